@@ -1,0 +1,218 @@
+//! The command line. Its names are public for good.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+use morphgrid_engine::campaign::MAX_COUNT;
+
+/// Metamorphic testing, on a laptop or a cluster.
+///
+/// A campaign names a program, some inputs, and relations between runs: change an input in a known
+/// way, and the output must follow. Start with `morphgrid init`, then `morphgrid run .`
+#[derive(Parser)]
+#[command(
+    name = "morphgrid",
+    version,
+    after_help = "Exit status: 0 nothing is wrong; 1 something was found; 2 the command or campaign is wrong; 3 the cluster or machine failed; 130 interrupted."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// Where to keep state [default: $XDG_STATE_HOME/morphgrid, or ~/.local/state/morphgrid]
+    #[arg(long, global = true, value_name = "DIR", env = "MORPHGRID_DATA")]
+    pub data: Option<PathBuf>,
+    /// The coordinator's address, for the commands that use one; several are tried in turn
+    #[arg(long, global = true, value_name = "ADDR", value_delimiter = ',', env = "MORPHGRID_COORDINATOR")]
+    pub coordinator: Vec<String>,
+    /// Print JSON, and nothing else, on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a campaign here, or go on with one that was interrupted
+    Run(Run),
+    /// Write a small campaign that runs
+    Init(Init),
+    /// Validate a campaign, and show a few groups of each relation
+    Check(Check),
+    /// Run one finding again, and show every input and output
+    Replay(Replay),
+    /// Serve workers and clients
+    Coordinator(Coordinator),
+    /// Join a coordinator, and work for it
+    Worker(Worker),
+    /// Upload a campaign to a coordinator, start it, and print its id
+    Submit(Submit),
+    /// List a coordinator's campaigns, or without one the runs made here
+    List,
+    /// List a coordinator's workers
+    Workers,
+    /// Show how far a campaign has come
+    Status {
+        /// The campaign's id
+        id: String,
+    },
+    /// Follow a campaign until it ends
+    Watch {
+        /// The campaign's id
+        id: String,
+    },
+    /// Stop work on a campaign, keeping what is done
+    Pause {
+        /// The campaign's id
+        id: String,
+    },
+    /// Go on with a campaign that was paused, or that failed
+    Resume {
+        /// The campaign's id
+        id: String,
+    },
+    /// End a campaign for good
+    Cancel {
+        /// The campaign's id
+        id: String,
+    },
+    /// Print a campaign's result, so far or in full
+    Report {
+        /// The campaign's id
+        id: String,
+        /// Also write result.json and report.txt into this folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// A folder that holds campaign.toml, or a .toml file
+    pub campaign: PathBuf,
+    /// Set any campaign key, as in --set 'target.timeout="2s"' (repeatable)
+    #[arg(long, value_name = "KEY=TOML_VALUE")]
+    pub set: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Size {
+    /// Use this seed in place of the campaign's
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Use this number of source cases in place of the campaign's
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    count: Option<u64>,
+}
+
+fn parse_count(text: &str) -> Result<u64, String> {
+    text.replace('_', "")
+        .parse()
+        .ok()
+        .filter(|count| (1..=MAX_COUNT).contains(count))
+        .ok_or_else(|| format!("it must be a whole number from 1 to {MAX_COUNT}"))
+}
+
+impl Size {
+    /// The settings of `--set`, followed by these flags as settings.
+    pub fn after(&self, selection: &Selection) -> Vec<String> {
+        let flags =
+            [self.seed.map(|seed| format!("seed={seed}")), self.count.map(|count| format!("sources.count={count}"))];
+        selection.set.iter().cloned().chain(flags.into_iter().flatten()).collect()
+    }
+}
+
+#[derive(Args)]
+pub struct Launch {
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub size: Size,
+    /// Use nothing that an earlier run of this campaign worked out
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Also write result.json and report.txt into this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Jobs {
+    /// How many cores to use [default: all that this process may]
+    #[arg(long, short, value_name = "N", env = "MORPHGRID_JOBS", value_parser = value_parser!(u16).range(1..=4096))]
+    jobs: Option<u16>,
+}
+
+impl Jobs {
+    pub fn count(&self) -> usize {
+        self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
+    }
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub launch: Launch,
+    #[command(flatten)]
+    pub jobs: Jobs,
+}
+
+#[derive(Args)]
+pub struct Submit {
+    #[command(flatten)]
+    pub launch: Launch,
+    /// Follow it to its end, and then print the result and exit as `run` does
+    #[arg(long)]
+    pub wait: bool,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The kind of target: python (the default), command or serve
+    pub template: Option<String>,
+    /// Where to write it [default: .]
+    pub dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub size: Size,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// The finding's id, or the start of it
+    pub finding: String,
+    /// Take the finding from this result, and not from the runs made here
+    #[arg(long, value_name = "result.json")]
+    pub from: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Coordinator {
+    /// The loopback address for gRPC; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", env = "MORPHGRID_LISTEN", default_value = "127.0.0.1:7700")]
+    pub listen: String,
+    /// A loopback address for HTTP monitoring [default: none]
+    #[arg(long, value_name = "ADDR", env = "MORPHGRID_HTTP")]
+    pub http: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Worker {
+    #[command(flatten)]
+    pub jobs: Jobs,
+    /// What `workers` calls it [default: HOST-PID]
+    #[arg(long, env = "MORPHGRID_NAME")]
+    pub name: Option<String>,
+}

@@ -1,0 +1,99 @@
+//! `replay`: one finding's witness, on the campaign's files as they are now.
+
+use std::path::Path;
+
+use morphgrid_engine::task::{self, Done, Task};
+use morphgrid_engine::text;
+use morphgrid_report::text::Tone;
+use morphgrid_report::{Exit, Finding, Report};
+
+use super::shown::ShownGroup;
+use crate::arguments::{self, Common};
+use crate::failure::Failure;
+use crate::{data, embedded, output, upload};
+
+pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Exit, Failure> {
+    let (selection, data) = (&arguments.selection, data::folder(common)?);
+    let (finding, report) = match &arguments.from {
+        Some(path) => find(&arguments.finding, [read_result(path)?], &format!("in {}", path.display()))?,
+        None => {
+            let name = upload::read_campaign(&selection.campaign, &selection.set)
+                .map(|(campaign, _)| campaign.name)
+                .unwrap_or_default();
+            let kept = data::results(&data, &upload::locate(&selection.campaign)?.0, name);
+            find(&arguments.finding, kept, "among the runs made here; for one made elsewhere, give --from result.json")?
+        }
+    };
+    // The witness may depend on how that run was set up. Settings given now come last, and so prevail.
+    let overrides =
+        report.overrides.iter().cloned().chain([format!("seed={}", report.seed)]).chain(selection.set.iter().cloned());
+    let gathered = upload::gather(&selection.campaign, overrides.collect(), &[&data])?;
+    let relations = &gathered.campaign.relations;
+    let relation = match &finding.relation {
+        Some(name) => relations
+            .iter()
+            .position(|relation| relation.name == *name)
+            .ok_or_else(|| format!("the campaign has no relation `{name}` now")),
+        None => relations
+            .is_empty()
+            .then_some(0)
+            .ok_or_else(|| "the finding is from a run without relations, and the campaign has some now".to_owned()),
+    };
+    let relation = relation.map_err(Failure::wrong)? as u64;
+
+    let replay = task::Replay { relation, index: finding.index, sources: Some(finding.sources), draws: finding.draws };
+    let Some(Done::Shown(mut shown)) = embedded::run_tasks(&gathered, &data, [Task::Replay(replay)]).await?.pop()
+    else {
+        return Err(Failure::broken("the worker answered another task"));
+    };
+    let group = ShownGroup::new(shown.swap_remove(0), &gathered.campaign);
+
+    let (exit, tone, summary) = match &group.finding {
+        Some(id) if *id == finding.id => (Exit::Found, Tone::Bad, "still fails"),
+        Some(_) => (Exit::Found, Tone::Bad, "still fails, but in another way"),
+        None if group.verdict == "skipped" => (Exit::Passed, Tone::Wary, "is now skipped"),
+        None => (Exit::Passed, Tone::Good, "now holds"),
+    };
+    if common.json {
+        output::print_json(&group);
+    } else {
+        let mut page = output::page();
+        group.write(&mut page, usize::MAX);
+        if !report.overrides.is_empty() {
+            page.line([(Tone::Faint, format!("with that run's settings: {}", report.overrides.join(" ")).as_str())]);
+        }
+        page.line([(Tone::Plain, format!("finding {} ", finding.id).as_str()), (tone, summary)]);
+        output::print(&page.finish());
+    }
+    Ok(exit)
+}
+
+fn read_result(path: &Path) -> Result<Report, Failure> {
+    let path = if path.is_dir() { path.join("result.json") } else { path.to_owned() };
+    let bytes =
+        std::fs::read(&path).map_err(|error| Failure::wrong(format!("cannot read {}: {error}", path.display())))?;
+    task::decode(text::decode(&bytes).as_bytes()).map_err(|error| {
+        Failure::wrong(format!("{} is not a result that this morphgrid can read: {error}", path.display()))
+    })
+}
+
+fn find(
+    wanted: &str,
+    reports: impl IntoIterator<Item = Report>,
+    where_sought: &str,
+) -> Result<(Finding, Report), Failure> {
+    for report in reports {
+        let matching: Vec<_> = report.findings.iter().filter(|finding| finding.id.starts_with(wanted)).collect();
+        match matching.as_slice() {
+            [] => {}
+            [only] => return Ok(((*only).clone(), report)),
+            several => {
+                return Err(Failure::wrong(format!(
+                    "{} findings begin with `{wanted}`; give more of the id",
+                    several.len()
+                )));
+            }
+        }
+    }
+    Err(Failure::wrong(format!("there is no finding {wanted} {where_sought}")))
+}

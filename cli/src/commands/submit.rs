@@ -1,0 +1,50 @@
+//! `submit`: the same campaign, on a cluster.
+
+use morphgrid_report::Exit;
+
+use super::run::{conclude, gather};
+use crate::arguments::{Common, Submit};
+use crate::client::{Addresses, Client};
+use crate::failure::Failure;
+use crate::progress::Progress;
+use crate::signals::Interrupts;
+use crate::{data, output};
+
+pub async fn submit(arguments: &Submit, common: &Common) -> Result<Exit, Failure> {
+    let launch = &arguments.launch;
+    Addresses::of(common)?;
+    if launch.out.is_some() && !arguments.wait {
+        return Err(Failure::wrong("--out needs --wait; or later, run `morphgrid report ID --out DIR`"));
+    }
+    let data = data::folder(common)?;
+    let gathered = gather(launch, &data)?;
+    let mut client = Client::connect(common).await?;
+    let id = client.submit(&gathered).await?;
+    if !arguments.wait {
+        if common.json {
+            output::print_json(&serde_json::json!({"id": id}));
+        } else {
+            output::print(&format!("{id}\n"));
+        }
+        return Ok(Exit::Passed);
+    }
+
+    let mut interrupts = Interrupts::catch()?;
+    output::note(&format!("Submitted as {id}."));
+    let mut progress = Progress::new();
+    let watched = interrupts.unless(client.watch(&id, |status| progress.show(status))).await.transpose()?;
+    drop(progress);
+    let exit = match interrupts.unless(client.report(&id)).await.ok_or_else(Failure::interrupted)? {
+        Ok(report) => conclude(&report, &gathered, launch, common, &data),
+        Err(failure) if watched.is_some() => return Err(failure),
+        Err(failure) => failure.report(common.json),
+    };
+    if watched.is_none() {
+        let at = format!("{id} --coordinator {}", common.coordinator.join(","));
+        output::note(&format!(
+            "The campaign goes on without you. Follow it with `morphgrid watch {at}`, or end it with `morphgrid cancel {at}`."
+        ));
+        return Ok(Exit::Interrupted);
+    }
+    Ok(exit)
+}

@@ -1,0 +1,49 @@
+//! The coordinator and the worker inside this process.
+
+use hyper_util::rt::TokioIo;
+use morphgrid_coordinator::Coordinator;
+use morphgrid_engine::task::{Done, Order, Task};
+use morphgrid_worker::{Station, Workshop};
+use tokio_stream::StreamExt;
+use tonic::transport::{Channel, Endpoint};
+
+use crate::failure::Failure;
+use crate::signals::Interrupts;
+use crate::upload::Gathered;
+
+const PIPE_BYTES: usize = 1 << 20;
+
+/// Real gRPC over a pipe in memory. Unlike a port, no other user of the machine can reach it.
+pub async fn connect(coordinator: &Coordinator) -> Result<Channel, Failure> {
+    let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
+    let connections = tokio_stream::once(Ok::<_, std::io::Error>(theirs)).chain(tokio_stream::pending());
+    tokio::spawn(coordinator.grpc(false).serve_with_incoming(connections));
+    let mut ours = Some(TokioIo::new(ours));
+    let connector = tower::service_fn(move |_| {
+        std::future::ready(ours.take().ok_or(std::io::Error::from(std::io::ErrorKind::NotConnected)))
+    });
+    Endpoint::from_static("http://embedded").connect_with_connector(connector).await.map_err(Failure::broken)
+}
+
+/// Runs tasks one after another on a worker's machinery, with nothing to schedule or store.
+pub async fn run_tasks<const N: usize>(
+    gathered: &Gathered,
+    data: &std::path::Path,
+    tasks: [Task; N],
+) -> Result<Vec<Done>, Failure> {
+    let workshop = Workshop::open(data, 1)?;
+    for (digest, file) in gathered.contents.iter().filter(|(digest, _)| !workshop.blobs.has(digest)) {
+        workshop.blobs.import(digest, file)?;
+    }
+    let station = Station::new(&workshop, gathered.upload.clone())?;
+    let all = async {
+        let mut done = Vec::new();
+        for task in tasks {
+            done.push(station.run(Order { task, packages: None }).await?);
+        }
+        Ok(done)
+    };
+    let outcome = Interrupts::catch()?.unless(all).await;
+    station.stop().await;
+    outcome.unwrap_or_else(|| Err(Failure::interrupted()))
+}

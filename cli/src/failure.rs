@@ -1,0 +1,74 @@
+//! Why a command could not do its job, with the exit status that says whose fault that is.
+
+use std::fmt::Display;
+
+use morphgrid_engine::host::Halt;
+use morphgrid_engine::problem::Problem;
+use morphgrid_engine::text::printable;
+use morphgrid_report::Exit;
+use tonic::Code;
+
+use crate::output;
+
+pub struct Failure {
+    exit: Exit,
+    message: String,
+}
+
+impl Failure {
+    /// The command or the campaign is wrong.
+    pub fn wrong(message: impl Display) -> Self {
+        Self { exit: Exit::Wrong, message: format!("{message:#}") }
+    }
+
+    /// The cluster or this machine failed.
+    pub fn broken(message: impl Display) -> Self {
+        Self { exit: Exit::Broken, message: format!("{message:#}") }
+    }
+
+    pub fn interrupted() -> Self {
+        Self { exit: Exit::Interrupted, message: "interrupted".into() }
+    }
+
+    pub fn report(self, json: bool) -> Exit {
+        complain(&self.message);
+        if json {
+            output::print_json(&serde_json::json!({"error": self.message}));
+        }
+        self.exit
+    }
+}
+
+pub fn complain(message: &str) {
+    output::note(&format!("{} {}", console::style("error:").red().bold().for_stderr(), printable(message)));
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self::wrong(problem)
+    }
+}
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Self {
+        Self::broken(error)
+    }
+}
+
+impl From<Halt> for Failure {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Unusable(why) => Self::wrong(why),
+            Halt::Machine(why) => Self::broken(why),
+        }
+    }
+}
+
+impl From<tonic::Status> for Failure {
+    fn from(status: tonic::Status) -> Self {
+        match status.code() {
+            Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => Self::wrong(status.message()),
+            _ => Self::broken(format!("the coordinator failed: {}", status.message())),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The `morphgrid` binary.
+
+mod arguments;
+mod client;
+mod commands;
+mod data;
+mod embedded;
+mod failure;
+mod output;
+mod progress;
+mod signals;
+mod upload;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use morphgrid_report::Exit;
+
+use arguments::{Arguments, Command};
+use commands::{check, follow, init, replay, run, serve, submit};
+use failure::Failure;
+use morphgrid_proto::v1::Action;
+
+#[global_allocator]
+static ALLOCATOR: morphgrid_worker::MeteredAllocator = morphgrid_worker::MeteredAllocator;
+
+/// Checking an expression recurses on its tree. Only the part in use is ever resident.
+const STACK_BYTES: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    if let Some(code) = morphgrid_worker::run_if_internal() {
+        return code;
+    }
+    let arguments = Arguments::parse();
+    let json = arguments.common.json;
+    let work = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let outcome = runtime.block_on(dispatch(arguments));
+        runtime.shutdown_background();
+        outcome
+    };
+    let outcome = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map_err(Failure::from);
+    let outcome = outcome.and_then(|thread| {
+        thread.join().unwrap_or_else(|_| Err(Failure::broken("morphgrid has a bug; the lines above say where")))
+    });
+    ExitCode::from(outcome.unwrap_or_else(|failure| failure.report(json)) as u8)
+}
+
+async fn dispatch(Arguments { command, common }: Arguments) -> Result<Exit, Failure> {
+    match command {
+        Command::Run(arguments) => run::run(&arguments, &common).await,
+        Command::Init(arguments) => init::init(&arguments, &common),
+        Command::Check(arguments) => check::check(&arguments, &common).await,
+        Command::Replay(arguments) => replay::replay(&arguments, &common).await,
+        Command::Coordinator(arguments) => serve::coordinator(&arguments, &common).await,
+        Command::Worker(arguments) => serve::worker(&arguments, &common).await,
+        Command::Submit(arguments) => submit::submit(&arguments, &common).await,
+        Command::List => follow::list(&common).await,
+        Command::Workers => follow::workers(&common).await,
+        Command::Status { id } => follow::status(&id, &common).await,
+        Command::Watch { id } => follow::watch(&id, &common).await,
+        Command::Pause { id } => follow::steer(&id, Action::Pause, &common).await,
+        Command::Resume { id } => follow::steer(&id, Action::Resume, &common).await,
+        Command::Cancel { id } => follow::steer(&id, Action::Cancel, &common).await,
+        Command::Report { id, out } => follow::report(&id, out.as_deref(), &common).await,
+    }
+}

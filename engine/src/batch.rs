@@ -1,0 +1,240 @@
+//! Runs groups in stages: screen, call the sources, derive, call the follow-ups, judge, confirm.
+//!
+//! Each stage covers the whole batch, so the target is asked twice a batch and not twice a group.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::campaign::TargetSpec;
+use crate::finding::{FLAKY, Failure, NAN};
+use crate::group::{Group, Verdict};
+use crate::host::{Halt, Host};
+use crate::relation::Relation;
+use crate::tally::Executions;
+use crate::target::{Answer, Pace, Reply, Target, Trouble};
+use crate::value::Value;
+
+/// The reason for skipping a group whose calls were cut short by [`Pace::StopAtTimeout`].
+pub(crate) const PUT_OFF: &str = "put off";
+
+/// The groups of one relation, each with its sources in place.
+pub(crate) struct Part<'a> {
+    pub position: u64,
+    pub relation: &'a dyn Relation,
+    pub groups: Vec<Group>,
+}
+
+/// Gives every group of `parts` its verdict.
+pub(crate) fn run(
+    parts: &mut [Part<'_>],
+    spec: &TargetSpec,
+    target: &mut dyn Target,
+    pace: Pace,
+    host: &mut dyn Host,
+) -> Result<Executions, Halt> {
+    let mut calls = Calls::new(parts, spec, target, pace);
+    for part in parts.iter_mut() {
+        part.relation.screen(&mut part.groups, host)?;
+    }
+    calls.run_sources(parts)?;
+    for part in parts.iter_mut() {
+        part.relation.derive(&mut part.groups, host)?;
+    }
+    calls.run_followups(parts)?;
+    for part in parts.iter_mut() {
+        part.relation.judge(&mut part.groups, host)?;
+    }
+    if spec.deterministic {
+        calls.expose_flakes(parts)?;
+    }
+    Ok(calls.executions)
+}
+
+fn groups<'p>(parts: &'p mut [Part<'_>]) -> impl Iterator<Item = &'p mut Group> {
+    parts.iter_mut().flat_map(|part| &mut part.groups)
+}
+
+/// The calls of one batch, numbered in the order in which they were made.
+struct Calls<'a> {
+    spec: &'a TargetSpec,
+    target: &'a mut dyn Target,
+    pace: Pace,
+    inputs: Vec<Value>,
+    /// None for a call that was put off.
+    replies: Vec<Option<Reply>>,
+    first_index: u64,
+    /// The call for each source index from `first_index` on, shared by all relations.
+    source_calls: Vec<Option<usize>>,
+    /// For each group: whether its sources were called, and the calls of its follow-ups.
+    group_calls: Vec<(bool, Range<usize>)>,
+    executions: Executions,
+}
+
+impl<'a> Calls<'a> {
+    fn new(parts: &mut [Part<'_>], spec: &'a TargetSpec, target: &'a mut dyn Target, pace: Pace) -> Self {
+        Self {
+            spec,
+            target,
+            pace,
+            inputs: Vec::new(),
+            replies: Vec::new(),
+            first_index: groups(parts).map(|group| group.index).min().unwrap_or(0),
+            source_calls: Vec::new(),
+            group_calls: Vec::new(),
+            executions: Executions::default(),
+        }
+    }
+
+    fn slots(&self, group: &Group) -> Range<usize> {
+        let first = (group.index - self.first_index) as usize;
+        first..first + group.sources.len()
+    }
+
+    fn calls_of_sources(&self, group: &Group) -> impl Iterator<Item = usize> + use<'_> {
+        self.source_calls[self.slots(group)].iter().flatten().copied()
+    }
+
+    fn run_sources(&mut self, parts: &mut [Part<'_>]) -> Result<(), Halt> {
+        for group in groups(parts) {
+            self.group_calls.push((group.is_open(), 0..0));
+            if group.is_open() {
+                let slots = self.slots(group);
+                self.source_calls.resize(self.source_calls.len().max(slots.end), None);
+                for (call, source) in self.source_calls[slots].iter_mut().zip(&group.sources) {
+                    call.get_or_insert_with(|| {
+                        self.inputs.push(source.clone());
+                        self.inputs.len() - 1
+                    });
+                }
+            }
+        }
+        self.answer_new_inputs()?;
+        for group in groups(parts).filter(|group| group.is_open()) {
+            group.source_outputs = self.deliver(self.calls_of_sources(group), group);
+        }
+        Ok(())
+    }
+
+    fn run_followups(&mut self, parts: &mut [Part<'_>]) -> Result<(), Halt> {
+        for (group, (_, calls)) in groups(parts).zip(&mut self.group_calls).filter(|(group, _)| group.is_open()) {
+            *calls = self.inputs.len()..self.inputs.len() + group.followups.len();
+            self.inputs.extend_from_slice(&group.followups);
+        }
+        self.answer_new_inputs()?;
+        for (group, (_, calls)) in groups(parts).zip(&self.group_calls).filter(|(group, _)| group.is_open()) {
+            group.followup_outputs = self.deliver(calls.clone(), group);
+        }
+        Ok(())
+    }
+
+    fn answer_new_inputs(&mut self) -> Result<(), Halt> {
+        let replies = call(self.target, &self.inputs[self.replies.len()..], self.pace, &mut self.executions)?;
+        self.replies.extend(replies.into_iter().map(Some));
+        self.replies.resize(self.inputs.len(), None);
+        Ok(())
+    }
+
+    /// The outputs of `calls`. If one has none, closes the group: a failure outranks a skip.
+    fn deliver(&self, calls: impl Iterator<Item = usize>, group: &mut Group) -> Vec<Value> {
+        let mut outputs = Vec::with_capacity(calls.size_hint().1.unwrap_or(0));
+        for call in calls {
+            let Some(reply) = &self.replies[call] else {
+                group.verdict = Some(Verdict::Skipped(PUT_OFF.into()));
+                break;
+            };
+            group.reach.extend(reply.reach.clone());
+            match &reply.answer {
+                Answer::Output(output) => {
+                    outputs.push(output.clone());
+                    if !self.spec.allow_nan && output.holds_nan() {
+                        group.fail(Failure::new(NAN, None, "an output holds NaN, and `allow_nan` is not set"));
+                        break;
+                    }
+                }
+                Answer::Rejected(reason) => {
+                    outputs.push(Value::Null);
+                    group.verdict.get_or_insert_with(|| Verdict::Skipped(reason.clone().into()));
+                }
+                Answer::Failed(failure) => {
+                    group.verdict = Some(Verdict::Failed(failure.clone()));
+                    break;
+                }
+            }
+        }
+        outputs
+    }
+
+    /// Repeats the calls of every group that went wrong. One that answers otherwise makes it flaky.
+    fn expose_flakes(&mut self, parts: &mut [Part<'_>]) -> Result<(), Halt> {
+        let mut suspects = Vec::new();
+        for (group, (called, followup_calls)) in groups(parts).zip(&self.group_calls) {
+            if let Some(failure) = repeated_input_disagrees(group) {
+                group.fail(failure);
+            } else if *called && group.verdict.as_ref().and_then(Verdict::finding).is_some() {
+                let calls = self.calls_of_sources(group).chain(followup_calls.clone());
+                suspects.push((calls.filter(|&call| self.is_worth_repeating(call)).collect::<Vec<_>>(), group));
+            }
+        }
+        let repeated: BTreeMap<_, _> =
+            suspects.iter().flat_map(|(calls, _)| calls).map(|&call| (call, self.inputs[call].clone())).collect();
+        let inputs: Vec<_> = repeated.values().cloned().collect();
+        let again: BTreeMap<_, _> =
+            repeated.into_keys().zip(call(self.target, &inputs, Pace::Everything, &mut self.executions)?).collect();
+        for (calls, group) in suspects {
+            let mut answers = calls
+                .iter()
+                .filter_map(|call| Some((*call, &self.replies[*call].as_ref()?.answer, &again.get(call)?.answer)));
+            if let Some((call, first, second)) = answers.find(|(_, first, second)| !first.agrees_with(second)) {
+                group.fail(flaky(&self.inputs[call], &first.summary(), &second.summary()));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_worth_repeating(&self, call: usize) -> bool {
+        self.replies[call]
+            .as_ref()
+            .is_some_and(|reply| !matches!(reply.trouble, Some(Trouble::FailedAlone | Trouble::AtLimit)))
+    }
+}
+
+fn call(
+    target: &mut dyn Target,
+    inputs: &[Value],
+    pace: Pace,
+    executions: &mut Executions,
+) -> Result<Vec<Reply>, Halt> {
+    if inputs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let replies = target.call(inputs, pace)?;
+    executions.run += replies.len() as u64;
+    for trouble in replies.iter().filter_map(|reply| reply.trouble) {
+        executions.at_limit += u64::from(trouble == Trouble::AtLimit);
+        executions.recovered += u64::from(trouble == Trouble::Recovered);
+    }
+    Ok(replies)
+}
+
+/// A follow-up that equals a source is a repeated call that cost nothing extra.
+fn repeated_input_disagrees(group: &Group) -> Option<Failure> {
+    if !matches!(group.verdict, Some(Verdict::Held | Verdict::Violated { .. })) {
+        return None;
+    }
+    group.followups.iter().zip(&group.followup_outputs).find_map(|(followup, second)| {
+        let position = group.sources.iter().position(|source| source.is_identical(followup))?;
+        let first = &group.source_outputs[position];
+        (first != second).then(|| flaky(followup, &first.preview(200), &second.preview(200)))
+    })
+}
+
+fn flaky(input: &Value, first: &str, second: &str) -> Failure {
+    let input = input.preview(200);
+    Failure::new(
+        FLAKY,
+        None,
+        format!(
+            "for {input} the target gave {first}, and then {second}\nIf that is meant, set `deterministic = false`."
+        ),
+    )
+}

@@ -1,0 +1,161 @@
+//! The `[relations.NAME]` tables, and the expressions in them.
+
+use super::{Entry, Function, Table, ToolUse};
+use crate::group::Name;
+use crate::problem::{Placed, Problem};
+
+const MAX_SOURCES: u64 = 1_000;
+
+#[derive(Clone, Debug)]
+pub struct RelationSpec {
+    pub name: String,
+    pub about: Option<String>,
+    pub allow: f64,
+    pub kind: RelationKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum RelationKind {
+    Written(Box<Written>),
+    Tool(ToolUse),
+}
+
+/// A relation given as expressions.
+#[derive(Clone, Debug)]
+pub struct Written {
+    pub sources: usize,
+    pub when: Option<Expression>,
+    pub lets: Vec<(String, Expression)>,
+    pub followups: Option<(Followups, Expression)>,
+    pub expect: Expression,
+    pub cause: Option<Expression>,
+}
+
+/// Whether an expression gives one follow-up or a list of them.
+#[derive(Clone, Copy, Debug)]
+pub enum Followups {
+    One,
+    Many,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expression {
+    /// Its dotted key, which is unique in the campaign.
+    pub key: String,
+    pub code: Code,
+    /// The names that have a value by the time that it is evaluated.
+    pub scope: Vec<(String, Name)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Code {
+    Starlark(Placed<String>),
+    Hook(Placed<Function>),
+}
+
+impl Expression {
+    pub(super) fn read(entry: &Entry, key: String, scope: Vec<(String, Name)>) -> Result<Self, Problem> {
+        let malformed =
+            || entry.must_be("an expression").help(r#"write it in quotes, or as { python = "module:function" }"#);
+        let code = match entry.table() {
+            Ok(hook) => {
+                hook.allow_only("a hook", &["python"])?;
+                Code::Hook(hook.read("python", Function::read)?.ok_or_else(malformed)?)
+            }
+            Err(_) => Code::Starlark(entry.string().map_err(|_| malformed())?),
+        };
+        Ok(Self { key, code, scope })
+    }
+
+    /// The expression as reports show it.
+    pub fn text(&self) -> String {
+        match &self.code {
+            Code::Starlark(text) => text.value.trim().to_owned(),
+            Code::Hook(function) => format!("{{ python = \"{}\" }}", function.value),
+        }
+    }
+}
+
+impl RelationSpec {
+    pub(super) fn read(entry: &Entry) -> Result<Self, Problem> {
+        let name = entry.key.value.clone();
+        let table =
+            entry.table().map_err(|problem| problem.help("each relation has a table of its own: [relations.NAME]"))?;
+        let kind = match table.read("use", Entry::string)? {
+            Some(tool) => {
+                RelationKind::Tool(ToolUse { name: tool, options: table.without(&["use", "about", "allow"]) })
+            }
+            None => RelationKind::Written(Box::new(Written::read(&name, table)?)),
+        };
+        Ok(Self {
+            name,
+            about: table.read("about", Entry::text)?,
+            allow: table.read("allow", Entry::share)?.unwrap_or(0.0),
+            kind,
+        })
+    }
+}
+
+impl Written {
+    fn read(relation: &str, table: &Table) -> Result<Self, Problem> {
+        let title = format!("[relations.{relation}]");
+        table.allow_only(
+            &title,
+            &["sources", "when", "let", "followup", "followups", "expect", "cause", "about", "allow", "use"],
+        )?;
+        let expression = |entry: &Entry, prefix: &str, scope: &[(String, Name)]| {
+            Expression::read(entry, format!("relations.{relation}.{prefix}{}", entry.key.value), scope.to_vec())
+        };
+        let spelled = |names: [(&str, Name); 4]| names.map(|(spelling, name)| (spelling.to_owned(), name));
+
+        let mut scope = spelled(Name::OF_SOURCES).to_vec();
+        let when = table.read("when", |entry| expression(entry, "", &scope))?;
+        let mut lets = Vec::new();
+        for entry in table.read("let", Entry::table)?.map_or(&[][..], Table::entries) {
+            check_let_name(&entry.key)?;
+            lets.push((entry.key.value.clone(), expression(entry, "let.", &scope)?));
+            scope.push((entry.key.value.clone(), Name::Let(lets.len() - 1)));
+        }
+        let mut followups = None;
+        if let Some(entry) = table.one_of(&["followup", "followups"])? {
+            let shape = if entry.key.value == "followup" { Followups::One } else { Followups::Many };
+            followups = Some((shape, expression(entry, "", &scope)?));
+            scope.extend(spelled(Name::OF_FOLLOWUPS));
+        }
+        Ok(Self {
+            sources: table.read("sources", |entry| entry.integer(1, MAX_SOURCES))?.unwrap_or(1) as usize,
+            when,
+            lets,
+            followups,
+            expect: table.read("expect", |entry| expression(entry, "", &scope))?.ok_or_else(|| {
+                table
+                    .place()
+                    .problem(format!("{title} has no `expect`"))
+                    .help(r#"add what must be true, such as expect = "fy == fx""#)
+            })?,
+            cause: table.read("cause", |entry| expression(entry, "", &scope))?,
+        })
+    }
+
+    /// In the order of evaluation.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        let lets = self.lets.iter().map(|(_, expression)| expression);
+        let followups = self.followups.iter().map(|(_, expression)| expression);
+        self.when.iter().chain(lets).chain(followups).chain([&self.expect]).chain(&self.cause)
+    }
+}
+
+fn check_let_name(name: &Placed<String>) -> Result<(), Problem> {
+    let Placed { value, place } = name;
+    if Name::OF_SOURCES.iter().chain(&Name::OF_FOLLOWUPS).any(|(taken, _)| taken == value) {
+        return Err(place
+            .problem(format!("`{value}` already names an input or an output"))
+            .help("choose another name"));
+    }
+    if !crate::expr::is_identifier(value) {
+        return Err(place
+            .problem(format!("`{value}` cannot be a name in an expression"))
+            .help("use letters, digits and `_`, and no keyword"));
+    }
+    Ok(())
+}

@@ -1,0 +1,232 @@
+//! The `[target]` table.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::{Entry, Table, Template};
+use crate::problem::{Placed, Problem};
+
+#[derive(Clone, Debug)]
+pub struct TargetSpec {
+    pub kind: TargetKind,
+    pub build: Option<Placed<Vec<String>>>,
+    pub requirements: Vec<Placed<String>>,
+    /// Only a command's values may hold placeholders.
+    pub env: Vec<(String, Template)>,
+    pub timeout: Duration,
+    pub memory: Option<u64>,
+    pub allow_nan: bool,
+    pub deterministic: bool,
+    /// Exception names, and exit codes in decimal.
+    pub rejects: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum TargetKind {
+    Python(PythonSpec),
+    Command(CommandSpec),
+    Serve(Placed<Vec<String>>),
+}
+
+#[derive(Clone, Debug)]
+pub struct PythonSpec {
+    pub function: Placed<Function>,
+    pub spread: bool,
+    pub batch: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct CommandSpec {
+    pub program: Placed<String>,
+    pub arguments: Vec<Template>,
+    pub input: Encoding,
+    pub output: Encoding,
+    pub ok_exit: Vec<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Json,
+    Text,
+    Lines,
+    Bytes,
+}
+
+/// `module:function`.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub module: String,
+    pub name: String,
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}", self.module, self.name)
+    }
+}
+
+impl Function {
+    pub(super) fn read(entry: &Entry) -> Result<Placed<Self>, Problem> {
+        let Placed { value, place } = entry.string()?;
+        let dotted = |path: &str| path.split('.').all(|name| !name.is_empty() && !name.contains([':', '/', ' ', '(']));
+        match value.split_once(':') {
+            Some((module, name)) if dotted(module) && dotted(name) && !module.ends_with(".py") => {
+                Ok(Placed { value: Self { module: module.into(), name: name.into() }, place })
+            }
+            _ => Err(entry
+                .must_be("`module:function`")
+                .help(r#"for the function `area` in shapes/circle.py, write "shapes.circle:area""#)),
+        }
+    }
+}
+
+const KINDS: [&str; 3] = ["python", "command", "serve"];
+const COMMON_KEYS: [&str; 8] =
+    ["build", "requirements", "env", "timeout", "memory", "allow_nan", "deterministic", "rejects"];
+const KEYS_OF_ONE_KIND: [(&str, &str); 5] =
+    [("spread", "python"), ("batch", "python"), ("input", "command"), ("output", "command"), ("ok_exit", "command")];
+
+impl TargetSpec {
+    pub(super) fn read(table: &Table) -> Result<Self, Problem> {
+        table.allow_only("[target]", &[&KINDS[..], &COMMON_KEYS, &KEYS_OF_ONE_KIND.map(|(key, _)| key)].concat())?;
+        let entry = table.one_of(&KINDS)?.ok_or_else(|| {
+            table.place().problem("[target] does not say what to test").help("add `python`, `command` or `serve`")
+        })?;
+        for (key, owner) in KEYS_OF_ONE_KIND {
+            if let Some(stray) = table.get(key).filter(|_| entry.key.value != owner) {
+                return Err(stray
+                    .key
+                    .place
+                    .problem(format!("`{key}` applies only to a `{owner}` target"))
+                    .help("remove it"));
+            }
+        }
+        let kind = match entry.key.value.as_str() {
+            "python" => TargetKind::Python(read_python(entry, table)?),
+            "command" => TargetKind::Command(read_command(entry, table)?),
+            _ => TargetKind::Serve(read_argv(entry)?),
+        };
+        let per_input = matches!(kind, TargetKind::Command(_));
+        Ok(Self {
+            kind,
+            build: table.read("build", read_argv)?,
+            requirements: table.read("requirements", read_requirements)?.unwrap_or_default(),
+            env: table.read("env", |entry| read_env(entry, per_input))?.unwrap_or_default(),
+            timeout: table.read("timeout", Entry::duration)?.unwrap_or(Duration::from_secs(10)),
+            memory: table.read("memory", Entry::bytes)?,
+            allow_nan: table.flag("allow_nan")?,
+            deterministic: table.read("deterministic", Entry::boolean)?.unwrap_or(true),
+            rejects: table
+                .read("rejects", |entry| entry.list()?.iter().map(Entry::word).collect())?
+                .unwrap_or_default(),
+        })
+    }
+
+    /// Words that may be relative paths of files that the target needs: arguments, and the entries
+    /// of search paths such as `PYTHONPATH`.
+    pub fn possible_paths(&self) -> Vec<&str> {
+        let mut words: Vec<&str> = match &self.kind {
+            TargetKind::Python(_) => Vec::new(),
+            TargetKind::Command(command) => command
+                .arguments
+                .iter()
+                .filter_map(Template::as_literal)
+                .chain([command.program.value.as_str()])
+                .collect(),
+            TargetKind::Serve(argv) => argv.value.iter().map(String::as_str).collect(),
+        };
+        words.extend(self.build.iter().flat_map(|argv| &argv.value).map(String::as_str));
+        words.extend(self.requirements.iter().map(|requirement| requirement.value.as_str()));
+        words.extend(self.env.iter().filter_map(|(_, value)| value.as_literal()).flat_map(|value| value.split(':')));
+        words.retain(|word| !word.is_empty() && !word.starts_with('/'));
+        words
+    }
+}
+
+fn read_python(entry: &Entry, table: &Table) -> Result<PythonSpec, Problem> {
+    let spec =
+        PythonSpec { function: Function::read(entry)?, spread: table.flag("spread")?, batch: table.flag("batch")? };
+    if spec.spread && spec.batch {
+        return Err(table
+            .place()
+            .problem("with `batch` the function takes one list, so there is nothing to `spread`")
+            .help("keep one of them"));
+    }
+    Ok(spec)
+}
+
+fn read_words(entry: &Entry) -> Result<Vec<Placed<String>>, Problem> {
+    let not_a_list = || {
+        entry
+            .must_be("a list of a program and its arguments")
+            .help(r#"no shell splits it for you: write ["sort", "-n"]"#)
+    };
+    let words = entry.list().map_err(|_| not_a_list())?.iter().map(Entry::string).collect::<Result<Vec<_>, _>>()?;
+    match words.iter().find(|word| word.value.contains('\0')) {
+        Some(word) => Err(word.place.problem("an argument cannot hold a NUL character")),
+        None if words.is_empty() => Err(not_a_list()),
+        None => Ok(words),
+    }
+}
+
+fn read_argv(entry: &Entry) -> Result<Placed<Vec<String>>, Problem> {
+    Ok(Placed { value: read_words(entry)?.into_iter().map(|word| word.value).collect(), place: entry.place().clone() })
+}
+
+fn read_command(entry: &Entry, table: &Table) -> Result<CommandSpec, Problem> {
+    let words = read_words(entry)?;
+    let place = words[0].place.clone();
+    let program = Template::parse(&words[0])?.as_literal().map(str::to_owned);
+    let exit_code = |entry: &Entry| Ok(entry.integer(0, 255)? as i32);
+    Ok(CommandSpec {
+        program: Placed {
+            value: program.ok_or_else(|| {
+                place.problem("the program cannot depend on the input").help(r#"start it through "env""#)
+            })?,
+            place,
+        },
+        arguments: words[1..].iter().map(Template::parse).collect::<Result<_, _>>()?,
+        input: table.read("input", read_encoding)?.unwrap_or(Encoding::Json),
+        output: table.read("output", read_encoding)?.unwrap_or(Encoding::Json),
+        ok_exit: table
+            .read("ok_exit", |entry| entry.list()?.iter().map(exit_code).collect())?
+            .unwrap_or_else(|| vec![0]),
+    })
+}
+
+fn read_encoding(entry: &Entry) -> Result<Encoding, Problem> {
+    match entry.text()?.as_str() {
+        "json" => Ok(Encoding::Json),
+        "text" => Ok(Encoding::Text),
+        "lines" => Ok(Encoding::Lines),
+        "bytes" => Ok(Encoding::Bytes),
+        other => Err(entry.must_be("json, text, lines or bytes").suggest(
+            other,
+            ["json", "text", "lines", "bytes"],
+            "choose one of these",
+        )),
+    }
+}
+
+fn read_requirements(entry: &Entry) -> Result<Vec<Placed<String>>, Problem> {
+    let requirements = entry.strings()?;
+    match requirements.iter().find(|requirement| requirement.value.trim_start().starts_with('-')) {
+        Some(option) => Err(option
+            .place
+            .problem("a requirement cannot be an option of pip")
+            .help("set options in pip's own configuration")),
+        None => Ok(requirements),
+    }
+}
+
+fn read_env(entry: &Entry, per_input: bool) -> Result<Vec<(String, Template)>, Problem> {
+    let variables = entry.table()?.entries().iter().map(|variable| {
+        let name = &variable.key.value;
+        let value = Placed { value: variable.word()?, place: variable.place().clone() };
+        if name.is_empty() || name.contains(['=', '\0']) || value.value.contains('\0') {
+            return Err(variable.key.place.problem(format!("`{name}` cannot be set in an environment")));
+        }
+        Ok((name.clone(), if per_input { Template::parse(&value)? } else { Template::literal(value.value) }))
+    });
+    variables.collect()
+}

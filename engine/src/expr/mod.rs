@@ -1,0 +1,135 @@
+//! Expressions, in Starlark or as Python hooks, evaluated a batch of groups at a time.
+
+mod bridge;
+mod builtins;
+mod hook;
+mod math;
+mod numbers;
+mod program;
+mod random;
+mod syntax;
+mod tensor;
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use starlark::environment::Module;
+use starlark::eval::Evaluator;
+use starlark::values::OwnedFrozenValue;
+
+pub use bridge::Local;
+pub(crate) use program::Program;
+pub use syntax::check;
+pub(crate) use syntax::is_identifier;
+
+use crate::finding::{ERROR, Failure};
+use crate::group::{Group, Name};
+use crate::hash;
+use crate::host::{Evaluation, Halt, Host, Warden};
+
+/// The message for an evaluation that was stopped, by whichever limit.
+pub(crate) const RUNAWAY: &str =
+    "it went past the limits of an expression: 50 million steps, 10 s of CPU time, or 512 MiB of memory";
+
+/// Starlark asks whether to stop once in 1,000 loop turns and calls.
+const MAX_POLLS: u32 = 50_000;
+
+/// A heap is never collected, so it is replaced once it holds this many bytes.
+const HEAP_RENEWAL: usize = 4 << 20;
+
+#[derive(Clone)]
+pub(crate) struct Compiled(Arc<Parts>);
+
+struct Parts {
+    key: String,
+    text: String,
+    /// The names that it reads, in the order of its arguments.
+    reads: Vec<(String, Name)>,
+    body: Body,
+}
+
+enum Body {
+    Starlark(OwnedFrozenValue),
+    Hook(String),
+}
+
+impl Compiled {
+    pub(crate) fn reads_source_outputs(&self) -> bool {
+        self.0.reads.iter().any(|(_, name)| matches!(name, Name::Fx | Name::Fxs))
+    }
+
+    /// Hands `accept` the value for each open group. An error, from either, fails that group alone.
+    pub(crate) fn evaluate(
+        &self,
+        groups: &mut [Group],
+        host: &mut dyn Host,
+        mut accept: impl FnMut(&mut Group, Local) -> Result<(), String>,
+    ) -> Result<(), Halt> {
+        let Parts { key, text, reads, body } = &*self.0;
+        let mut conclude = |group: &mut Group, value: Result<Local, String>| {
+            if let Err(why) = value.and_then(|value| accept(group, value)) {
+                group.fail(Failure::new(ERROR, Some(text), format!("{key}: {why}")));
+            }
+        };
+        let mut open = groups.iter_mut().filter(|group| group.is_open()).peekable();
+        match body {
+            Body::Hook(function) => hook::evaluate(function, reads, open.collect(), host, conclude)?,
+            Body::Starlark(function) => {
+                let key = hash::of_bytes(key.as_bytes());
+                while open.peek().is_some() {
+                    Module::with_temp_heap(|module| {
+                        evaluate_on(&module, function, key, reads, &mut open, host.warden(), &mut conclude)
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Evaluates groups until they run out, or `module` is unfit for more.
+fn evaluate_on<'g>(
+    module: &Module<'_>,
+    function: &OwnedFrozenValue,
+    key: u64,
+    reads: &[(String, Name)],
+    groups: &mut impl Iterator<Item = &'g mut Group>,
+    warden: &dyn Warden,
+    conclude: &mut impl FnMut(&mut Group, Result<Local, String>),
+) {
+    let function = module.heap().access_owned_frozen_value(function);
+    let (stream, polls) = (random::Stream::default(), Cell::new(0));
+    let must_stop = || polls.get() > MAX_POLLS || warden.is_over_memory();
+    let mut evaluator = Evaluator::new(module);
+    evaluator.extra = Some(&stream);
+    evaluator.set_check_cancelled(Box::new(|| {
+        polls.set(polls.get() + 1);
+        must_stop()
+    }));
+    let mut arguments = Vec::with_capacity(reads.len());
+    for group in groups {
+        if !warden.enter(Evaluation { index: group.index, key: hash::fold(key, group.occasion) }) {
+            conclude(group, Err(RUNAWAY.into()));
+            continue;
+        }
+        polls.set(0);
+        arguments.clear();
+        let bound = reads.iter().try_for_each(|(_, name)| {
+            arguments.push(bridge::bind(group.lookup(*name)?, &mut evaluator)?);
+            Ok(())
+        });
+        stream.swap(&mut group.draws);
+        let value = bound.and_then(|()| match evaluator.eval_function(function, &arguments, &[]) {
+            Ok(value) => Local::capture(value, module.heap()),
+            Err(_) if must_stop() => Err(RUNAWAY.into()),
+            Err(error) => Err(syntax::explain(&error)),
+        });
+        stream.swap(&mut group.draws);
+        warden.leave();
+        let failed = value.is_err();
+        conclude(group, value);
+        if failed || module.heap().allocated_bytes() + module.frozen_heap().allocated_bytes() > HEAP_RENEWAL {
+            return;
+        }
+    }
+}

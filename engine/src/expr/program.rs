@@ -1,0 +1,96 @@
+//! Compiles a campaign's script and expressions into one frozen module.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use starlark::environment::Module;
+use starlark::eval::Evaluator;
+
+use super::builtins::GLOBALS;
+use super::syntax::{self, Script};
+use super::{Body, Compiled, MAX_POLLS, Parts, RUNAWAY, hook};
+use crate::campaign::{Campaign, Code, Expression};
+use crate::files::Files;
+use crate::hash;
+use crate::host::{Evaluation, Halt, Host, Warden};
+
+pub(crate) struct Program(HashMap<String, Compiled>);
+
+impl Program {
+    pub(crate) fn compile(campaign: &Campaign, files: &dyn Files, host: &mut dyn Host) -> Result<Self, Halt> {
+        let script = campaign
+            .script
+            .as_ref()
+            .map(|path| Script::parse(&path.value, files.read_text(path)?).map_err(Halt::from))
+            .transpose()?;
+        let mut compiled = compile_starlark(campaign, script.as_ref(), host.warden())?;
+        for (expression, function) in campaign.hooks() {
+            let reads = hook::describe(expression, function, host)?;
+            compiled.push(Parts {
+                key: expression.key.clone(),
+                text: expression.text(),
+                reads,
+                body: Body::Hook(function.value.to_string()),
+            });
+        }
+        Ok(Self(compiled.into_iter().map(|parts| (parts.key.clone(), Compiled(Arc::new(parts)))).collect()))
+    }
+
+    /// `expression` must be the campaign's.
+    pub(crate) fn get(&self, expression: &Expression) -> Compiled {
+        self.0[&expression.key].clone()
+    }
+}
+
+/// Starlark works out constant parts while it compiles, even `"x" * 2000000000` in a branch that only
+/// one group takes. If that brought a process down, the next leaves all arithmetic to run time.
+fn compile_starlark(campaign: &Campaign, script: Option<&Script>, warden: &dyn Warden) -> Result<Vec<Parts>, Halt> {
+    for fold_constants in [true, false] {
+        if warden.enter(Evaluation { index: u64::MAX, key: hash::fold(0, fold_constants.into()) }) {
+            let compiled = Module::with_temp_heap(|module| compile_into(module, campaign, script, fold_constants));
+            warden.leave();
+            return compiled;
+        }
+    }
+    Err(Halt::Unusable(format!("the campaign's script cannot be loaded: {RUNAWAY}")))
+}
+
+fn compile_into(
+    module: Module<'_>,
+    campaign: &Campaign,
+    script: Option<&Script>,
+    fold_constants: bool,
+) -> Result<Vec<Parts>, Halt> {
+    let polls = Cell::new(0);
+    let mut evaluator = Evaluator::new(&module);
+    evaluator.set_check_cancelled(Box::new(|| polls.replace(polls.get() + 1) > MAX_POLLS));
+    let mut define = |name: &str, code: String| {
+        evaluator.eval_module(syntax::module(name, code, fold_constants)?, &GLOBALS).map(drop)
+    };
+    if let Some(script) = script {
+        define(script.name(), script.text().to_owned()).map_err(|error| match polls.get() {
+            ..=MAX_POLLS => script.problem(&error),
+            _ => script.problem(&error).help(RUNAWAY),
+        })?;
+    }
+    let mut defined = Vec::new();
+    for expression in campaign.expressions() {
+        let Code::Starlark(text) = &expression.code else { continue };
+        let reads = syntax::names_read(expression, text, script)?;
+        let parameters: Vec<_> = reads.iter().map(|(name, _)| name.as_str()).collect();
+        let name = format!("_expression_{}", defined.len());
+        let code = format!("{name} = lambda {}: ({}\n)", parameters.join(", "), text.value);
+        define(syntax::EXPRESSION_FILE, code).map_err(|error| text.place.problem(syntax::explain(&error)))?;
+        defined.push((name, expression, reads));
+    }
+    drop(evaluator);
+    let frozen = module
+        .freeze()
+        .map_err(|error| Halt::Unusable(format!("the campaign's script cannot be loaded: {error:?}")))?;
+    let parts = defined.into_iter().map(|(name, expression, reads)| {
+        let (function, _) = frozen.get_any_visibility(&name).map_err(|error| Halt::Machine(error.to_string()))?;
+        Ok(Parts { key: expression.key.clone(), text: expression.text(), reads, body: Body::Starlark(function) })
+    });
+    parts.collect()
+}

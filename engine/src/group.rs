@@ -1,0 +1,121 @@
+//! One relation applied to one source index, as it fills up stage by stage.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::draws::Draws;
+use crate::expr::Local;
+use crate::finding::Failure;
+use crate::value::Value;
+
+#[derive(Clone, Debug, Default)]
+pub struct Group {
+    pub index: u64,
+    /// Tells apart the runs of one index: on different mutants, and at each step of shrinking.
+    pub occasion: u64,
+    pub draws: Draws,
+    pub sources: Vec<Value>,
+    pub source_outputs: Vec<Value>,
+    pub lets: Vec<Local>,
+    pub followups: Vec<Value>,
+    pub followup_outputs: Vec<Value>,
+    /// What each of its calls reached, when that is traced.
+    pub reach: Vec<Arc<[u32]>>,
+    /// Absent while the group is open. Later stages leave a judged group alone.
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    Held,
+    Violated { cause: Option<Value> },
+    Failed(Box<Failure>),
+    Skipped(Cow<'static, str>),
+}
+
+impl Verdict {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Held => "held",
+            Self::Violated { .. } => "violated",
+            Self::Failed(_) => "failed",
+            Self::Skipped(_) => "skipped",
+        }
+    }
+
+    /// The kind and cause of the finding that this verdict belongs to.
+    pub fn finding(&self) -> Option<(&'static str, Option<&Value>)> {
+        match self {
+            Self::Violated { cause } => Some((crate::finding::VIOLATION, cause.as_ref())),
+            Self::Failed(failure) => Some((failure.kind, failure.cause.as_ref())),
+            Self::Held | Self::Skipped(_) => None,
+        }
+    }
+}
+
+impl Group {
+    pub fn new(index: u64, occasion: u64, draws: Draws) -> Self {
+        Self { index, occasion, draws, ..Self::default() }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.verdict.is_none()
+    }
+
+    pub fn fail(&mut self, failure: Failure) {
+        self.verdict = Some(Verdict::Failed(Box::new(failure)));
+    }
+
+    /// Whether its follow-ups only repeat its sources.
+    pub fn is_unchanged(&self) -> bool {
+        !self.followups.is_empty()
+            && self.followups.iter().all(|followup| self.sources.iter().any(|source| source.is_identical(followup)))
+    }
+
+    pub(crate) fn lookup(&self, name: Name) -> Result<Binding<'_>, String> {
+        fn first(values: &[Value]) -> Result<Binding<'_>, String> {
+            values
+                .first()
+                .map(Binding::One)
+                .ok_or_else(|| "`y` and `fy` have no value, as the list of follow-ups is empty".into())
+        }
+        match name {
+            Name::X => first(&self.sources),
+            Name::Fx => first(&self.source_outputs),
+            Name::Y => first(&self.followups),
+            Name::Fy => first(&self.followup_outputs),
+            Name::Xs => Ok(Binding::Many(&self.sources)),
+            Name::Fxs => Ok(Binding::Many(&self.source_outputs)),
+            Name::Ys => Ok(Binding::Many(&self.followups)),
+            Name::Fys => Ok(Binding::Many(&self.followup_outputs)),
+            Name::Let(position) => Ok(Binding::Let(&self.lets[position])),
+        }
+    }
+}
+
+/// A part of a group that an expression can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Name {
+    X,
+    Xs,
+    Fx,
+    Fxs,
+    Y,
+    Ys,
+    Fy,
+    Fys,
+    Let(usize),
+}
+
+impl Name {
+    pub(crate) const OF_SOURCES: [(&str, Self); 4] =
+        [("x", Self::X), ("xs", Self::Xs), ("fx", Self::Fx), ("fxs", Self::Fxs)];
+    pub(crate) const OF_FOLLOWUPS: [(&str, Self); 4] =
+        [("y", Self::Y), ("ys", Self::Ys), ("fy", Self::Fy), ("fys", Self::Fys)];
+}
+
+pub(crate) enum Binding<'a> {
+    One(&'a Value),
+    Many(&'a [Value]),
+    Let(&'a Local),
+}

@@ -1,0 +1,30 @@
+//! Campaigns, values, relations, shards and tallies.
+//!
+//! Nothing here touches the network, a clock or a process. Whatever needs one comes in through
+//! [`files::Files`], [`target::Target`] and [`host::Host`], which the worker implements.
+
+pub mod area;
+mod batch;
+pub mod bitmap;
+pub mod campaign;
+pub mod coverage;
+pub mod draws;
+pub mod expr;
+pub mod files;
+pub mod finding;
+pub mod group;
+mod hash;
+pub mod host;
+pub mod lab;
+pub mod mutant;
+pub mod problem;
+pub mod relation;
+mod shrink;
+pub mod sources;
+pub mod tally;
+pub mod target;
+pub mod task;
+pub mod text;
+pub mod tool;
+pub mod trial;
+pub mod value;

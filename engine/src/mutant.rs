@@ -1,0 +1,114 @@
+//! Changed copies of the target, and what is known of each.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::campaign::MutationMode;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mutant {
+    pub id: String,
+    pub operator: String,
+    pub change: Change,
+    /// A unified diff against the original.
+    pub diff: String,
+    /// The probe that a call must hit to be affected. Without one, every group counts as reaching it.
+    pub probe: Option<u32>,
+    /// What is proven about it without running a group.
+    pub proof: Option<Proof>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Change {
+    /// A folder of the upload, laid over the campaign's.
+    Overlay {
+        folder: String,
+    },
+    Edit(Edit),
+}
+
+/// Replaces the bytes `start..end` of a file of the upload.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub path: String,
+    pub line: u32,
+    pub start: usize,
+    pub end: usize,
+    pub replacement: String,
+}
+
+impl Edit {
+    pub fn apply(&self, original: &[u8]) -> Vec<u8> {
+        [&original[..self.start], self.replacement.as_bytes(), &original[self.end..]].concat()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Proof {
+    Equivalent,
+    Invalid(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct MutantTally {
+    /// Why it does not build or load.
+    pub invalid: Option<String>,
+    /// Whether any group ran on it.
+    pub reached: bool,
+    /// The earliest group in which it behaved unlike the original, and was not killed.
+    pub unnoticed: Option<Unnoticed>,
+    /// By the relation's position.
+    pub kills: BTreeMap<u64, Kill>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Unnoticed {
+    pub index: u64,
+    pub relation: u64,
+    pub input: String,
+    pub original: String,
+    pub mutant: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kill {
+    /// The lowest index that kills.
+    pub index: u64,
+    /// The kind of finding at that index.
+    pub kind: String,
+    /// Means something only where every group is run.
+    pub groups: u64,
+}
+
+impl MutantTally {
+    pub fn merge(&mut self, other: Self) {
+        self.invalid = self.invalid.take().into_iter().chain(other.invalid).min();
+        self.reached |= other.reached;
+        self.unnoticed = self.unnoticed.take().into_iter().chain(other.unnoticed).min();
+        for (relation, kill) in other.kills {
+            self.add_kill(relation, kill);
+        }
+    }
+
+    pub(crate) fn add_kill(&mut self, relation: u64, kill: Kill) {
+        let groups = kill.groups + self.kills.get(&relation).map_or(0, |known| known.groups);
+        let first = self.kills.remove(&relation).filter(|known| known.index < kill.index).unwrap_or(kill);
+        self.kills.insert(relation, Kill { groups, ..first });
+    }
+
+    /// Whether the group of `relation` at `index` can still change the result.
+    ///
+    /// Only a kill by an *earlier* group rules it out, so that the first kill is the same whatever
+    /// order the shards end in.
+    pub fn needs(&self, mode: MutationMode, relation: u64, index: u64) -> bool {
+        self.invalid.is_none()
+            && match mode {
+                MutationMode::Matrix => true,
+                MutationMode::Pairs => self.kills.get(&relation).is_none_or(|kill| index < kill.index),
+                MutationMode::Quick => {
+                    self.kills.iter().all(|(&killer, kill)| (index, relation) < (kill.index, killer))
+                }
+            }
+    }
+}

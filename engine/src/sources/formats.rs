@@ -1,0 +1,79 @@
+//! Reads a file of cases, or a file that is one case, by its extension.
+
+use super::{npy, table};
+use crate::campaign::Encoding;
+use crate::files::extension;
+use crate::text;
+use crate::value::{MAX_BYTES, Value};
+
+/// At least one case.
+pub(super) fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
+    let cases = match extension(name).as_str() {
+        "npy" => npy::read(bytes).map(|tensor| tensor.rows().collect()),
+        extension => as_text(bytes).and_then(|text| match extension {
+            "jsonl" | "ndjson" => json_lines(&text),
+            "json" => json_list(&text),
+            "csv" => table::read(&text, b",;\t"),
+            "tsv" | "tab" => table::read(&text, b"\t"),
+            _ => Ok(text.lines().filter(|line| !line.trim().is_empty()).map(Value::from).collect()),
+        }),
+    };
+    let cases: Vec<Value> = cases.map_err(|why| format!("cannot read {name}: {why}"))?;
+    if cases.is_empty() {
+        return Err(format!("{name} holds no cases"));
+    }
+    cases.iter().try_for_each(|case| check_size(name, case))?;
+    Ok(cases)
+}
+
+/// A command that takes text or bytes gets the file as it is, whatever its extension.
+pub(super) fn read_case(name: &str, bytes: &[u8], wanted: Encoding) -> Result<Value, String> {
+    let raw = || Value::Bytes(bytes.into());
+    let case = match (wanted, extension(name).as_str()) {
+        (Encoding::Bytes, _) => Ok(raw()),
+        (Encoding::Lines, _) => as_text(bytes).map(|text| text.lines().map(Value::from).collect()),
+        (Encoding::Text, _) => as_text(bytes).map(|text| text.as_str().into()),
+        (Encoding::Json, "json") => as_text(bytes).and_then(|text| Value::from_json(&text)),
+        (Encoding::Json, "npy") => npy::read(bytes).map(Value::from),
+        (Encoding::Json, _) => Ok(as_text(bytes).map_or_else(|_| raw(), |text| text.as_str().into())),
+    };
+    let case = case.map_err(|why| format!("cannot read {name}: {why}"))?;
+    check_size(name, &case)?;
+    Ok(case)
+}
+
+fn check_size(name: &str, case: &Value) -> Result<(), String> {
+    if case.size() > MAX_BYTES {
+        return Err(format!("a case in {name} is larger than the limit of {} MiB", MAX_BYTES >> 20));
+    }
+    Ok(())
+}
+
+fn as_text(bytes: &[u8]) -> Result<String, String> {
+    let text = text::decode(bytes);
+    if text.contains('\0') {
+        return Err("it is not text; save it as JSON Lines, JSON, CSV, TSV, plain text or .npy".into());
+    }
+    Ok(text)
+}
+
+fn json_lines(text: &str) -> Result<Vec<Value>, String> {
+    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    lines
+        .map(|(line, number)| {
+            Value::from_json(line)
+                .map_err(|why| format!("line {number}: {}", why.replace(" at line 1 column", " at column")))
+        })
+        .collect()
+}
+
+fn json_list(text: &str) -> Result<Vec<Value>, String> {
+    match Value::from_json(text) {
+        Ok(Value::List(cases)) => Ok(cases.to_vec()),
+        Ok(other) => Err(format!("it must hold a list of cases, and holds one {}", other.type_name())),
+        Err(_) if json_lines(text).is_ok_and(|cases| cases.len() > 1) => {
+            Err("it holds one value a line, so name it .jsonl".into())
+        }
+        Err(why) => Err(why),
+    }
+}

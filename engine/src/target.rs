@@ -1,0 +1,93 @@
+//! The program under test, as the engine sees it.
+
+use std::sync::Arc;
+
+use crate::bitmap::Bitmap;
+use crate::finding::{Failure, TIMEOUT};
+use crate::host::Halt;
+use crate::value::Value;
+
+pub trait Target {
+    /// One reply for each input, in order; fewer only under [`Pace::StopAtTimeout`].
+    fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt>;
+
+    /// Probes that were hit, but that no reply accounts for: all of them when measuring coverage,
+    /// and those of load-time and memoised code when tracing reach.
+    fn take_probes(&mut self) -> Bitmap {
+        Bitmap::default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    Everything,
+    /// A timeout may already settle the matter, and waiting out more of them is dear.
+    StopAtTimeout,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub answer: Answer,
+    /// The sorted probes that this call hit, when tracing reach.
+    pub reach: Option<Arc<[u32]>>,
+    pub trouble: Option<Trouble>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Output(Value),
+    /// The input is not valid for the target, for this reason.
+    Rejected(String),
+    Failed(Box<Failure>),
+}
+
+/// What it took to get an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trouble {
+    /// The call ran out of time or memory.
+    AtLimit,
+    /// The call failed in a shared process and again alone, so a third try would add nothing.
+    FailedAlone,
+    /// The call hung or took its process down, but not when tried alone.
+    Recovered,
+}
+
+impl Reply {
+    pub fn timed_out(&self) -> bool {
+        matches!(&self.answer, Answer::Failed(failure) if failure.kind == TIMEOUT)
+    }
+}
+
+impl From<Answer> for Reply {
+    fn from(answer: Answer) -> Self {
+        Self { answer, reach: None, trouble: None }
+    }
+}
+
+impl From<Failure> for Answer {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(Box::new(failure))
+    }
+}
+
+impl Answer {
+    /// Messages may differ, as they hold addresses and process ids.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Output(a), Self::Output(b)) => a == b,
+            (Self::Rejected(a), Self::Rejected(b)) => a == b,
+            (Self::Failed(a), Self::Failed(b)) => a.kind == b.kind && a.cause == b.cause,
+            _ => false,
+        }
+    }
+
+    pub(crate) fn summary(&self) -> String {
+        match self {
+            Self::Output(value) => value.preview(200),
+            Self::Rejected(reason) => reason.clone(),
+            Self::Failed(failure) => {
+                format!("a {} ({})", failure.kind, failure.message.lines().next().unwrap_or_default())
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! What a worker is asked to do, and what it answers.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::area::Area;
+use crate::campaign::{Budget, MutationMode};
+use crate::coverage::FileMap;
+use crate::finding::Example;
+use crate::mutant::Mutant;
+use crate::tally::Tally;
+use crate::value::Value;
+
+/// The versions of installed packages, by name.
+pub type Packages = BTreeMap<String, String>;
+
+/// What preparing a campaign finds out: all that the coordinator needs to schedule and report it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub name: String,
+    pub seed: u64,
+    pub count: u64,
+    pub relations: Vec<RelationPlan>,
+    pub budget: Budget,
+    pub mutation: Option<MutationPlan>,
+    pub coverage: Option<Vec<FileMap>>,
+    pub packages: Packages,
+    pub python: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RelationPlan {
+    pub name: String,
+    pub about: Option<String>,
+    pub allow: f64,
+    pub expect: Option<String>,
+    pub lets: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct MutationPlan {
+    pub mode: MutationMode,
+    pub min_score: Option<f64>,
+    /// Sorted by file and position, with overlays first by name.
+    pub mutants: Vec<Mutant>,
+}
+
+impl Plan {
+    /// The length of the relation axis. Sources run alone take the place of a relation.
+    pub fn relation_slots(&self) -> u64 {
+        self.relations.len().max(1) as u64
+    }
+
+    pub fn mutants(&self) -> &[Mutant] {
+        self.mutation.as_ref().map_or(&[], |mutation| &mutation.mutants)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    pub task: Task,
+    /// The versions that preparing resolved, which every worker must then install.
+    pub packages: Option<Packages>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Task {
+    Prepare,
+    Shard(Shard),
+    Shrink {
+        relation: u64,
+        index: u64,
+        finding: String,
+    },
+    /// Runs the first few groups of each relation, to be shown.
+    Sample,
+    Replay(Replay),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    pub area: Area,
+    /// The mutants of the area that still have something to prove.
+    pub trials: Vec<Trial>,
+    /// After this long, the worker returns what it has done and leaves the rest.
+    pub patience: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub position: u64,
+    pub mutant: Mutant,
+    pub relations: Vec<u64>,
+}
+
+/// One group to run again. Whatever is absent is drawn anew from the seed and the index.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replay {
+    pub relation: u64,
+    pub index: u64,
+    pub sources: Option<Vec<Value>>,
+    pub draws: Option<Vec<Value>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Done {
+    Planned(Plan),
+    /// `area` is the part of the shard that was done.
+    Tallied {
+        area: Area,
+        tally: Tally,
+        took: Duration,
+    },
+    /// Nothing, if the finding did not come back.
+    Shrunk(Option<Example>),
+    Shown(Vec<Shown>),
+}
+
+/// A group with its verdict, for a person to look at.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shown {
+    pub relation: u64,
+    pub verdict: String,
+    pub kind: Option<String>,
+    pub finding: Option<String>,
+    pub example: Example,
+}
+
+/// The one encoding of everything that passes between our own processes, or into the store.
+pub fn encode(message: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(message).expect("our messages have string or integer keys only")
+}
+
+/// Values nest up to their own limit, which in JSON can be past serde_json's default.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, serde_json::Error> {
+    const MAX_NESTING: usize = 4 * crate::value::MAX_DEPTH;
+    if nesting(bytes) > MAX_NESTING {
+        return Err(serde::de::Error::custom(crate::value::too_deep()));
+    }
+    let mut reader = serde_json::Deserializer::from_slice(bytes);
+    reader.disable_recursion_limit();
+    let message = T::deserialize(&mut reader)?;
+    reader.end()?;
+    Ok(message)
+}
+
+fn nesting(json: &[u8]) -> usize {
+    let (mut depth, mut deepest, mut quoted, mut escaped) = (0usize, 0, false, false);
+    for &byte in json {
+        match byte {
+            b'"' if !escaped => quoted = !quoted,
+            b'[' | b'{' if !quoted => depth += 1,
+            b']' | b'}' if !quoted => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        escaped = byte == b'\\' && !escaped;
+        deepest = deepest.max(depth);
+    }
+    deepest
+}

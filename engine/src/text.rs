@@ -1,0 +1,57 @@
+//! Text as editors and spreadsheets save it.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+/// Decodes by the byte-order mark, else as UTF-8, else as Windows-1252, and makes every line end `\n`.
+pub fn decode(bytes: &[u8]) -> String {
+    let text = decode_keeping_line_ends(bytes);
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
+}
+
+pub(crate) fn decode_keeping_line_ends(bytes: &[u8]) -> Cow<'_, str> {
+    let encoding = match (Encoding::for_bom(bytes), bytes) {
+        (Some((encoding, _)), _) => encoding,
+        // Text holds no NUL, so one in the first two bytes is half of a UTF-16 letter.
+        (None, [1..=255, 0, ..]) => UTF_16LE,
+        (None, [0, 1..=255, ..]) => UTF_16BE,
+        _ if str::from_utf8(bytes).is_ok() => UTF_8,
+        _ => WINDOWS_1252,
+    };
+    encoding.decode(bytes).0
+}
+
+/// The known word that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let slips_allowed = (word.chars().count() / 3).max(1);
+    known
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(&word, &candidate.to_lowercase()), candidate))
+        .filter(|&(slips, candidate)| {
+            slips <= slips_allowed
+                || (word.len().min(candidate.len()) > 3
+                    && (word.starts_with(candidate) || candidate.starts_with(&word)))
+        })
+        .min_by_key(|&(slips, _)| slips)
+        .map(|(_, candidate)| candidate)
+}
+
+/// Spells out control characters other than line ends and tabs, so that a terminal shows them as text.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && !matches!(character, '\n' | '\t') {
+            shown.extend(character.escape_debug());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// At most `limit` bytes from the start of `text`, with a mark where it was cut.
+pub fn clipped(text: &str, limit: usize) -> String {
+    if text.len() <= limit { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
+}

@@ -1,0 +1,192 @@
+//! Typed arrays of any rank.
+
+use super::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dtype {
+    Bool,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    Uint8,
+    Uint16,
+    Uint32,
+    Uint64,
+    Float16,
+    Float32,
+    Float64,
+}
+
+/// Each type with numpy's name for it, and its kind and width as `.npy` spells them.
+const DTYPES: [(Dtype, &str, &str); 12] = [
+    (Dtype::Bool, "bool", "b1"),
+    (Dtype::Int8, "int8", "i1"),
+    (Dtype::Int16, "int16", "i2"),
+    (Dtype::Int32, "int32", "i4"),
+    (Dtype::Int64, "int64", "i8"),
+    (Dtype::Uint8, "uint8", "u1"),
+    (Dtype::Uint16, "uint16", "u2"),
+    (Dtype::Uint32, "uint32", "u4"),
+    (Dtype::Uint64, "uint64", "u8"),
+    (Dtype::Float16, "float16", "f2"),
+    (Dtype::Float32, "float32", "f4"),
+    (Dtype::Float64, "float64", "f8"),
+];
+
+impl Dtype {
+    pub fn named(name: &str) -> Result<Self, String> {
+        DTYPES
+            .iter()
+            .find(|row| row.1 == name)
+            .map(|row| row.0)
+            .ok_or_else(|| format!("`{name}` is no tensor type; use one of {}", DTYPES.map(|row| row.1).join(", ")))
+    }
+
+    pub(crate) fn from_npy(code: &str) -> Option<Self> {
+        DTYPES.iter().find(|row| row.2 == code).map(|row| row.0)
+    }
+
+    pub fn name(self) -> &'static str {
+        DTYPES[self as usize].1
+    }
+
+    pub fn width(self) -> usize {
+        usize::from(DTYPES[self as usize].2.as_bytes()[1] - b'0')
+    }
+
+    fn read(self, bytes: &[u8]) -> Value {
+        let mut padded = [0; 8];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        let bits = u64::from_le_bytes(padded);
+        let spare = 64 - 8 * bytes.len();
+        match self {
+            Self::Bool => Value::Bool(bits != 0),
+            Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64 => Value::Int((bits << spare) as i64 >> spare),
+            Self::Uint8 | Self::Uint16 | Self::Uint32 | Self::Uint64 => i128::from(bits).into(),
+            Self::Float16 => Value::Float(half::f16::from_bits(bits as u16).to_f64()),
+            Self::Float32 => Value::Float(f32::from_bits(bits as u32).into()),
+            Self::Float64 => Value::Float(f64::from_bits(bits)),
+        }
+    }
+
+    fn write(self, item: &Value, data: &mut Vec<u8>) -> Option<()> {
+        let bits = match (self, item) {
+            (Self::Float16, _) => half::f16::from_f64(item.as_f64()?).to_bits().into(),
+            (Self::Float32, _) => (item.as_f64()? as f32).to_bits().into(),
+            (Self::Float64, _) => item.as_f64()?.to_bits(),
+            (_, Value::Bool(flag)) => u64::from(*flag),
+            (_, Value::Int(int)) => *int as u64,
+            (_, Value::BigInt(int)) => u64::try_from(&**int).ok()?,
+            _ => return None,
+        };
+        let bytes = &bits.to_le_bytes()[..self.width()];
+        data.extend_from_slice(bytes);
+        // Floats may round. An integer that does not read back was out of range.
+        (self >= Self::Float16 || self.read(bytes) == *item).then_some(())
+    }
+}
+
+/// Elements in row-major order and little-endian bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tensor {
+    dtype: Dtype,
+    shape: Vec<usize>,
+    data: Vec<u8>,
+}
+
+/// numpy's own limit.
+const MAX_RANK: usize = 64;
+
+impl Tensor {
+    pub fn new(dtype: Dtype, shape: Vec<usize>, data: Vec<u8>) -> Result<Self, String> {
+        if shape.len() > MAX_RANK {
+            return Err(format!("a tensor has at most {MAX_RANK} dimensions"));
+        }
+        let wanted = shape.iter().try_fold(dtype.width(), |bytes, &extent| bytes.checked_mul(extent));
+        if wanted != Some(data.len()) {
+            let (length, name) = (data.len(), dtype.name());
+            return Err(format!("{length} bytes of data do not make a {name} tensor of shape {shape:?}"));
+        }
+        Ok(Self { dtype, shape, data })
+    }
+
+    /// Builds a tensor from evenly nested lists of numbers.
+    pub fn from_nested(dtype: Dtype, nested: &Value) -> Result<Self, String> {
+        let mut shape = Vec::new();
+        let mut first = Some(nested);
+        while let Some(items) = first.and_then(Value::as_list) {
+            shape.push(items.len());
+            first = items.first();
+        }
+        let mut data = Vec::new();
+        flatten(dtype, nested, &shape, &mut data)?;
+        Self::new(dtype, shape, data)
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn data(&self) -> &[u8] {
+        &self.data
+    }
+
+    /// The length of the first axis.
+    pub fn row_count(&self) -> usize {
+        self.shape.first().copied().unwrap_or(0)
+    }
+
+    pub fn elements(&self) -> impl Iterator<Item = Value> + '_ {
+        self.data.chunks_exact(self.dtype.width()).map(|bytes| self.dtype.read(bytes))
+    }
+
+    /// One step along the first axis: a number for a vector, else a tensor of one rank less.
+    pub fn row(&self, index: usize) -> Option<Value> {
+        if index >= self.row_count() {
+            return None;
+        }
+        let stride = self.data.len() / self.row_count();
+        let bytes = &self.data[index * stride..][..stride];
+        Some(match &self.shape[1..] {
+            [] => self.dtype.read(bytes),
+            shape => Self { dtype: self.dtype, shape: shape.to_vec(), data: bytes.to_vec() }.into(),
+        })
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = Value> + '_ {
+        (0..).map_while(|index| self.row(index))
+    }
+
+    pub fn to_nested(&self) -> Value {
+        if self.shape.is_empty() {
+            return self.dtype.read(&self.data);
+        }
+        self.rows()
+            .map(|row| match row {
+                Value::Tensor(inner) => inner.to_nested(),
+                number => number,
+            })
+            .collect()
+    }
+
+    pub(super) fn holds_nan(&self) -> bool {
+        self.dtype >= Dtype::Float16 && self.elements().any(|element| element.holds_nan())
+    }
+}
+
+fn flatten(dtype: Dtype, nested: &Value, shape: &[usize], data: &mut Vec<u8>) -> Result<(), String> {
+    match (shape.split_first(), nested.as_list()) {
+        (None, None) => dtype
+            .write(nested, data)
+            .ok_or_else(|| format!("{} does not fit the type {}", nested.preview(40), dtype.name())),
+        (Some((&extent, inner)), Some(items)) if items.len() == extent => {
+            items.iter().try_for_each(|item| flatten(dtype, item, inner, data))
+        }
+        _ => Err("a tensor's rows must all have the same length".into()),
+    }
+}

@@ -1,0 +1,159 @@
+//! Turns a plan and its merged tally into the result.
+
+use std::collections::BTreeMap;
+
+use morphgrid_engine::files::Upload;
+use morphgrid_engine::finding;
+use morphgrid_engine::tally::{Counts, Found, RelationTally, Tally};
+use morphgrid_engine::task::{self, Plan};
+use morphgrid_engine::value::Value;
+
+use crate::{Example, FORMAT, Finding, Relation, Report, State, coverage, mutation};
+
+const FURTHER_EXAMPLES: usize = 3;
+
+/// Everything that is known of a campaign at one moment.
+pub struct Facts<'a> {
+    pub id: &'a str,
+    pub upload: &'a Upload,
+    pub plan: &'a Plan,
+    pub state: State,
+    pub error: Option<&'a str>,
+    pub count: u64,
+    pub ended_by: Option<&'a str>,
+    pub tally: &'a Tally,
+    /// Whether every group has run, on the original and on every mutant.
+    pub all_tallied: bool,
+    /// By finding. `None` for one that did not come back when it was run again.
+    pub shrunk: &'a BTreeMap<String, Option<finding::Example>>,
+    pub seconds: f64,
+}
+
+impl Report {
+    pub fn new(facts: &Facts<'_>) -> Self {
+        let &Facts { plan, tally, .. } = facts;
+        let mutation = plan.mutation.as_ref().map(|planned| mutation::summarise(planned, facts));
+        let blank = RelationTally::default();
+        let relations: Vec<_> = (0..)
+            .zip(&plan.relations)
+            .map(|(position, planned)| {
+                let counted = tally.relations.get(&position).unwrap_or(&blank);
+                let (killed, mutation_score) =
+                    mutation.as_ref().map_or((None, None), |mutation| mutation.of_relation(&planned.name));
+                let Counts { held, violated, failed, skipped } = counted.groups;
+                Relation {
+                    name: planned.name.clone(),
+                    about: planned.about.clone(),
+                    expect: planned.expect.clone(),
+                    allow: planned.allow,
+                    held,
+                    violated,
+                    failed,
+                    skipped,
+                    unchanged: counted.unchanged,
+                    unfinished: facts.count - counted.groups.total(),
+                    skip_reasons: counted.skip_reasons.clone(),
+                    killed,
+                    mutation_score,
+                }
+            })
+            .collect();
+        let mut found: Vec<_> = tally.findings().collect();
+        found.sort_by_key(|found| (found.relation, found.finding.witness().index));
+        let is_alone = plan.relations.is_empty() && plan.count > 0;
+
+        let mut report = Self {
+            format: FORMAT,
+            id: facts.id.into(),
+            name: plan.name.clone(),
+            seed: plan.seed,
+            state: facts.state,
+            error: facts.error.map(str::to_owned),
+            digest: String::new(),
+            count: facts.count,
+            ended_by: facts.ended_by.map(str::to_owned),
+            groups: if is_alone { Counts::default() } else { tally.groups() },
+            unchanged: relations.iter().map(|relation| relation.unchanged).sum(),
+            unfinished: facts.count * plan.relation_slots() - tally.groups().total(),
+            sources_alone: is_alone.then(|| tally.groups()),
+            relations,
+            findings: found.into_iter().map(|found| Finding::new(found, facts)).collect(),
+            coverage: plan.coverage.as_ref().map(|files| coverage::summarise(files, &tally.probes)),
+            mutation,
+            executions: tally.executions,
+            warnings: Vec::new(),
+            overrides: facts.upload.overrides.clone(),
+            packages: plan.packages.clone(),
+            python: plan.python.clone(),
+            seconds: (facts.seconds * 1000.0).round() / 1000.0,
+        };
+        report.digest = report.compute_digest(tally.verdict_sum);
+        report.warnings = report.find_warnings(facts.shrunk.values().filter(|shrunk| shrunk.is_none()).count());
+        report
+    }
+
+    /// Covers nothing that timing, caching or early exit can change.
+    fn compute_digest(&self, verdict_sum: u64) -> String {
+        let findings: Vec<_> = self
+            .findings
+            .iter()
+            .map(|found| (&found.id, found.count, found.index, &found.sources, &found.followups))
+            .collect();
+        let files = self.coverage.iter().flat_map(|coverage| &coverage.files);
+        let coverage: Vec<_> = files
+            .map(|file| {
+                (&file.path, file.lines.total, file.branches.total, &file.missing_lines, &file.missing_branches)
+            })
+            .collect();
+        let mutants: Vec<_> = self
+            .mutation
+            .iter()
+            .flat_map(|mutation| &mutation.mutants)
+            .map(|mutant| (&mutant.id, mutant.status))
+            .collect();
+        blake3::hash(&task::encode(&(self.seed, verdict_sum, findings, coverage, mutants))).to_hex()[..32].to_owned()
+    }
+}
+
+impl Finding {
+    fn new(found: Found<'_>, facts: &Facts<'_>) -> Self {
+        let relation = facts.plan.relations.get(found.relation as usize);
+        let let_names = relation.map_or(&[][..], |relation| &relation.lets);
+        let shrunk = facts.shrunk.get(found.id).and_then(Option::as_ref);
+        let witness = shrunk.unwrap_or(found.finding.witness());
+        let others = found.finding.examples.iter().filter(|other| other.inputs_hash != witness.inputs_hash);
+        let Example { index, sources, followups, source_outputs, followup_outputs, lets, message } =
+            Example::new(witness, let_names);
+        Self {
+            id: found.id.into(),
+            relation: relation.map(|relation| relation.name.clone()),
+            kind: found.kind.into(),
+            cause: found.finding.cause.clone(),
+            count: found.finding.count,
+            shrunk: shrunk.is_some(),
+            index,
+            sources,
+            followups,
+            source_outputs,
+            followup_outputs,
+            lets,
+            message,
+            draws: witness.draws.clone(),
+            examples: others.take(FURTHER_EXAMPLES).map(|other| Example::new(other, let_names)).collect(),
+        }
+    }
+
+    pub fn witness(&self) -> Example {
+        let Self { index, sources, followups, source_outputs, followup_outputs, lets, message, .. } = self.clone();
+        Example { index, sources, followups, source_outputs, followup_outputs, lets, message }
+    }
+}
+
+impl Example {
+    pub fn new(group: &finding::Example, let_names: &[String]) -> Self {
+        let finding::Example { index, sources, followups, source_outputs, followup_outputs, lets, message, .. } =
+            group.clone();
+        let lets = Value::record(let_names.iter().map(String::as_str).zip(lets));
+        Self { index, sources, followups, source_outputs, followup_outputs, lets, message }
+    }
+}

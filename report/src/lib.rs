@@ -1,0 +1,12 @@
+//! A campaign's result: the document that programs read, and the text that people do.
+
+mod build;
+mod coverage;
+mod judgement;
+mod mutation;
+mod result;
+pub mod text;
+
+pub use build::Facts;
+pub use judgement::Exit;
+pub use result::*;

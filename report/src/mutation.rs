@@ -1,0 +1,89 @@
+//! The fate of each mutant, and the scores.
+
+use morphgrid_engine::campaign::MutationMode;
+use morphgrid_engine::mutant::{self, Change, MutantTally, Proof};
+use morphgrid_engine::task::MutationPlan;
+
+use crate::{ChangedOutput, Facts, Mutant, MutantStatus, Mutation};
+
+pub(crate) const NEVER_REACHED: &str = "never reached";
+pub(crate) const SAME_OUTPUTS: &str = "reached with the same outputs";
+pub(crate) const UNNOTICED: &str = "outputs changed and no relation noticed";
+
+pub(crate) fn summarise(plan: &MutationPlan, facts: &Facts<'_>) -> Mutation {
+    let untried = MutantTally::default();
+    let tallies = (0..).map(|position| facts.tally.mutants.get(&position).unwrap_or(&untried));
+    let mutants: Vec<_> =
+        plan.mutants.iter().zip(tallies).map(|(mutant, tally)| fate(mutant, tally, plan.mode, facts)).collect();
+    let count = |status| mutants.iter().filter(|mutant| mutant.status == status).count() as u64;
+    let mut mutation = Mutation {
+        total: mutants.len() as u64,
+        killed: count(MutantStatus::Killed),
+        survived: count(MutantStatus::Survived),
+        equivalent: count(MutantStatus::Equivalent),
+        invalid: count(MutantStatus::Invalid),
+        score: None,
+        min_score: plan.min_score,
+        mode: plan.mode,
+        mutants,
+    };
+    mutation.score = mutation.share(mutation.killed).filter(|_| facts.all_tallied);
+    mutation
+}
+
+impl Mutation {
+    pub(crate) fn valid(&self) -> u64 {
+        self.total - self.equivalent - self.invalid
+    }
+
+    fn share(&self, killed: u64) -> Option<f64> {
+        (self.valid() > 0).then(|| killed as f64 / self.valid() as f64)
+    }
+
+    /// A relation's kills and score.
+    pub(crate) fn of_relation(&self, name: &String) -> (Option<u64>, Option<f64>) {
+        if self.mode == MutationMode::Quick {
+            return (None, None);
+        }
+        let killed = self.mutants.iter().filter(|mutant| mutant.killed_by.contains(name)).count() as u64;
+        (Some(killed), self.score.and(self.share(killed)))
+    }
+}
+
+fn fate(mutant: &mutant::Mutant, tally: &MutantTally, mode: MutationMode, facts: &Facts<'_>) -> Mutant {
+    let (status, why) = match (&mutant.proof, &tally.invalid) {
+        (Some(Proof::Equivalent), _) => (MutantStatus::Equivalent, None),
+        (Some(Proof::Invalid(why)), _) | (None, Some(why)) => (MutantStatus::Invalid, Some(why.as_str())),
+        _ if !tally.kills.is_empty() => (MutantStatus::Killed, None),
+        _ if !facts.all_tallied => (MutantStatus::Unfinished, None),
+        _ if tally.unnoticed.is_some() => (MutantStatus::Survived, Some(UNNOTICED)),
+        _ => (MutantStatus::Survived, Some(if tally.reached { SAME_OUTPUTS } else { NEVER_REACHED })),
+    };
+    let mut kills: Vec<_> = tally.kills.iter().filter(|_| status == MutantStatus::Killed).collect();
+    if mode == MutationMode::Quick {
+        // Other kills are the luck of which shards were under way.
+        kills = kills.into_iter().min_by_key(|&(relation, kill)| (kill.index, relation)).into_iter().collect();
+    }
+    let name = |relation: &u64| facts.plan.relations[*relation as usize].name.clone();
+    let edit = match &mutant.change {
+        Change::Edit(edit) => Some(edit),
+        Change::Overlay { .. } => None,
+    };
+    Mutant {
+        id: mutant.id.clone(),
+        status,
+        killed_by: kills.iter().map(|(relation, _)| name(relation)).collect(),
+        why: why.map(str::to_owned),
+        change: tally.unnoticed.clone().filter(|_| status == MutantStatus::Survived).map(|seen| ChangedOutput {
+            input: seen.input,
+            original: seen.original,
+            mutant: seen.mutant,
+        }),
+        kills: (mode == MutationMode::Matrix)
+            .then(|| kills.iter().map(|(relation, kill)| (name(relation), kill.groups)).collect()),
+        operator: mutant.operator.clone(),
+        file: edit.map(|edit| facts.upload.as_written(&edit.path)),
+        line: edit.map(|edit| edit.line),
+        diff: mutant.diff.clone(),
+    }
+}

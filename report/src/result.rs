@@ -1,0 +1,204 @@
+//! The result document. Its fields are public for good: add to them, and never change one.
+
+use std::collections::BTreeMap;
+
+use morphgrid_engine::campaign::MutationMode;
+use morphgrid_engine::tally::{Counts, Executions};
+use morphgrid_engine::task::Packages;
+use morphgrid_engine::value::Value;
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    pub id: String,
+    pub name: String,
+    pub seed: u64,
+    pub state: State,
+    /// Why the campaign is invalid, or failed.
+    pub error: Option<String>,
+    pub digest: String,
+    /// The number of source indices; after a budget has ended it, the number that were kept.
+    pub count: u64,
+    /// `time` or `findings`, if that budget ended it.
+    pub ended_by: Option<String>,
+    pub groups: Counts,
+    pub unchanged: u64,
+    pub unfinished: u64,
+    /// In place of `groups`, for a campaign without relations.
+    pub sources_alone: Option<Counts>,
+    pub relations: Vec<Relation>,
+    pub findings: Vec<Finding>,
+    pub coverage: Option<Coverage>,
+    pub mutation: Option<Mutation>,
+    pub executions: Executions,
+    pub warnings: Vec<String>,
+    pub overrides: Vec<String>,
+    pub packages: Packages,
+    pub python: Option<String>,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Running,
+    Paused,
+    Interrupted,
+    Finished,
+    Cancelled,
+    /// The campaign is wrong, or its target cannot start.
+    Invalid,
+    /// The machines kept failing.
+    Failed,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Interrupted => "interrupted",
+            Self::Finished => "finished",
+            Self::Cancelled => "cancelled",
+            Self::Invalid => "invalid",
+            Self::Failed => "failed",
+        }
+    }
+
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Running | Self::Paused)
+    }
+
+    pub fn can_go_on(self) -> bool {
+        !matches!(self, Self::Finished | Self::Cancelled | Self::Invalid)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Relation {
+    pub name: String,
+    pub about: Option<String>,
+    pub expect: Option<String>,
+    pub allow: f64,
+    pub held: u64,
+    pub violated: u64,
+    pub failed: u64,
+    pub skipped: u64,
+    pub unchanged: u64,
+    pub unfinished: u64,
+    pub skip_reasons: BTreeMap<String, u64>,
+    pub killed: Option<u64>,
+    pub mutation_score: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub id: String,
+    pub relation: Option<String>,
+    pub kind: String,
+    pub cause: Option<Value>,
+    pub count: u64,
+    /// Whether the witness has been through shrinking.
+    pub shrunk: bool,
+    // The witness. These repeat `Example`, since serde cannot flatten a type that holds floats here.
+    pub index: u64,
+    pub sources: Vec<Value>,
+    pub followups: Vec<Value>,
+    pub source_outputs: Vec<Value>,
+    pub followup_outputs: Vec<Value>,
+    #[serde(rename = "let")]
+    pub lets: Value,
+    pub message: Option<String>,
+    /// The relation's draws for this witness, if they are not those of its stream at `index`.
+    pub draws: Option<Vec<Value>>,
+    pub examples: Vec<Example>,
+}
+
+/// One group. Its lists are empty if its values were too large to keep.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Example {
+    pub index: u64,
+    pub sources: Vec<Value>,
+    pub followups: Vec<Value>,
+    pub source_outputs: Vec<Value>,
+    pub followup_outputs: Vec<Value>,
+    /// A dict.
+    #[serde(rename = "let")]
+    pub lets: Value,
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Coverage {
+    pub lines: Covered,
+    pub branches: Covered,
+    pub files: Vec<FileCoverage>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Covered {
+    pub covered: u64,
+    pub total: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileCoverage {
+    pub path: String,
+    pub lines: Covered,
+    pub branches: Covered,
+    pub missing_lines: Vec<u32>,
+    /// From a line to a line, or to a negative number for leaving the function.
+    pub missing_branches: Vec<(u32, i32)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mutation {
+    pub total: u64,
+    pub killed: u64,
+    pub survived: u64,
+    pub equivalent: u64,
+    pub invalid: u64,
+    pub score: Option<f64>,
+    pub min_score: Option<f64>,
+    pub mode: MutationMode,
+    pub mutants: Vec<Mutant>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mutant {
+    pub id: String,
+    pub status: MutantStatus,
+    pub killed_by: Vec<String>,
+    /// Why it survived, or is invalid.
+    pub why: Option<String>,
+    /// For a survivor whose outputs changed, the first such change.
+    pub change: Option<ChangedOutput>,
+    /// Under `matrix`, the number of killing groups by relation.
+    pub kills: Option<BTreeMap<String, u64>>,
+    pub operator: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub diff: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MutantStatus {
+    Killed,
+    Survived,
+    Equivalent,
+    Invalid,
+    /// The campaign stopped before its fate was known.
+    Unfinished,
+}
+
+/// The values are written out for reading, and cut if long.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChangedOutput {
+    pub input: String,
+    pub original: String,
+    pub mutant: String,
+}

@@ -1,0 +1,110 @@
+//! A result as text for a terminal or a log.
+//!
+//! Everything goes through [`Page::line`], which spells out control characters, so that no campaign
+//! or target can send escape sequences to the terminal.
+
+mod group;
+mod summary;
+
+use console::Style;
+use morphgrid_engine::text::printable;
+
+pub use summary::{Options, render};
+
+/// Text in the making.
+pub struct Page {
+    text: String,
+    colour: bool,
+}
+
+/// How a piece of text is to look.
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Bad,
+    Wary,
+}
+
+impl Page {
+    pub fn new(colour: bool) -> Self {
+        Self { text: String::new(), colour }
+    }
+
+    /// Adds one line, made of pieces.
+    pub fn line<'a>(&mut self, pieces: impl IntoIterator<Item = (Tone, &'a str)>) {
+        for (tone, piece) in pieces {
+            let style = match tone {
+                Tone::Plain => Style::new(),
+                Tone::Strong => Style::new().bold(),
+                Tone::Faint => Style::new().dim(),
+                Tone::Good => Style::new().green(),
+                Tone::Bad => Style::new().red(),
+                Tone::Wary => Style::new().yellow(),
+            };
+            self.text.push_str(
+                &style.force_styling(self.colour).apply_to(printable(piece).replace('\n', "\\n")).to_string(),
+            );
+        }
+        self.text.truncate(self.text.trim_end_matches(' ').len());
+        self.text.push('\n');
+    }
+
+    pub fn gap(&mut self) {
+        self.text.push('\n');
+    }
+
+    /// Columns two spaces apart under a header. The first `left` are aligned left, and the rest right.
+    pub fn table(&mut self, header: &[&str], left: usize, rows: &[Vec<(Tone, String)>]) {
+        let header: Vec<_> = header.iter().map(|&title| (Tone::Faint, title.to_owned())).collect();
+        let rows = || [&header].into_iter().chain(rows);
+        let width_of = |cell: &str| console::measure_text_width(&printable(cell));
+        let widths: Vec<_> =
+            (0..header.len()).map(|column| rows().map(|row| width_of(&row[column].1)).max().unwrap_or(0)).collect();
+        for row in rows() {
+            let cells: Vec<_> = (0..)
+                .zip(row)
+                .map(|(column, (tone, cell))| {
+                    let padding = " ".repeat(widths[column] - width_of(cell));
+                    (*tone, if column < left { format!("{cell}{padding}  ") } else { format!("{padding}{cell}  ") })
+                })
+                .collect();
+            self.line(cells.iter().map(|(tone, cell)| (*tone, cell.as_str())));
+        }
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+}
+
+/// `1234567` as `1,234,567`.
+pub fn thousands(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// A number with a noun that takes a plain `s`.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
+}
+
+/// Never rounds to 0% or 100% what is neither.
+pub fn percent(share: f64) -> String {
+    let tenths = (share * 1000.0).round();
+    let tenths = if share > 0.0 && share < 1.0 { tenths.clamp(1.0, 999.0) } else { tenths };
+    format!("{}%", tenths / 10.0)
+}
+
+/// A length of time, to the precision that a person wants.
+pub fn duration(seconds: f64) -> String {
+    match seconds as u64 {
+        0..10 => format!("{seconds:.1} s"),
+        whole @ 10..120 => format!("{whole} s"),
+        whole @ 120..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        whole => format!("{} h {} min", thousands(whole / 3600), whole % 3600 / 60),
+    }
+}

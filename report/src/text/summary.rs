@@ -1,0 +1,254 @@
+//! The whole result, with the details first and the verdict last, where the eye ends up.
+
+use morphgrid_engine::finding::VIOLATION;
+
+use super::{Page, Tone, counted, duration, percent, thousands};
+use crate::mutation::{NEVER_REACHED, SAME_OUTPUTS, UNNOTICED};
+use crate::{Coverage, Covered, Exit, Finding, Mutant, MutantStatus, Mutation, Report, State};
+
+/// Of findings, and of survivors.
+const MOST_LISTED: usize = 50;
+const VALUE_WIDTH: usize = 300;
+const DIFF_LINES: usize = 20;
+
+pub struct Options<'a> {
+    pub colour: bool,
+    /// Whether to list every finding and survivor, however many.
+    pub in_full: bool,
+    /// The command that replays the finding with a given id.
+    pub replay: &'a dyn Fn(&str) -> String,
+}
+
+pub fn render(report: &Report, options: &Options<'_>) -> String {
+    let mut page = Page::new(options.colour);
+    let most = if options.in_full { usize::MAX } else { MOST_LISTED };
+    if let Some(mutation) = &report.mutation {
+        survivors(&mut page, mutation, most);
+    }
+    for found in report.findings.iter().take(most) {
+        finding(&mut page, found, report, &(options.replay)(&found.id));
+    }
+    note_the_rest(&mut page, report.findings.len(), most, "finding");
+    relations(&mut page, report);
+    if let Some(coverage) = &report.coverage {
+        covered(&mut page, coverage);
+    }
+    if let Some(mutation) = &report.mutation {
+        mutation_score(&mut page, mutation);
+    }
+    for warning in &report.warnings {
+        page.line([(Tone::Wary, "warning: "), (Tone::Plain, warning.as_str())]);
+    }
+    if report.coverage.is_some() || report.mutation.is_some() || !report.warnings.is_empty() {
+        page.gap();
+    }
+    conclusion(&mut page, report);
+    page.finish()
+}
+
+fn note_the_rest(page: &mut Page, total: usize, listed: usize, noun: &str) {
+    if total > listed {
+        let rest = counted((total - listed) as u64, &format!("more {noun}"));
+        page.line([(Tone::Faint, format!("… and {rest}; --json and --out have them all").as_str())]);
+        page.gap();
+    }
+}
+
+fn finding(page: &mut Page, found: &Finding, report: &Report, replay: &str) {
+    let relation = report.relations.iter().find(|relation| Some(&relation.name) == found.relation.as_ref());
+    let is_violation = found.kind == VIOLATION;
+    let is_allowed = is_violation && relation.is_some_and(|relation| !relation.is_over_its_allowance());
+    let place = found.relation.as_ref().map_or(" in a source".to_owned(), |name| format!(" in {name}"));
+    let size =
+        format!(" · {}{}", counted(found.count, "group"), if is_allowed { ", within its allowance" } else { "" });
+    page.line([
+        (if is_allowed { Tone::Wary } else { Tone::Bad }, found.kind.as_str()),
+        (Tone::Strong, &place),
+        (Tone::Faint, &size),
+    ]);
+    if let Some(about) = relation.and_then(|relation| relation.about.as_ref()) {
+        page.field("about", Tone::Plain, about);
+    }
+    let expect = relation.and_then(|relation| relation.expect.as_deref()).filter(|_| is_violation);
+    page.group(&found.witness(), expect.map(|expect| (expect, false)), VALUE_WIDTH);
+    if let Some(cause) = &found.cause {
+        page.field("cause", Tone::Plain, &cause.as_str().map_or_else(|| cause.preview(VALUE_WIDTH), str::to_owned));
+    }
+    page.field(&found.kind, Tone::Bad, found.message.as_deref().unwrap_or_default());
+    page.field("replay", Tone::Plain, replay);
+    page.gap();
+}
+
+/// Those that call for a better relation come first.
+fn survivors(page: &mut Page, mutation: &Mutation, most: usize) {
+    let with = |why| {
+        mutation
+            .mutants
+            .iter()
+            .filter(move |mutant| mutant.status == MutantStatus::Survived && mutant.why.as_deref() == Some(why))
+    };
+    for mutant in [UNNOTICED, SAME_OUTPUTS, NEVER_REACHED].into_iter().flat_map(with).take(most) {
+        survivor(page, mutant);
+    }
+    note_the_rest(page, mutation.survived as usize, most, "survivor");
+}
+
+fn survivor(page: &mut Page, mutant: &Mutant) {
+    let why = mutant.why.as_deref().unwrap_or_default();
+    page.line([
+        (Tone::Wary, "survivor "),
+        (Tone::Strong, &mutant.id),
+        (Tone::Faint, " · "),
+        (if why == UNNOTICED { Tone::Wary } else { Tone::Faint }, why),
+    ]);
+    let (mut file, mut lines) = ("", mutant.diff.lines().peekable());
+    for _ in 0..DIFF_LINES {
+        let Some(line) = lines.next() else { break };
+        if let Some(name) = lines.next_if(|next| line.starts_with("--- ") && next.starts_with("+++ ")) {
+            file = &name[4..];
+        } else if let Some(range) = line.strip_prefix("@@ -") {
+            page.line([(
+                Tone::Faint,
+                format!("  {file}:{}", range.split([',', ' ']).next().unwrap_or_default()).as_str(),
+            )]);
+        } else {
+            let (sign, code) = line.split_at_checked(1).unwrap_or_default();
+            let tone = match sign {
+                "-" => Tone::Bad,
+                "+" => Tone::Good,
+                _ => Tone::Faint,
+            };
+            page.line([(
+                tone,
+                if matches!(sign, "-" | "+" | " ") { format!("  {sign} {code}") } else { format!("  {line}") }.as_str(),
+            )]);
+        }
+    }
+    if lines.next().is_some() {
+        page.line([(Tone::Faint, "  …")]);
+    }
+    if let Some(change) = &mutant.change {
+        page.line([(
+            Tone::Plain,
+            format!("  for {} it gives {}, and the original {}", change.input, change.mutant, change.original).as_str(),
+        )]);
+    }
+    page.gap();
+}
+
+fn relations(page: &mut Page, report: &Report) {
+    if report.relations.is_empty() {
+        return;
+    }
+    let has_scores = report.relations.iter().any(|relation| relation.killed.is_some());
+    let mut header = vec!["relation", "held", "violated", "failed", "skipped"];
+    header.extend((report.unfinished > 0).then_some("unfinished"));
+    header.extend(["killed", "score"].into_iter().filter(|_| has_scores));
+    let rows = report.relations.iter().map(|relation| {
+        let count = |number, tone| (if number == 0 { Tone::Faint } else { tone }, thousands(number));
+        let mut row = vec![
+            (Tone::Plain, relation.name.clone()),
+            count(relation.held, Tone::Plain),
+            count(relation.violated, if relation.is_over_its_allowance() { Tone::Bad } else { Tone::Wary }),
+            count(relation.failed, Tone::Bad),
+            count(relation.skipped, Tone::Plain),
+        ];
+        row.extend((report.unfinished > 0).then(|| count(relation.unfinished, Tone::Wary)));
+        if let Some(killed) = relation.killed {
+            row.extend([
+                count(killed, Tone::Plain),
+                (Tone::Plain, relation.mutation_score.map_or("–".into(), percent)),
+            ]);
+        }
+        row
+    });
+    page.table(&header, 1, &rows.collect::<Vec<_>>());
+    page.gap();
+}
+
+fn covered(page: &mut Page, coverage: &Coverage) {
+    const MOST_FILES: usize = 10;
+    const MOST_LINES: usize = 15;
+    let part = |Covered { covered, total }, noun| match total {
+        0 => format!("no {noun}"),
+        _ => format!(
+            "{} of {} {noun} ({})",
+            thousands(covered),
+            thousands(total),
+            percent(covered as f64 / total as f64)
+        ),
+    };
+    page.line([
+        (Tone::Strong, "coverage  "),
+        (Tone::Plain, format!("{} · {}", part(coverage.lines, "lines"), part(coverage.branches, "branches")).as_str()),
+    ]);
+    for file in coverage
+        .files
+        .iter()
+        .filter(|file| !file.missing_lines.is_empty() || !file.missing_branches.is_empty())
+        .take(MOST_FILES)
+    {
+        // A branch from or to a line that never ran says nothing new.
+        let ran = |line: i64| !file.missing_lines.iter().any(|&missing| i64::from(missing) == line);
+        let branches = file.missing_branches.iter().filter(|&&(from, to)| ran(from.into()) && ran(to.into()));
+        let mut gaps: Vec<_> = branches
+            .map(|&(from, to)| (from, if to < 0 { format!("{from}→exit") } else { format!("{from}→{to}") }))
+            .collect();
+        gaps.extend(file.missing_lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+            [first, .., last] => (*first, format!("{first}–{last}")),
+            _ => (run[0], run[0].to_string()),
+        }));
+        gaps.sort();
+        let more = if gaps.len() > MOST_LINES { ", …" } else { "" };
+        let listed: Vec<_> = gaps.into_iter().take(MOST_LINES).map(|(_, gap)| gap).collect();
+        page.line([(Tone::Faint, format!("          {} misses {}{more}", file.path, listed.join(", ")).as_str())]);
+    }
+}
+
+fn mutation_score(page: &mut Page, mutation: &Mutation) {
+    let mut parts = vec![format!("{} of {} killed", thousands(mutation.killed), thousands(mutation.valid()))];
+    parts.extend(mutation.score.map(|score| format!("score {}", percent(score))));
+    for (count, what) in
+        [(mutation.survived, "survived"), (mutation.equivalent, "equivalent"), (mutation.invalid, "invalid")]
+    {
+        parts.extend((count > 0).then(|| format!("{} {what}", thousands(count))));
+    }
+    page.line([(Tone::Strong, "mutants   "), (Tone::Plain, parts.join(" · ").as_str())]);
+}
+
+fn conclusion(page: &mut Page, report: &Report) {
+    let checks = report.checks();
+    let unit = if report.sources_alone.is_some() { "source" } else { "group" };
+    let (tone, word, mut parts) = match (report.state, report.exit()) {
+        (State::Finished, Exit::Passed) => (Tone::Good, "passed", Vec::new()),
+        (State::Finished, Exit::Found) => (Tone::Bad, "FAILED", Vec::new()),
+        (State::Finished, _) => (Tone::Bad, "nothing was checked", Vec::new()),
+        (State::Failed, _) => {
+            (Tone::Bad, "stopped by an error", vec![format!("{} unfinished", thousands(report.unfinished))])
+        }
+        (state, _) => (Tone::Wary, state.name(), vec![format!("{} unfinished", thousands(report.unfinished))]),
+    };
+    parts.insert(0, format!("{} in {}", counted(checks.total(), unit), duration(report.seconds)));
+    parts.extend((!report.findings.is_empty()).then(|| counted(report.findings.len() as u64, "finding")));
+    if let Some(least) = report
+        .mutation
+        .as_ref()
+        .and_then(|mutation| mutation.min_score)
+        .filter(|_| report.state == State::Finished && report.misses_min_score())
+    {
+        parts.push(format!("the mutation score is below the {} required", percent(least)));
+    }
+    page.line([
+        (Tone::Strong, report.name.as_str()),
+        (Tone::Plain, ": "),
+        (tone, word),
+        (Tone::Plain, &format!(" · {}", parts.join(" · "))),
+    ]);
+    if let Some(budget) = &report.ended_by {
+        page.line([(
+            Tone::Plain,
+            format!("The {budget} budget ended it; --count {} repeats this run.", report.count).as_str(),
+        )]);
+    }
+    page.line([(Tone::Faint, format!("id {} · seed {} · digest {}", report.id, report.seed, report.digest).as_str())]);
+}

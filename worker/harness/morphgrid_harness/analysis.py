@@ -1,0 +1,104 @@
+"""Answers the worker's questions about Python files, without running any of them."""
+
+from __future__ import annotations
+
+import ast
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+from .branches import Branches
+from .probes import Numbering
+from .source import ALWAYS_COMPLETE, Source, compile_quietly
+
+
+def answer(request: dict[str, Any]) -> Any:
+    if "map" in request:
+        return map_files(request["map"])
+    return judge_edit(**request["edit"])
+
+
+def map_files(paths: list[str]) -> list[dict[str, Any]]:
+    """What each probe stands for, in the shape of the engine's `FileMap`."""
+    maps, start = [], 0
+    for path in paths:
+        source = Source(path)
+        numbering = Numbering(source, start)
+        start = numbering.end
+        excluded, complete = source.excluded(), source.matching(ALWAYS_COMPLETE)
+        counted = source.statements() - excluded
+        branches = []
+        for line, ways in sorted(Branches(numbering).ways.items()):
+            kept = {to: probes for to, probes in ways.items() if to not in excluded}
+            if line in counted and len(kept) > 1:
+                branches += [
+                    {"from": line, "to": to, "probes": [] if line in complete else probes}
+                    for to, probes in kept.items()
+                ]
+        probed = lines_with_probes(source)
+        statements = [
+            {"first": line, "last": source.last_line[line], "probe": probe, "counted": line in counted}
+            for line, probe in numbering.lines.items()
+            if line in probed
+        ]
+        maps.append({"path": path, "statements": statements, "branches": branches})
+    return maps
+
+
+def lines_with_probes(source: Source) -> set[int]:
+    """Every logical line but the likes of `else:`."""
+    lines = set()
+    for node in ast.walk(source.tree):
+        heads = [*getattr(node, "decorator_list", []), *(case.pattern for case in getattr(node, "cases", []))]
+        if isinstance(node, (ast.stmt, ast.ExceptHandler)):
+            heads.append(node)
+        lines.update(source.first_line[head.lineno] for head in heads)
+    return lines
+
+
+def judge_edit(path: str, line: int, start: int, end: int, replacement: str) -> bool | str:
+    """True if the edit compiles to the original's code, or the error if it does not compile."""
+    text, pieces = read(path)
+    first, last = next((first, last) for first, last in pieces if first <= start < last)
+    original = behaviour_of_piece(path, first, last)
+    if original is None:
+        first, last, original = 0, len(text), behaviour_of_piece(path, 0, len(text))
+    try:
+        return behaviour(compile_quietly(text[first:start] + replacement.encode() + text[end:last], path)) == original
+    except SyntaxError as error:
+        return f"SyntaxError: {error.msg} (line {line})"
+
+
+@lru_cache(maxsize=1)
+def read(path: str) -> tuple[bytes, list[tuple[int, int]]]:
+    """A file's bytes, cut before each top-level definition, so that an edit costs one small compilation."""
+    with open(path, "rb") as file:
+        text = file.read()
+    offsets = [0]
+    for line in text.splitlines(keepends=True):
+        offsets.append(offsets[-1] + len(line))
+    source = Source(path)
+    cuts = [
+        0,
+        *(offsets[source.line_of(node) - 1] for node in source.tree.body if hasattr(node, "decorator_list")),
+        len(text),
+    ]
+    return text, list(zip(cuts, cuts[1:]))
+
+
+@lru_cache(maxsize=2)
+def behaviour_of_piece(path: str, first: int, last: int) -> Any:
+    """None for a piece that does not compile apart from its file, which may declare an encoding."""
+    try:
+        return behaviour(compile_quietly(read(path)[0][first:last], path))
+    except SyntaxError:
+        return None
+
+
+def behaviour(code: CodeType) -> Any:
+    """All of a code object but its positions. Constants go by `repr`, in which 1 and 1.0 differ."""
+    constants = [
+        behaviour(constant) if isinstance(constant, CodeType) else repr(constant) for constant in code.co_consts
+    ]
+    names = (code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars)
+    return code.co_code, code.co_flags, getattr(code, "co_exceptiontable", b""), names, constants

@@ -1,0 +1,64 @@
+//! The process that outlives a runner, and ends whatever that leaves behind.
+//!
+//! A target can leave its process group and its session, but not this: every orphan below a
+//! subreaper becomes its child. The keeper has a session of its own, so that a signal to the agent's
+//! group, even `kill -9`, leaves it to finish its job.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use rustix::io::Errno;
+use rustix::process::{self, Pid, WaitOptions};
+
+use crate::procfs::{self, Process};
+
+/// Some orphans are meant, such as a compiler's cache server. Past this many, the newest are ended.
+const MAX_ORPHANS: usize = 64;
+
+pub(crate) fn main() -> ExitCode {
+    match keep() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("cannot start a runner: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn keep() -> std::io::Result<()> {
+    process::setsid()?;
+    process::set_child_subreaper(Some(process::getpid()))?;
+    // Inherited by all below, so that the kernel takes a target before the agent when memory runs out.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "900");
+    let runner = Pid::from_child(&crate::own_binary(crate::RUNNER).spawn()?);
+
+    std::thread::spawn(move || {
+        loop {
+            std::thread::sleep(Duration::from_secs(1));
+            let mut orphans: Vec<_> = children().filter(|child| child.pid != runner).collect();
+            orphans.sort_by_key(|orphan| orphan.started);
+            orphans.iter().skip(MAX_ORPHANS).for_each(Process::kill);
+        }
+    });
+    while let Some((ended, status)) = process::wait(WaitOptions::empty())? {
+        if ended == runner {
+            status
+                .terminating_signal()
+                .inspect(|signal| eprintln!("the runner died of {}", crate::target::signal_name(*signal)));
+            break;
+        }
+    }
+
+    // Each round of killing orphans the next generation, until there is none.
+    loop {
+        children().for_each(|child| child.kill());
+        if let Err(Errno::CHILD) = process::wait(WaitOptions::empty()) {
+            return Ok(());
+        }
+        while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+    }
+}
+
+fn children() -> impl Iterator<Item = Process> {
+    procfs::all().into_iter().filter(|process| process.parent as u32 == std::process::id())
+}

@@ -1,0 +1,165 @@
+//! One thread of the pool, with the target processes that it keeps from task to task.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use morphgrid_engine::area::Area;
+use morphgrid_engine::host::{Halt, Host, Warden};
+use morphgrid_engine::lab::Lab;
+use morphgrid_engine::mutant::MutantTally;
+use morphgrid_engine::tally::Tally;
+use morphgrid_engine::target::Target;
+use morphgrid_engine::task::{Done, Packages, Shard, Task};
+use morphgrid_engine::trial::Baseline;
+
+use super::bench::{Bench, Shared};
+use super::prepare;
+use super::warden::ThreadWarden;
+use crate::python::Service;
+use crate::target::Probing;
+
+/// Long enough to hide the cost of waking the target, and short enough that little is run again
+/// when one call takes its process down.
+const BATCH_TIME: Duration = Duration::from_millis(20);
+
+/// Past this, a batch's values outgrow the processor's cache and nothing more is gained.
+const MAX_BATCH_GROUPS: u64 = 1_024;
+
+pub(super) struct Lane {
+    lab: Arc<Lab>,
+    host: LaneHost,
+    original: Option<Box<dyn Target>>,
+    tracer: Option<Box<dyn Target>>,
+    /// Successive shards often try other mutants on the same indices.
+    baseline: Option<Baseline>,
+    batch_indices: u64,
+}
+
+struct LaneHost {
+    bench: Arc<Bench>,
+    warden: ThreadWarden,
+    hooks: Option<Box<dyn Target>>,
+}
+
+impl Host for LaneHost {
+    fn warden(&self) -> &dyn Warden {
+        &self.warden
+    }
+
+    fn hooks(&mut self) -> Result<&mut dyn Target, Halt> {
+        started(&mut self.hooks, || self.bench.start_service(Service::Hooks))
+    }
+}
+
+fn started(
+    slot: &mut Option<Box<dyn Target>>,
+    start: impl FnOnce() -> Result<Box<dyn Target>, Halt>,
+) -> Result<&mut dyn Target, Halt> {
+    Ok(&mut **match slot {
+        Some(target) => target,
+        None => slot.insert(start()?),
+    })
+}
+
+impl Lane {
+    pub(super) fn new(shared: &Shared, packages: Option<&Packages>) -> Result<Self, Halt> {
+        let bench = shared.bench(packages)?;
+        let mut host = LaneHost { bench: bench.clone(), warden: ThreadWarden::new(), hooks: None };
+        Ok(Self {
+            lab: shared.lab(&bench, &mut host)?,
+            host,
+            original: None,
+            tracer: None,
+            baseline: None,
+            batch_indices: 1,
+        })
+    }
+
+    pub(super) fn run(&mut self, task: &Task) -> Result<Done, Halt> {
+        let bench = self.host.bench.clone();
+        let (lab, host) = (&*self.lab, &mut self.host);
+        if let Task::Prepare = task {
+            // The files are looked at first: their errors say more than the target's failure to load them.
+            let plan = prepare::plan(&bench, lab)?;
+            started(&mut self.original, || bench.start_original(Probing::Coverage(&bench.covered)))?;
+            return Ok(Done::Planned(prepare::with_versions(plan, &bench)));
+        }
+        if let Task::Shard(shard) = task
+            && !shard.area.is_original()
+        {
+            return self.run_mutants(shard, &bench);
+        }
+        let original = started(&mut self.original, || bench.start_original(Probing::Coverage(&bench.covered)))?;
+        match task {
+            Task::Shard(shard) => run_original(shard, lab, original, host, &mut self.batch_indices),
+            Task::Shrink { relation, index, finding } => {
+                Ok(Done::Shrunk(lab.shrink(*relation, *index, finding, original, host)?))
+            }
+            Task::Replay(replay) => Ok(Done::Shown(vec![lab.replay(replay, original, host)?])),
+            Task::Sample | Task::Prepare => Ok(Done::Shown(lab.sample(original, host)?)),
+        }
+    }
+
+    /// Tries whole mutants, in order, until the shard or its patience ends.
+    fn run_mutants(&mut self, shard: &Shard, bench: &Bench) -> Result<Done, Halt> {
+        let Shard { area, trials, patience } = shard;
+        let (lab, host) = (&*self.lab, &mut self.host);
+        let mut tally = Tally::default();
+        let baseline = match self.baseline.take().filter(|known| known.is_of(&area.relations, &area.sources)) {
+            Some(known) => known,
+            None => {
+                let original = started(&mut self.tracer, || bench.start_original(Probing::Reach(&bench.traced)))?;
+                Baseline::new(lab, area.relations.clone(), area.sources.clone(), original, host, &mut tally.executions)?
+            }
+        };
+        let baseline = self.baseline.insert(baseline);
+
+        let (began, mut done) = (Instant::now(), area.clone());
+        for (tried, trial) in trials.iter().enumerate() {
+            if tried > 0 && began.elapsed() > *patience {
+                done.variants.end = trial.position + 1;
+                break;
+            }
+            if !baseline.concerns(trial) {
+                continue;
+            }
+            let found = match bench
+                .with_mutant(trial, |mutant| baseline.try_mutant(lab, trial, mutant, host, &mut tally.executions))
+            {
+                Err(Halt::Unusable(why)) => MutantTally { invalid: Some(why), ..MutantTally::default() },
+                other => other?,
+            };
+            let mode = bench.campaign.mutants.as_ref().map(|mutants| mutants.mode).unwrap_or_default();
+            if !trial.relations.iter().any(|&relation| found.needs(mode, relation, area.sources.end)) {
+                bench.variants.discard(trial.position);
+            }
+            tally.mutants.insert(trial.position, found);
+        }
+        Ok(Done::Tallied { area: done, tally, took: began.elapsed() })
+    }
+}
+
+/// Runs batches of indices, in order, until the shard or its patience ends.
+fn run_original(
+    shard: &Shard,
+    lab: &Lab,
+    original: &mut dyn Target,
+    host: &mut dyn Host,
+    batch_indices: &mut u64,
+) -> Result<Done, Halt> {
+    let Area { relations, sources, .. } = &shard.area;
+    let most = (MAX_BATCH_GROUPS / (relations.end - relations.start)).max(1);
+    let (began, mut tally, mut next) = (Instant::now(), Tally::default(), sources.start);
+    while next < sources.end && (next == sources.start || began.elapsed() < shard.patience) {
+        let (batch_began, length) = (Instant::now(), (*batch_indices).min(sources.end - next));
+        lab.tally(relations.clone(), next..next + length, original, host, &mut tally)?;
+        next += length;
+        let fitting = length as f64 * BATCH_TIME.div_duration_f64(batch_began.elapsed());
+        *batch_indices = (fitting as u64).clamp(1, (*batch_indices * 4).min(most));
+    }
+    Ok(Done::Tallied {
+        area: Area { sources: sources.start..next, ..shard.area.clone() },
+        tally,
+        took: began.elapsed(),
+    })
+}

@@ -1,0 +1,212 @@
+//! Starts targets, and the builds that come before them.
+
+mod child;
+mod command;
+mod encoding;
+mod persistent;
+mod serve;
+mod watch;
+
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use morphgrid_engine::campaign::{TargetKind, TargetSpec};
+use morphgrid_engine::host::Halt;
+use morphgrid_engine::problem::{Place, Placed};
+use morphgrid_engine::target::Target;
+use morphgrid_engine::task::Packages;
+
+pub(crate) use child::{Child, Pipes, signal_name};
+pub(crate) use persistent::{Exchange, Persistent, Session, Starter};
+pub(crate) use watch::{Breakdown, Limits, Watch};
+
+use crate::python::{self, Environment, Interpreter};
+use crate::runner::Variant;
+
+const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+
+/// What a Python target is to count or change as it loads. Paths are the upload's.
+pub(crate) enum Probing<'a> {
+    Coverage(&'a [String]),
+    Reach(&'a [String]),
+    /// A mutant, with the text of one file to load in place of the original's.
+    Mutant(Option<(&'a str, Vec<u8>)>),
+}
+
+pub(crate) struct Launcher {
+    spec: Arc<TargetSpec>,
+    environment: Environment,
+    scratch: PathBuf,
+    interpreter: OnceLock<Arc<Interpreter>>,
+}
+
+impl Launcher {
+    pub(crate) fn new(spec: &TargetSpec, environment: Environment, scratch: &Path) -> Self {
+        Self { spec: Arc::new(spec.clone()), environment, scratch: scratch.into(), interpreter: OnceLock::new() }
+    }
+
+    pub(crate) fn packages(&self) -> Packages {
+        self.environment.packages.clone()
+    }
+
+    pub(crate) fn python_version(&self) -> Option<String> {
+        self.interpreter.get()?.version()
+    }
+
+    /// A process for the target is running once this returns, or else the target cannot start.
+    pub(crate) fn start(
+        &self,
+        original: &Variant,
+        variant: &Variant,
+        probing: Probing<'_>,
+    ) -> Result<Box<dyn Target>, Halt> {
+        Ok(match &self.spec.kind {
+            TargetKind::Python(python) => {
+                let job = python::Job::target(self.interpreter(original)?, &self.spec, python, variant, probing);
+                Box::new(Persistent::start(job, self.spec.deterministic)?)
+            }
+            TargetKind::Command(command) => {
+                let program = self.program(&command.program.value, &command.program.place, variant)?;
+                Box::new(command::PerInput::new(program, self.spec.clone(), command.clone(), &self.scratch)?)
+            }
+            TargetKind::Serve(argv) => {
+                let server = serve::Server {
+                    program: self.program(&argv.value[0], &argv.place, variant)?,
+                    argv: argv.clone(),
+                    spec: self.spec.clone(),
+                };
+                Box::new(Persistent::start(server, self.spec.deterministic)?)
+            }
+        })
+    }
+
+    pub(crate) fn start_service(&self, original: &Variant, service: python::Service) -> Result<Box<dyn Target>, Halt> {
+        Ok(Box::new(Persistent::start(
+            python::Job::service(self.interpreter(original)?, &self.spec, service, original),
+            true,
+        )?))
+    }
+
+    pub(crate) fn build(&self, variant: &Variant) -> Result<(), Halt> {
+        let Some(Placed { value: argv, place }) = &self.spec.build else { return Ok(()) };
+        let mut command = self.program(&argv[0], place, variant)?.command();
+        let output = run_to_end(command.args(&argv[1..]), BUILD_TIME_LIMIT)?;
+        output.map(drop).map_err(|why| Halt::Unusable(format!("{}\n{why}", place.problem("the build failed"))))
+    }
+
+    fn interpreter(&self, original: &Variant) -> Result<Arc<Interpreter>, Halt> {
+        if let Some(interpreter) = self.interpreter.get() {
+            return Ok(interpreter.clone());
+        }
+        let program = self.find(&self.environment.python, original).ok_or_else(python::not_found)?;
+        Ok(self
+            .interpreter
+            .get_or_init(|| Arc::new(Interpreter::new(program, original.root.clone(), self.scratch.join("harness"))))
+            .clone())
+    }
+
+    fn program(&self, name: &str, place: &Place, variant: &Variant) -> Result<Program, Halt> {
+        self.find(name, variant).ok_or_else(|| {
+            let help = match variant.folder.join(name).metadata() {
+                Ok(file) if file.is_file() && file.permissions().mode() & 0o111 == 0 => {
+                    format!("make it executable: chmod +x {name}")
+                }
+                Ok(file) if file.is_file() => format!("for a program in the campaign's folder, write `./{name}`"),
+                _ if name.contains(' ') => "no shell splits it for you: make each argument a string of its own".into(),
+                _ if name.contains('/') => "if `.gitignore` excludes it, make it with `build`".into(),
+                _ => "it must be on the worker's PATH".into(),
+            };
+            place.problem(format!("cannot find the program `{name}`")).help(help).into()
+        })
+    }
+
+    /// Searches `PATH` once, and not at every start.
+    fn find(&self, name: &str, variant: &Variant) -> Option<Program> {
+        let variables = self.variables();
+        let search = variables
+            .iter()
+            .rfind(|(name, _)| name == "PATH")
+            .map(|(_, path)| path.clone())
+            .or_else(|| std::env::var_os("PATH"));
+        let folders = if name.contains('/') {
+            vec![PathBuf::new()]
+        } else {
+            std::env::split_paths(&search.unwrap_or_default()).collect()
+        };
+        let mut candidates = folders.into_iter().map(|folder| variant.folder.join(folder).join(name));
+        let path = candidates
+            .find(|path| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0))?;
+        Some(Program { path, name: name.to_owned(), folder: variant.folder.clone(), variables })
+    }
+
+    /// What every process of the campaign gets, on top of the worker's own environment.
+    fn variables(&self) -> Vec<(String, OsString)> {
+        let own = self.spec.env.iter().filter_map(|(name, value)| Some((name.clone(), value.as_literal()?.into())));
+        let mut variables: Vec<(String, OsString)> =
+            [("PYTHONHASHSEED".into(), "0".into())].into_iter().chain(own).collect();
+        if let Some(programs) = &self.environment.programs {
+            let rest = variables
+                .iter()
+                .find(|(name, _)| name == "PATH")
+                .map(|(_, path)| path.clone())
+                .or_else(|| std::env::var_os("PATH"));
+            let mut path = OsString::from(programs);
+            path.push(":");
+            path.push(rest.unwrap_or_default());
+            variables.push(("PATH".into(), path));
+        }
+        variables
+    }
+}
+
+/// A program that has been found, with where and how it is to run.
+pub(crate) struct Program {
+    path: PathBuf,
+    name: String,
+    folder: PathBuf,
+    variables: Vec<(String, OsString)>,
+}
+
+impl Program {
+    pub(crate) fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        // Its own messages then name it as the campaign does, and not by a scratch path.
+        if self.name.starts_with('.') {
+            command.arg0(&self.name);
+        }
+        command.current_dir(&self.folder).envs(self.variables.iter().map(|(name, value)| (name, value)));
+        command
+    }
+}
+
+/// Runs a tool such as a compiler or pip. Gives its standard output, or else how it failed.
+pub(crate) fn run_to_end(command: &mut Command, time: Duration) -> Result<Result<String, String>, Halt> {
+    let mut child = Child::spawn(command.stdin(Stdio::null()), None)?;
+    let mut watch = Watch::new(Limits { time, memory: u64::MAX }, false);
+    let mut output = Vec::new();
+    let breakdown = loop {
+        let ended = child.pump(&mut &[][..], &mut output, watch.tick())?;
+        output.drain(..output.len().saturating_sub(1 << 20));
+        if ended {
+            match child.finish()? {
+                status if status.success() => return Ok(Ok(String::from_utf8_lossy(&output).into_owned())),
+                status => break Breakdown::Ended(status),
+            }
+        }
+        if let Some(breakdown) = watch.look(&child) {
+            break breakdown;
+        }
+    };
+    let said = format!("{}\n{}", child::last_lines(&output), child.complaints());
+    let report = format!("it {}\n{}", breakdown.story(), said.trim());
+    // These say nothing about the campaign, and must not make a mutant invalid.
+    if breakdown.was_killed() || said.contains("No space left on device") {
+        return Err(Halt::Machine(format!("cannot run {}: {report}", command.get_program().display())));
+    }
+    Ok(Err(report))
+}

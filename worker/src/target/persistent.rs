@@ -1,0 +1,141 @@
+//! Targets that answer many calls from one process.
+//!
+//! When a process breaks down in a batch, the call to blame is tried again alone in a fresh one, and
+//! only that try gives its verdict. So no call suffers for what an earlier one did to the process.
+
+use morphgrid_engine::bitmap::Bitmap;
+use morphgrid_engine::host::Halt;
+use morphgrid_engine::target::{Pace, Reply, Target, Trouble};
+use morphgrid_engine::value::Value;
+
+use super::{Breakdown, Watch};
+
+/// A process whose family has grown past this is leaking children, and is replaced.
+const MAX_FAMILY: usize = 64;
+
+pub(crate) trait Starter {
+    type Session: Session;
+
+    /// `alone` says that the process is for one decisive call, whose time allows for the machine's load.
+    fn start(&mut self, alone: bool) -> Result<Self::Session, Halt>;
+
+    fn rejects(&self) -> &[String];
+}
+
+pub(crate) trait Session {
+    /// Answers at least one of `inputs`, or breaks down.
+    fn exchange(&mut self, inputs: &[Value]) -> Result<Exchange, Halt>;
+
+    /// The probes that were hit while it loaded.
+    fn load_probes(&self) -> Bitmap {
+        Bitmap::default()
+    }
+
+    fn watch(&mut self) -> &mut Watch;
+
+    fn complaints(&self) -> String;
+}
+
+#[derive(Default)]
+pub(crate) struct Exchange {
+    /// For the first so many inputs.
+    pub replies: Vec<Reply>,
+    pub probes: Bitmap,
+    /// With the position of the input to blame, if that is known.
+    pub breakdown: Option<(Breakdown, Option<usize>)>,
+}
+
+pub(crate) struct Persistent<S: Starter> {
+    starter: S,
+    session: Option<S::Session>,
+    deterministic: bool,
+    probes: Bitmap,
+    load_probes: Bitmap,
+}
+
+impl<S: Starter> Persistent<S> {
+    pub(crate) fn start(mut starter: S, deterministic: bool) -> Result<Self, Halt> {
+        let session = starter.start(false)?;
+        Ok(Self {
+            starter,
+            load_probes: session.load_probes(),
+            session: Some(session),
+            deterministic,
+            probes: Bitmap::default(),
+        })
+    }
+
+    /// A process that broke down is dropped, and its complaints returned.
+    fn exchange(&mut self, inputs: &[Value], alone: bool) -> Result<(Exchange, String), Halt> {
+        let mut session = match self.session.take().filter(|_| !alone) {
+            Some(session) => session,
+            None => self.starter.start(alone)?,
+        };
+        let exchange = session.exchange(inputs)?;
+        self.probes.merge(&exchange.probes);
+        if exchange.breakdown.is_some() {
+            return Ok((exchange, session.complaints()));
+        }
+        session.watch().stop_allowing_for_load();
+        self.session = (session.watch().family_size() <= MAX_FAMILY).then_some(session);
+        Ok((exchange, String::new()))
+    }
+
+    /// Returns false if it stopped at a timeout.
+    fn answer(&mut self, mut inputs: &[Value], pace: Pace, replies: &mut Vec<Reply>) -> Result<bool, Halt> {
+        while !inputs.is_empty() {
+            let (Exchange { replies: answered, breakdown, .. }, complaints) = self.exchange(inputs, false)?;
+            let done = answered.len();
+            replies.extend(answered);
+            let Some((breakdown, culprit)) = breakdown else {
+                inputs = &inputs[done..];
+                continue;
+            };
+            let Some(culprit) =
+                culprit.filter(|at| (done..inputs.len()).contains(at)).or((inputs.len() == done + 1).then_some(done))
+            else {
+                let (first, second) = inputs[done..].split_at((inputs.len() - done) / 2);
+                return Ok(self.answer(first, pace, replies)? && self.answer(second, pace, replies)?);
+            };
+            // The answers before the culprit's were lost with the process.
+            if !self.answer(&inputs[done..culprit], pace, replies)? {
+                return Ok(false);
+            }
+            // A target that is not deterministic may well not fail twice, so its first failure stands.
+            let reply = if self.deterministic || breakdown.may_be_the_machine() {
+                self.answer_alone(&inputs[culprit])?
+            } else {
+                breakdown.into_reply(&complaints, self.starter.rejects())
+            };
+            let timed_out = reply.timed_out();
+            replies.push(reply);
+            if timed_out && pace == Pace::StopAtTimeout {
+                return Ok(false);
+            }
+            inputs = &inputs[culprit + 1..];
+        }
+        Ok(true)
+    }
+
+    fn answer_alone(&mut self, input: &Value) -> Result<Reply, Halt> {
+        let (mut exchange, complaints) = self.exchange(std::slice::from_ref(input), true)?;
+        match (exchange.replies.pop(), exchange.breakdown) {
+            (Some(reply), _) => Ok(Reply { trouble: Some(Trouble::Recovered), ..reply }),
+            (None, Some((breakdown, _))) => Ok(breakdown.into_reply(&complaints, self.starter.rejects())),
+            (None, None) => Err(Halt::Machine("the target's process gave neither an answer nor a failure".into())),
+        }
+    }
+}
+
+impl<S: Starter> Target for Persistent<S> {
+    fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
+        let mut replies = Vec::with_capacity(inputs.len());
+        self.answer(inputs, pace, &mut replies)?;
+        Ok(replies)
+    }
+
+    fn take_probes(&mut self) -> Bitmap {
+        self.probes.merge(&self.load_probes);
+        std::mem::take(&mut self.probes)
+    }
+}

@@ -1,0 +1,161 @@
+//! The `serve` target: one JSON value a line in, and `{"ok": …}` or `{"error": …}` a line out.
+
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use morphgrid_engine::campaign::TargetSpec;
+use morphgrid_engine::finding::Failure;
+use morphgrid_engine::host::Halt;
+use morphgrid_engine::problem::Placed;
+use morphgrid_engine::target::Answer;
+use morphgrid_engine::text;
+use morphgrid_engine::value::{MAX_BYTES, Value};
+
+use super::{Breakdown, Child, Exchange, Limits, Program, Session, Starter, Watch};
+
+/// The time that a program has to read its first line, which does not count against that call.
+const START_LIMIT: Duration = Duration::from_secs(60);
+
+pub(super) struct Server {
+    pub program: Program,
+    pub argv: Placed<Vec<String>>,
+    pub spec: Arc<TargetSpec>,
+}
+
+impl Starter for Server {
+    type Session = Serving;
+
+    fn start(&mut self, alone: bool) -> Result<Serving, Halt> {
+        let child =
+            Child::spawn(self.program.command().args(&self.argv.value[1..]).stdin(Stdio::piped()), self.spec.memory)?;
+        let watch = Watch::new(Limits::of(&self.spec), alone);
+        Ok(Serving {
+            child,
+            watch,
+            argv: self.argv.clone(),
+            spec: self.spec.clone(),
+            starting_since: Some(Instant::now()),
+        })
+    }
+
+    fn rejects(&self) -> &[String] {
+        &self.spec.rejects
+    }
+}
+
+pub(super) struct Serving {
+    child: Child,
+    watch: Watch,
+    argv: Placed<Vec<String>>,
+    spec: Arc<TargetSpec>,
+    /// Absent once it has read any input.
+    starting_since: Option<Instant>,
+}
+
+impl Session for Serving {
+    fn exchange(&mut self, inputs: &[Value]) -> Result<Exchange, Halt> {
+        let lines: String = inputs.iter().map(|input| input.to_json() + "\n").collect();
+        let (mut unsent, mut received, mut exchange) = (lines.as_bytes(), Vec::new(), Exchange::default());
+        self.child.send(&mut unsent)?;
+        self.watch.restart_clock();
+        let breakdown = loop {
+            let (searched, answered) = (received.len(), exchange.replies.len());
+            let ended = self.child.pump(&mut unsent, &mut received, self.watch.tick())?;
+            let complete =
+                received[searched..].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| searched + at + 1);
+            let mut replies =
+                received[..complete].split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+            let read =
+                replies.try_for_each(|line| self.read_reply(line).map(|answer| exchange.replies.push(answer.into())));
+            received.drain(..complete);
+
+            if exchange.replies.len() > inputs.len() {
+                // Some reply belongs to another input than it seems to, and only smaller batches can tell which.
+                let twice = Breakdown::garbled("malformed reply", "it wrote two replies for one input");
+                return Ok(Exchange { breakdown: Some((twice, None)), ..Exchange::default() });
+            }
+            if exchange.replies.len() == inputs.len() {
+                self.starting_since = None;
+                // Quick calls may never meet a look, and yet leak. The next batch then finds it dead.
+                self.watch.look(&self.child);
+                return Ok(exchange);
+            }
+            if let Err(garbled) = read {
+                break garbled;
+            }
+            if exchange.replies.len() > answered || self.child.unread_input() < lines.len() - unsent.len() {
+                self.starting_since = None;
+            }
+            if exchange.replies.len() > answered || self.starting_since.is_some() {
+                self.watch.restart_clock();
+            }
+            match self.starting_since {
+                _ if ended => break Breakdown::Ended(self.child.finish()?),
+                _ if received.len() > MAX_BYTES => break Breakdown::flooded(),
+                Some(since) if since.elapsed() > START_LIMIT => break Breakdown::OutOfTime(START_LIMIT),
+                _ => {}
+            }
+            if let Some(breakdown) = self.watch.look(&self.child) {
+                break breakdown;
+            }
+        };
+        if self.starting_since.is_some() && !matches!(breakdown, Breakdown::Spoiled { .. }) {
+            return Err(breakdown.at_start(
+                self.argv.place.problem("the target cannot start"),
+                "before it read any input",
+                &self.child.complaints(),
+            ));
+        }
+        exchange.breakdown = Some((breakdown, Some(exchange.replies.len())));
+        Ok(exchange)
+    }
+
+    fn watch(&mut self) -> &mut Watch {
+        &mut self.watch
+    }
+
+    fn complaints(&self) -> String {
+        match self.child.complaints() {
+            nothing if nothing.is_empty() && self.watch.ran_out_of_time() => {
+                "Does it flush its output after each reply?".into()
+            }
+            complaints => complaints,
+        }
+    }
+}
+
+impl Serving {
+    fn read_reply(&self, line: &[u8]) -> Result<Answer, Breakdown> {
+        let reply = str::from_utf8(line).map_err(|error| error.to_string()).and_then(Value::from_json);
+        let why = match reply.as_ref().map(|reply| (reply.field("ok"), reply.field("error"))) {
+            Ok((_, Some(error))) if *error != Value::Null => {
+                return Ok(self.refusal(&error.as_str().map_or_else(|| error.to_json(), str::to_owned)));
+            }
+            Ok((Some(output), _)) => return Ok(Answer::Output(output.clone())),
+            Ok(_) => "it has neither key",
+            Err(why) => why,
+        };
+        let line = text::clipped(String::from_utf8_lossy(line).trim_end(), 200);
+        let expected = r#"a reply must be {"ok": VALUE} or {"error": "why"}, and logs must go to standard error"#;
+        Err(Breakdown::garbled("malformed reply", &format!("{expected}\n  it wrote: {line}\n  {why}")))
+    }
+
+    /// What stands before the first colon names the error, as an exception's type would.
+    fn refusal(&self, error: &str) -> Answer {
+        let name = error.split([':', '\n']).next().unwrap_or_default().trim();
+        match self.spec.rejects.iter().find(|reject| *reject == name || *reject == error) {
+            Some(reject) => Answer::Rejected(format!("rejected: {reject}")),
+            None => Failure::crash(&without_numbers(name), error).into(),
+        }
+    }
+}
+
+/// Keeps "index 3 is out of range" and "index 7 is out of range" in one finding.
+fn without_numbers(text: &str) -> String {
+    let is_number = |word: &str| {
+        word.trim_matches(|character: char| character.is_ascii_punctuation())
+            .starts_with(|first: char| first.is_ascii_digit())
+    };
+    text.split(' ').map(|word| if is_number(word) { "N" } else { word }).collect::<Vec<_>>().join(" ")
+}
