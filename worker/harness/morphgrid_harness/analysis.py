@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+import marshal
 from functools import lru_cache
 from types import CodeType
 from typing import Any
 
 from .branches import Branches
 from .probes import Numbering
-from .source import ALWAYS_COMPLETE, Source, compile_quietly
+from .source import ALWAYS_COMPLETE, Source, compile_quietly, deep_recursion
+from .wire import VERSION
 
 
 def answer(request: dict[str, Any]) -> Any:
@@ -18,6 +20,7 @@ def answer(request: dict[str, Any]) -> Any:
     return judge_edit(**request["edit"])
 
 
+@deep_recursion()
 def map_files(paths: list[str]) -> list[dict[str, Any]]:
     """What each probe stands for, in the shape of the engine's `FileMap`."""
     maps, start = [], 0
@@ -28,9 +31,9 @@ def map_files(paths: list[str]) -> list[dict[str, Any]]:
         excluded, complete = source.excluded(), source.matching(ALWAYS_COMPLETE)
         counted = source.statements() - excluded
         branches = []
-        for line, ways in sorted(Branches(numbering).ways.items()):
+        for line, ways in sorted(Branches(numbering).probes.items()):
             kept = {to: probes for to, probes in ways.items() if to not in excluded}
-            if line in counted and len(kept) > 1:
+            if line not in excluded and len(kept) > 1:
                 branches += [
                     {"from": line, "to": to, "probes": [] if line in complete else probes}
                     for to, probes in kept.items()
@@ -47,8 +50,8 @@ def map_files(paths: list[str]) -> list[dict[str, Any]]:
 
 def lines_with_probes(source: Source) -> set[int]:
     """Every logical line but the likes of `else:`."""
-    lines = set()
-    for node in ast.walk(source.tree):
+    lines: set[int] = set()
+    for node in source.nodes:
         heads = [*getattr(node, "decorator_list", []), *(case.pattern for case in getattr(node, "cases", []))]
         if isinstance(node, (ast.stmt, ast.ExceptHandler)):
             heads.append(node)
@@ -56,17 +59,26 @@ def lines_with_probes(source: Source) -> set[int]:
     return lines
 
 
+@deep_recursion()
 def judge_edit(path: str, line: int, start: int, end: int, replacement: str) -> bool | str:
     """True if the edit compiles to the original's code, or the error if it does not compile."""
     text, pieces = read(path)
-    first, last = next((first, last) for first, last in pieces if first <= start < last)
-    original = behaviour_of_piece(path, first, last)
-    if original is None:
-        first, last, original = 0, len(text), behaviour_of_piece(path, 0, len(text))
+
+    def is_same_within(first: int, last: int) -> bool:
+        edited = text[first:start] + replacement.encode() + text[end:last]
+        return bool(behaviour(compile_quietly(edited, path)) == behaviour_of_piece(path, first, last))
+
+    # A piece can show a difference. Only the whole file, with its encoding and `__future__`, can prove anything.
+    piece = next(((first, last) for first, last in pieces if first <= start and end <= last), None)
     try:
-        return behaviour(compile_quietly(text[first:start] + replacement.encode() + text[end:last], path)) == original
-    except SyntaxError as error:
-        return f"SyntaxError: {error.msg} (line {line})"
+        if piece and behaviour_of_piece(path, *piece) and not is_same_within(*piece):
+            return False
+    except (SyntaxError, ValueError):
+        pass
+    try:
+        return is_same_within(0, len(text))
+    except (SyntaxError, ValueError) as error:
+        return f"SyntaxError: {getattr(error, 'msg', error)} (line {line})"
 
 
 @lru_cache(maxsize=1)
@@ -86,7 +98,7 @@ def read(path: str) -> tuple[bytes, list[tuple[int, int]]]:
     return text, list(zip(cuts, cuts[1:]))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=16)
 def behaviour_of_piece(path: str, first: int, last: int) -> Any:
     """None for a piece that does not compile apart from its file, which may declare an encoding."""
     try:
@@ -96,9 +108,16 @@ def behaviour_of_piece(path: str, first: int, last: int) -> Any:
 
 
 def behaviour(code: CodeType) -> Any:
-    """All of a code object but its positions. Constants go by `repr`, in which 1 and 1.0 differ."""
-    constants = [
-        behaviour(constant) if isinstance(constant, CodeType) else repr(constant) for constant in code.co_consts
-    ]
+    """All of a code object but its positions."""
+    signature = (code.co_name, code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags)
     names = (code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars)
-    return code.co_code, code.co_flags, getattr(code, "co_exceptiontable", b""), names, constants
+    return code.co_code, getattr(code, "co_exceptiontable", b""), signature, names, exactly(code.co_consts)
+
+
+def exactly(constant: Any) -> Any:
+    """A form in which 1 and 1.0 differ, and so do the signs of zero and NaN, and the orders of a set."""
+    if isinstance(constant, CodeType):
+        return behaviour(constant)
+    if isinstance(constant, (tuple, frozenset)):
+        return type(constant), [exactly(item) for item in constant]
+    return marshal.dumps(constant, VERSION) if isinstance(constant, (int, float, complex)) else repr(constant)

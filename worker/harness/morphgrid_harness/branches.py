@@ -6,8 +6,17 @@ import ast
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from .probes import Numbering, always_matches
-from .source import DEFINITIONS, is_docstring
+from .probes import Numbering
+from .source import DEFINITIONS, always_matches
+
+NOWHERE = 0
+
+
+class Way(NamedTuple):
+    """A way out of a line, whose end is not known yet, and the probe that counts it."""
+
+    line: int
+    probe: int
 
 
 class Jumps(NamedTuple):
@@ -15,8 +24,9 @@ class Jumps(NamedTuple):
 
     returning: int
     raising: int
-    breaking: int = 0
-    continuing: int = 0
+    continuing: int
+    # Collects the innermost loop's breaks, which lead to whatever follows it.
+    breaks: list[Way]
 
 
 def truth(test: ast.expr) -> bool | None:
@@ -35,87 +45,108 @@ def truth(test: ast.expr) -> bool | None:
     return None
 
 
+def is_settled(node: ast.stmt) -> bool:
+    return isinstance(node, (ast.If, ast.While)) and truth(node.test) is not None
+
+
 class Branches:
+    """Follows the flow of each scope. A step returns the ways that go on to the statement after it."""
+
     def __init__(self, numbering: Numbering) -> None:
         self.numbering = numbering
-        self.line_of = numbering.source.line_of
+        self.source = source = numbering.source
+        self.compiled = {source.first_line[line] for line in source.compiled_lines}
         # The probes for each way, by where it starts and then by where it leads.
-        self.ways: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-        self.block(numbering.source.tree.body, -1, Jumps(-1, -1))
+        self.probes: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        self.scope(source.tree, [], -1)
+        for node in source.nodes:
+            if isinstance(node, DEFINITIONS):
+                # A definition on one line has two ways out of it: on to the next, and back from its body.
+                entered, _ = self.outcomes(node)
+                on_one_line = source.line_of(node.body[0]) == entered.line
+                self.scope(node, [entered] if on_one_line else [], -source.line_of(node))
 
-    def add(self, line: int, probe: int, block: list[Any], after: int, jumps: Jumps) -> None:
-        """Notes the way from `line` into `block`, or through it where it stands on the same line."""
-        leads_to = after
-        for statement in block:
-            jump = {
-                ast.Return: jumps.returning,
-                ast.Raise: jumps.raising,
-                ast.Break: jumps.breaking,
-                ast.Continue: jumps.continuing,
-            }.get(type(statement))
-            if self.line_of(statement) != line or jump:
-                leads_to = self.line_of(statement) if self.line_of(statement) != line else jump or after
-                break
-        if leads_to != line:
-            self.ways[line][leads_to].append(probe)
+    def outcomes(self, node: Any) -> list[Way]:
+        line = self.source.first_line[getattr(node, "pattern", node).lineno]
+        return [Way(line, probe) for probe in self.numbering.outcomes[node]]
 
-    def block(self, body: list[Any], after: int, jumps: Jumps) -> None:
-        for statement, following in zip(body, [*map(self.line_of, body[1:]), after]):
-            self.statement(statement, following, jumps)
-            if isinstance(statement, (ast.Return, ast.Raise, ast.Break, ast.Continue)):
-                break
+    def lead(self, ways: list[Way], to: int) -> None:
+        for line, probe in ways:
+            if to not in (line, NOWHERE):
+                self.probes[line][to].append(probe)
 
-    def statement(self, node: Any, after: int, jumps: Jumps) -> None:
+    def scope(self, node: Any, entering: list[Way], leaving: int) -> None:
+        raising = NOWHERE if isinstance(node, (ast.Module, ast.ClassDef)) else leaving
+        self.lead(self.block(node.body, entering, Jumps(leaving, raising, NOWHERE, [])), leaving)
+
+    def block(self, body: list[ast.stmt], ways: list[Way], jumps: Jumps) -> list[Way]:
+        for node in body:
+            line = self.source.line_of(node)
+            # Python 3.9 compiles the likes of `while True:` to nothing, though their blocks run.
+            if line in self.compiled or is_settled(node):
+                self.lead(ways, line)
+                # In `if done: return`, it is the decision's probe that tells that the jump was made.
+                onward = [way for way in ways if way.line == line] or [Way(line, self.numbering.lines[line])]
+                ways = self.statement(node, onward, jumps)
+        return ways
+
+    def statement(self, node: Any, onward: list[Way], jumps: Jumps) -> list[Way]:
         if isinstance(node, DEFINITIONS):
-            self.definition(node, after)
-        elif isinstance(node, ast.If):
-            self.decision(node, truth(node.test), after, jumps, after, jumps)
-        elif isinstance(node, (ast.While, ast.For, ast.AsyncFor)):
-            head = self.line_of(node)
-            known = truth(node.test) if isinstance(node, ast.While) else None
-            self.decision(node, known, head, jumps._replace(breaking=after, continuing=head), after, jumps)
-        elif isinstance(node, (ast.With, ast.AsyncWith)):
-            self.block(node.body, after, jumps)
-        elif hasattr(node, "handlers"):
-            self.attempt(node, after, jumps)
-        elif hasattr(node, "cases"):
-            self.match(node, after, jumps)
+            return self.outcomes(node)[1:]
+        if isinstance(node, ast.If):
+            return self.condition(node, jumps)
+        if isinstance(node, (ast.While, ast.For, ast.AsyncFor)):
+            return self.loop(node, jumps)
+        if isinstance(node, (ast.With, ast.AsyncWith)):
+            return self.block(node.body, onward, jumps)
+        if hasattr(node, "handlers"):
+            return self.attempt(node, onward, jumps)
+        if hasattr(node, "cases"):
+            return self.match(node, jumps)
+        if isinstance(node, ast.Break):
+            jumps.breaks.extend(onward)
+        elif isinstance(node, ast.Continue):
+            self.lead(onward, jumps.continuing)
+        elif isinstance(node, ast.Return):
+            self.lead(onward, jumps.returning)
+        elif isinstance(node, ast.Raise):
+            self.lead(onward, jumps.raising)
+        else:
+            return onward
+        return []
 
-    def decision(
-        self, node: Any, known: bool | None, after_body: int, in_body: Jumps, after: int, jumps: Jumps
-    ) -> None:
-        taken, not_taken = self.numbering.outcomes[node]
-        if known is not False:
-            self.add(self.line_of(node), taken, node.body, after_body, in_body)
-            self.block(node.body, after_body, in_body)
-        if known is not True:
-            self.add(self.line_of(node), not_taken, node.orelse, after, jumps)
-            self.block(node.orelse, after, jumps)
+    def condition(self, node: ast.If, jumps: Jumps) -> list[Way]:
+        taken, not_taken = self.outcomes(node)
+        known = truth(node.test)
+        from_body = [] if known is False else self.block(node.body, [taken], jumps)
+        from_else = [] if known is True else self.block(node.orelse, [not_taken], jumps)
+        return from_body + from_else
 
-    def definition(self, node: Any, after: int) -> None:
-        leaving = -self.line_of(node)
-        inside = Jumps(leaving, leaving)
-        line = self.numbering.source.first_line[node.lineno]
-        # A function on one line has two ways out of it: on to the next definition, and back to its caller.
-        if self.line_of(node.body[0]) == line and not isinstance(node, ast.ClassDef) and not is_docstring(node.body[0]):
-            entered, defined = self.numbering.outcomes[node]
-            self.add(line, entered, node.body, leaving, inside)
-            self.add(line, defined, [], after, inside)
-        self.block(node.body, leaving, inside)
+    def loop(self, node: Any, jumps: Jumps) -> list[Way]:
+        taken, not_taken = self.outcomes(node)
+        inside = jumps._replace(continuing=taken.line, breaks=[])
+        self.lead(self.block(node.body, [taken], inside), taken.line)
+        if is_settled(node) and not node.orelse:
+            return inside.breaks
+        return inside.breaks + self.block(node.orelse, [not_taken], jumps)
 
-    def attempt(self, node: Any, after: int, jumps: Jumps) -> None:
-        finishing = self.line_of(node.finalbody[0]) if node.finalbody else after
-        guarded = jumps._replace(raising=self.line_of(node.handlers[0])) if node.handlers else jumps
-        self.block(node.body, self.line_of(node.orelse[0]) if node.orelse else finishing, guarded)
-        for block in [*(handler.body for handler in node.handlers), node.orelse]:
-            self.block(block, finishing, jumps)
-        self.block(node.finalbody, after, jumps)
+    def attempt(self, node: Any, onward: list[Way], jumps: Jumps) -> list[Way]:
+        # coverage.py follows no `raise` into a `finally`.
+        unguarded = jumps._replace(raising=NOWHERE) if node.finalbody else jumps
+        guarded = jumps._replace(raising=self.source.line_of(node.handlers[0])) if node.handlers else unguarded
+        ways = self.block(node.orelse, self.block(node.body, onward, guarded), unguarded)
+        for handler in node.handlers:
+            caught = Way(self.source.line_of(handler), self.numbering.probe_of(handler))
+            ways = ways + self.block(handler.body, [caught], unguarded)
+        finished = self.block(node.finalbody, ways, jumps)
+        return finished if ways else []
 
-    def match(self, node: Any, after: int, jumps: Jumps) -> None:
-        lines = [self.line_of(case.pattern) for case in node.cases]
-        for case, line, otherwise in zip(node.cases, lines, [*lines[1:], after]):
-            taken, not_taken = self.numbering.outcomes[case]
-            self.add(line, taken, case.body, after, jumps)
-            if not always_matches(case):
-                self.add(line, not_taken, [], otherwise, jumps)
-            self.block(case.body, after, jumps)
+    def match(self, node: Any, jumps: Jumps) -> list[Way]:
+        matched: list[Way] = []
+        unmatched: list[Way] = []
+        for case in node.cases:
+            taken, not_taken = self.outcomes(case)
+            self.lead(unmatched, taken.line)
+            matched += self.block(case.body, [taken], jumps)
+            unmatched = [] if always_matches(case) else [not_taken]
+        return matched + unmatched

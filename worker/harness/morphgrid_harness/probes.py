@@ -11,7 +11,7 @@ from collections import defaultdict
 from types import CodeType
 from typing import Any
 
-from .source import DEFINITIONS, Source, compile_quietly, is_docstring
+from .source import DEFINITIONS, Source, always_matches, compile_quietly, deep_recursion, is_docstring
 
 # Built-in names keep the module's own namespace clean, and dunders are not mangled inside classes.
 COUNTS = "__morphgrid_counts__"
@@ -21,6 +21,7 @@ DECISIONS = (ast.If, ast.While, ast.For, ast.AsyncFor)
 installed = 0
 
 
+@deep_recursion()
 def install(paths: list[str]) -> tuple[dict[str, CodeType], dict[int, int]]:
     """The instrumented code of each file, and the dict that it counts into."""
     global installed
@@ -47,8 +48,8 @@ class Numbering:
         self.lines = {line: probe for probe, line in enumerate(source.last_line, start)}
         self.end = start + len(self.lines)
         self.outcomes: dict[ast.AST, tuple[int, int]] = {}
-        for node in ast.walk(source.tree):
-            if isinstance(node, (*DECISIONS, *DEFINITIONS)) or type(node).__name__ == "match_case":
+        for node in source.nodes:
+            if isinstance(node, (*DECISIONS, *DEFINITIONS)) or hasattr(node, "pattern"):
                 self.outcomes[node] = (self.end, self.end + 1)
                 self.end += 2
 
@@ -137,10 +138,3 @@ class Instrumenter:
         case.body = [counter(taken, case.pattern), *self.block(case.body)]
         after = [] if always_matches(case) else [passing(not_taken)]
         return [passing(self.numbering.probe_of(case.pattern)), case, *after]
-
-
-def always_matches(case: Any) -> bool:
-    pattern = case.pattern
-    while isinstance(pattern, (ast.MatchOr, ast.MatchAs)):
-        pattern = pattern.patterns[-1] if isinstance(pattern, ast.MatchOr) else pattern.pattern
-    return pattern is None and case.guard is None
