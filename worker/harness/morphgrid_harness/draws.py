@@ -8,13 +8,16 @@ from typing import Any
 WORD = (1 << 64) - 1
 GOLDEN_GAMMA = 0x9E3779B97F4A7C15
 LARGEST_BELOW_ONE = 1 - 2**-53
+# The likes of `sample` and `normalvariate` draw until they like the result, and may never like zeros.
+ZEROS_AFTER_SCRIPT = 4096
 
 
 class GroupRandom(random.Random):
     """Every method of `Random` comes down to the three that are replaced here."""
 
     def __new__(cls, state: int, script: list[Any] | None) -> GroupRandom:
-        return super().__new__(cls, 0)
+        # A seed keeps the base class from hashing the arguments, or from asking the system for entropy.
+        return super().__new__(cls, 0)  # type: ignore[call-arg]
 
     def __init__(self, state: int, script: list[Any] | None) -> None:
         self.gauss_next = None
@@ -22,14 +25,16 @@ class GroupRandom(random.Random):
         self.script = script
         self.choices_made: list[list[Any]] = []
 
-    def seed(self, *args: Any, **kwargs: Any) -> None:
-        raise TypeError("a hook's generator is seeded by the campaign, and cannot be seeded again")
+    def seed(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError("a hook's generator is seeded by the campaign, and cannot be seeded again, saved or restored")
+
+    getstate = setstate = seed
 
     def random(self) -> float:
-        if self.script is None:
+        if not self.follows_script():
             value = (self.next_word() >> 11) / (1 << 53)
         else:
-            value = min(max(self.scripted(float), 0.0), LARGEST_BELOW_ONE)
+            value = min(max(0.0, self.scripted(float)), LARGEST_BELOW_ONE)
         self.choices_made.append([value, 0.0, LARGEST_BELOW_ONE])
         return value
 
@@ -46,7 +51,7 @@ class GroupRandom(random.Random):
     def up_to(self, most: int) -> int:
         if most < 0:
             raise IndexError("cannot choose from an empty sequence")
-        if self.script is None:
+        if not self.follows_script():
             mask = (1 << most.bit_length()) - 1
             while (value := self.next_word() & mask) > most:
                 pass
@@ -54,6 +59,9 @@ class GroupRandom(random.Random):
             value = min(max(self.scripted(int), 0), most)
         self.choices_made.append([value, 0, most])
         return value
+
+    def follows_script(self) -> bool:
+        return self.script is not None and len(self.choices_made) < len(self.script) + ZEROS_AFTER_SCRIPT
 
     def scripted(self, kind: type) -> Any:
         position = len(self.choices_made)

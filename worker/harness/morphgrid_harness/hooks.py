@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import marshal
 from functools import cache
 from typing import Any
 
 from .draws import GroupRandom
 from .loading import resolve
+from .values import snapshot
 
 
 class Hook:
@@ -51,7 +53,6 @@ def answer(request: dict[str, Any]) -> Any:
         return [hook.function(**request["names"]), request["state"], []]
     rng = GroupRandom(request["state"], request["script"])
     value = hook.function(**{**dict.fromkeys(hook.generators, rng), **request["names"]})
-    # A generator function would otherwise draw after the stream's state has been read.
-    if inspect.isgenerator(value):
-        value = list(value)
+    # An iterator anywhere in the value would otherwise draw after the stream's state has been read.
+    value = marshal.loads(snapshot(value))
     return [value, rng.state, rng.choices_made if request["record"] else []]

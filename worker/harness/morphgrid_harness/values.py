@@ -47,13 +47,24 @@ def plain(value: Any, depth: int) -> Any:
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(value, (numpy.ndarray, numpy.generic)):
         return from_numpy(value, depth)
+    if type(value) is tuple and value and value[0] is ...:
+        return value
     if isinstance(value, (list, tuple)):
         return tuple(plain(item, depth + 1) for item in value)
     if isinstance(value, dict):
-        return {plain(key, depth + 1): plain(item, depth + 1) for key, item in value.items()}
+        return {plain_key(key, depth + 1): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, (set, frozenset)):
-        return frozenset(plain(item, depth + 1) for item in value)
+        return frozenset(plain_key(item, depth + 1) for item in value)
     return plain(unwrap(value), depth + 1)
+
+
+def plain_key(value: Any, depth: int) -> Any:
+    key = plain(value, depth)
+    try:
+        hash(key)
+    except TypeError:
+        raise NotAValue(f"a {type(value).__name__} cannot be a dict's key or a set's member") from None
+    return key
 
 
 def from_numpy(value: Any, depth: int) -> Any:
@@ -75,7 +86,7 @@ def unwrap(value: Any) -> Any:
         return value.value
     for base, convert in ((int, int.__int__), (float, float.__float__), (str, str.__str__)):
         if isinstance(value, base):
-            return convert(value)  # type: ignore[operator]
+            return convert(value)  # type: ignore[arg-type]
     if isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value)
     if isinstance(value, abc.Mapping):
@@ -90,7 +101,7 @@ def unwrap(value: Any) -> Any:
         import numpy
 
         return numpy.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
-    if isinstance(value, (abc.Sequence, abc.MappingView, abc.Iterator)):
+    if isinstance(value, (abc.Sequence, abc.KeysView, abc.ValuesView, abc.ItemsView, abc.Iterator)):
         return list(value)
     if isinstance(value, abc.Coroutine):
         import asyncio
