@@ -39,7 +39,22 @@ pub fn locate(given: &Path) -> Result<(PathBuf, PathBuf), Failure> {
             MAX_CAMPAIGN_BYTES >> 20
         ))),
         (Ok(file), Ok(folder), Some(name)) if file.is_file() => Ok((folder.join(name), shown)),
-        _ => Err(Failure::wrong(format!("there is no campaign at {}; `morphgrid init` writes one", shown.display()))),
+        _ => Err(Failure::wrong(format!("there is no campaign at {}; {}", shown.display(), other_campaigns(folder)))),
+    }
+}
+
+fn other_campaigns(folder: &Path) -> String {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_campaign = |path: &PathBuf| {
+        path.extension().is_some_and(|end| end == "toml")
+            && fs::read(path).is_ok_and(|bytes| text::decode(&bytes).contains("[target]"))
+    };
+    let mut found: Vec<_> = files.filter(is_campaign).map(|path| path.display().to_string()).collect();
+    found.sort();
+    if found.is_empty() {
+        "`morphgrid init` writes one".into()
+    } else {
+        format!("did you mean {}?", found.join(" or "))
     }
 }
 

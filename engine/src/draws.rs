@@ -212,7 +212,7 @@ mod tests {
             group.int(-(1 << 100), 1 << 100),
             group.normal()
         );
-        assert_eq!(drawn, "PIN");
+        assert_eq!(drawn, "383 0.04727611694992073 655903857907868884969099466170 0.38180513608542355");
     }
 
     #[test]

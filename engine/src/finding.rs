@@ -105,7 +105,8 @@ impl Example {
             inputs_hash: hash::of_bytes(&inputs),
             ..Self::default()
         };
-        let lets: Vec<_> = group.lets.iter().map(|local| local.to_value().unwrap_or(Value::Null)).collect();
+        let lets: Vec<_> =
+            group.lets.iter().map(|local| local.clone().into_sendable().unwrap_or(Value::Null)).collect();
         let parts = [&group.sources, &group.followups, &group.source_outputs, &group.followup_outputs, &lets];
         if parts.into_iter().flatten().map(Value::size).sum::<usize>() > room {
             return bare;

@@ -2,7 +2,7 @@
 
 use morphgrid_engine::tally::{Counts, MAX_FINDINGS};
 
-use crate::text::{counted, percent};
+use crate::text::{counted, percent, skip_reason};
 use crate::{Relation, Report, State};
 
 /// From this share on, "nearly always".
@@ -65,7 +65,7 @@ impl Report {
             if let Some(share) = nearly_all(relation.skipped, checked + relation.skipped) {
                 let reason =
                     relation.skip_reasons.iter().max_by_key(|(_, count)| **count).map_or("", |(reason, _)| reason);
-                let reason = if reason == "when" { "its `when` is false" } else { reason };
+                let reason = skip_reason(reason);
                 warnings.push(format!(
                     "{name} skipped {} of its groups ({reason}); generate sources that suit it",
                     percent(share)

@@ -3,7 +3,7 @@
 use morphgrid_engine::campaign::{Campaign, RelationKind};
 use morphgrid_engine::task::Shown;
 use morphgrid_report::Example;
-use morphgrid_report::text::{Page, Tone};
+use morphgrid_report::text::{Page, Tone, skip_reason};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -50,7 +50,11 @@ impl ShownGroup {
             (tone, &self.verdict),
         ]);
         page.group(&self.group, self.expect.as_deref().zip(holds), width);
-        page.field(self.kind.as_deref().unwrap_or("reason"), tone, self.group.message.as_deref().unwrap_or_default());
+        page.field(
+            self.kind.as_deref().unwrap_or("reason"),
+            tone,
+            skip_reason(self.group.message.as_deref().unwrap_or_default()),
+        );
         page.gap();
     }
 }

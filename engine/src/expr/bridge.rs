@@ -1,6 +1,6 @@
 //! Carries values into Starlark and out again.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use num_bigint::BigInt;
 use starlark::eval::Evaluator;
@@ -14,7 +14,7 @@ use starlark::values::{FrozenHeap, FrozenValue, Heap, UnpackValue, Value as Star
 use super::builtins::GLOBALS;
 use super::tensor::StarTensor;
 use crate::group::Binding;
-use crate::value::{MAX_BYTES, MAX_DEPTH, Value, too_deep};
+use crate::value::{MAX_DEPTH, Value, too_deep};
 
 /// What an expression gave. Under a `let`, tuples and sets must come back as what they were.
 #[derive(Clone, Debug)]
@@ -27,23 +27,20 @@ pub enum Local {
 }
 
 impl Local {
-    pub(super) fn capture<'v>(value: Star<'v>, heap: Heap<'v>) -> Result<Self, String> {
-        capture(value, heap, 0)
-    }
-
     /// Tuples become lists, and sets sorted lists.
-    pub fn to_value(&self) -> Result<Value, String> {
+    #[inline]
+    pub fn into_value(self) -> Result<Value, String> {
         match self {
-            Self::Plain(value) => Ok(value.clone()),
-            Self::List(items) | Self::Tuple(items) => items.iter().map(Self::to_value).collect(),
+            Self::Plain(value) => Ok(value),
+            Self::List(items) | Self::Tuple(items) => items.into_iter().map(Self::into_value).collect(),
             Self::Set(items) => {
-                let mut items = items.iter().map(Self::to_value).collect::<Result<Vec<_>, _>>()?;
+                let mut items = items.into_iter().map(Self::into_value).collect::<Result<Vec<_>, _>>()?;
                 items.sort_by(Value::order);
                 Ok(Value::List(items.into()))
             }
             Self::Dict(entries) => {
-                let entries = entries.iter().map(|(key, value)| match key.to_value()? {
-                    key if key.is_key() => Ok((key, value.to_value()?)),
+                let entries = entries.into_iter().map(|(key, value)| match key.into_value()? {
+                    key if key.is_key() => Ok((key, value.into_value()?)),
                     key => Err(format!("a dict's keys must be strings or integers, and one is {}", key.preview(40))),
                 });
                 Ok(Value::Dict(entries.collect::<Result<_, _>>()?))
@@ -51,67 +48,102 @@ impl Local {
         }
     }
 
-    /// As a value that may be sent to the target.
-    pub(crate) fn into_input(self) -> Result<Value, String> {
-        let value = match self {
-            Self::Plain(value) => value,
-            other => other.to_value()?,
-        };
-        if value.size() > MAX_BYTES {
-            return Err(format!("it gave an input larger than the limit of {} MiB", MAX_BYTES >> 20));
-        }
+    /// As a value that may be sent to another process.
+    pub(crate) fn into_sendable(self) -> Result<Value, String> {
+        let value = self.into_value()?;
+        value.check_limits()?;
         Ok(value)
     }
 }
 
 pub(super) fn to_value<'v>(value: Star<'v>, heap: Heap<'v>) -> anyhow::Result<Value> {
-    Local::capture(value, heap).and_then(|local| local.to_value()).map_err(anyhow::Error::msg)
+    scalar(value)
+        .map_or_else(|| Capture::new(heap).of(value).and_then(Local::into_value).map_err(anyhow::Error::msg), Ok)
 }
 
-fn capture<'v>(value: Star<'v>, heap: Heap<'v>, depth: usize) -> Result<Local, String> {
-    if let Some(scalar) = scalar(value) {
-        return Ok(Local::Plain(scalar));
-    }
-    if depth >= MAX_DEPTH {
-        return Err(too_deep());
-    }
-    let inner = |item| capture(item, heap, depth + 1);
-    if let Some(list) = ListRef::from_value(value) {
-        return capture_list(list.content(), inner);
-    }
-    if let Some(dict) = DictRef::from_value(value) {
-        let entries: Vec<_> =
-            dict.iter().map(|(key, item)| Ok((inner(key)?, inner(item)?))).collect::<Result<_, String>>()?;
-        let plain = entries.iter().all(|entry| matches!(entry, (Local::Plain(key), Local::Plain(_)) if key.is_key()));
-        let dict = Local::Dict(entries);
-        return if plain { dict.to_value().map(Local::Plain) } else { Ok(dict) };
-    }
-    if let Some(tuple) = TupleRef::from_value(value) {
-        return tuple.iter().map(inner).collect::<Result<_, _>>().map(Local::Tuple);
-    }
-    match (value.get_type(), value.iterate(heap)) {
-        ("set", Ok(items)) => items.map(inner).collect::<Result<_, _>>().map(Local::Set),
-        ("range" | "iterator", Ok(items)) => capture_list(&items.collect::<Vec<_>>(), inner),
-        (other, _) => Err(format!("it gave a {other}, which is not a value")),
-    }
+/// Carries one value out of Starlark.
+pub(super) struct Capture<'v, 'g> {
+    heap: Heap<'v>,
+    /// Frozen containers with the values that they were made from. A follow-up such as
+    /// `x | {"end": 3}` keeps most of its source, and can share that in place of copying it.
+    origins: Vec<(Star<'v>, &'g Value)>,
 }
 
-/// Builds the plain list directly, and falls back only on meeting an item that is not plain.
-fn capture_list<'v>(items: &[Star<'v>], inner: impl Fn(Star<'v>) -> Result<Local, String>) -> Result<Local, String> {
-    let mut plain = Vec::with_capacity(items.len());
-    for (position, &item) in items.iter().enumerate() {
-        match inner(item)? {
-            Local::Plain(value) => plain.push(value),
-            shaped => {
-                let so_far = plain.into_iter().map(Local::Plain).chain([shaped]).map(Ok);
-                return so_far
-                    .chain(items[position + 1..].iter().map(|&item| inner(item)))
-                    .collect::<Result<_, _>>()
-                    .map(Local::List);
-            }
+impl<'v, 'g> Capture<'v, 'g> {
+    pub(super) fn new(heap: Heap<'v>) -> Self {
+        Self { heap, origins: Vec::new() }
+    }
+
+    /// Notes that `frozen` was made from `value`, and a small dict's fields from its fields.
+    pub(super) fn knowing(&mut self, frozen: Star<'v>, value: &'g Value) {
+        const MOST_FIELDS: usize = 16;
+        self.origins.push((frozen, value));
+        if let (Some(dict), Value::Dict(entries)) = (DictRef::from_value(frozen), value) {
+            self.origins.extend(dict.values().zip(entries.iter().map(|(_, field)| field)).take(MOST_FIELDS));
         }
     }
-    Ok(Local::Plain(Value::List(plain.into())))
+
+    pub(super) fn of(&self, value: Star<'v>) -> Result<Local, String> {
+        self.at_depth(value, 0)
+    }
+
+    fn at_depth(&self, value: Star<'v>, depth: usize) -> Result<Local, String> {
+        if let Some(scalar) = scalar(value) {
+            return Ok(Local::Plain(scalar));
+        }
+        if depth >= MAX_DEPTH {
+            return Err(too_deep());
+        }
+        if let Some((_, origin)) = self.origins.iter().find(|(frozen, _)| frozen.ptr_eq(value)) {
+            return Ok(Local::Plain((*origin).clone()));
+        }
+        if let Some(list) = ListRef::from_value(value) {
+            return self.list(list.content(), depth + 1);
+        }
+        let inner = |item| self.at_depth(item, depth + 1);
+        if let Some(dict) = DictRef::from_value(value) {
+            let entries: Vec<_> =
+                dict.iter().map(|(key, item)| Ok((inner(key)?, inner(item)?))).collect::<Result<_, String>>()?;
+            let plain =
+                entries.iter().all(|entry| matches!(entry, (Local::Plain(key), Local::Plain(_)) if key.is_key()));
+            let dict = Local::Dict(entries);
+            return if plain { dict.into_value().map(Local::Plain) } else { Ok(dict) };
+        }
+        if let Some(tuple) = TupleRef::from_value(value) {
+            return tuple.iter().map(inner).collect::<Result<_, _>>().map(Local::Tuple);
+        }
+        match (value.get_type(), value.iterate(self.heap)) {
+            ("set", Ok(items)) => items.map(inner).collect::<Result<_, _>>().map(Local::Set),
+            ("range" | "iterator", Ok(items)) => self.list(&items.collect::<Vec<_>>(), depth + 1),
+            (other, _) => Err(format!("it gave a {other}, which is not a value")),
+        }
+    }
+
+    /// Builds the plain list in one allocation, and falls back only if an item is not plain.
+    fn list(&self, items: &[Star<'v>], depth: usize) -> Result<Local, String> {
+        let mut odd = Vec::new();
+        let plain = items.iter().enumerate().map(|(position, &item)| match item.unpack_i32() {
+            Some(int) => Value::Int(int.into()),
+            // After an error, nothing more is looked at: a list that holds itself would never end.
+            None if matches!(odd.last(), Some((_, Err(_)))) => Value::Null,
+            None => match self.at_depth(item, depth) {
+                Ok(Local::Plain(value)) => value,
+                other => {
+                    odd.push((position, other));
+                    Value::Null
+                }
+            },
+        });
+        let plain: Arc<[Value]> = plain.collect();
+        if odd.is_empty() {
+            return Ok(Local::Plain(Value::List(plain)));
+        }
+        let mut shaped: Vec<_> = plain.iter().cloned().map(Local::Plain).collect();
+        for (position, item) in odd {
+            shaped[position] = item?;
+        }
+        Ok(Local::List(shaped))
+    }
 }
 
 pub(super) fn scalar(value: Star<'_>) -> Option<Value> {

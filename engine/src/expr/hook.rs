@@ -65,7 +65,7 @@ fn request(function: &str, reads: &[(String, Name)], group: &Group) -> Result<Va
         let value = match group.lookup(*name) {
             Ok(Binding::One(value)) => value.clone(),
             Ok(Binding::Many(values)) => Value::List(values.into()),
-            Ok(Binding::Let(local)) => local.to_value()?,
+            Ok(Binding::Let(local)) => local.clone().into_sendable()?,
             // A hook that takes every name must still work where there are no follow-ups.
             Err(_) => Value::Null,
         };

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use starlark::environment::Module;
 use starlark::eval::Evaluator;
-use starlark::values::OwnedFrozenValue;
+use starlark::values::{OwnedFrozenValue, Value as Star};
 
 pub use bridge::Local;
 pub(crate) use program::Program;
@@ -23,7 +23,7 @@ pub use syntax::check;
 pub(crate) use syntax::is_identifier;
 
 use crate::finding::{ERROR, Failure};
-use crate::group::{Group, Name};
+use crate::group::{Binding, Group, Name};
 use crate::hash;
 use crate::host::{Evaluation, Halt, Host, Warden};
 
@@ -34,8 +34,9 @@ pub(crate) const RUNAWAY: &str =
 /// Starlark asks whether to stop once in 1,000 loop turns and calls.
 const MAX_POLLS: u32 = 50_000;
 
-/// A heap is never collected, so it is replaced once it holds this many bytes.
-const HEAP_RENEWAL: usize = 4 << 20;
+/// A heap is never collected, so it is replaced once it holds this many bytes, which still fit
+/// the processor's cache.
+const HEAP_RENEWAL: usize = 256 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Compiled(Arc<Parts>);
@@ -120,7 +121,8 @@ fn evaluate_on<'g>(
         });
         stream.swap(&mut group.draws);
         let value = bound.and_then(|()| match evaluator.eval_function(function, &arguments, &[]) {
-            Ok(value) => Local::capture(value, module.heap()),
+            Ok(value) => bridge::scalar(value)
+                .map_or_else(|| capture(value, module, reads, &arguments, group), |scalar| Ok(Local::Plain(scalar))),
             Err(_) if must_stop() => Err(RUNAWAY.into()),
             Err(error) => Err(syntax::explain(&error)),
         });
@@ -132,4 +134,20 @@ fn evaluate_on<'g>(
             return;
         }
     }
+}
+
+fn capture<'v>(
+    value: Star<'v>,
+    module: &Module<'v>,
+    reads: &[(String, Name)],
+    arguments: &[Star<'v>],
+    group: &Group,
+) -> Result<Local, String> {
+    let mut capture = bridge::Capture::new(module.heap());
+    for ((_, name), &argument) in reads.iter().zip(arguments) {
+        if let Ok(Binding::One(origin)) = group.lookup(*name) {
+            capture.knowing(argument, origin);
+        }
+    }
+    capture.of(value)
 }

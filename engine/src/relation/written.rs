@@ -63,7 +63,7 @@ impl Relation for WrittenRelation {
         }
         let Some((shape, followups)) = &self.followups else { return Ok(()) };
         followups.evaluate(groups, host, |group, made| {
-            group.followups = match (shape, made.into_input()?) {
+            group.followups = match (shape, made.into_sendable()?) {
                 (Followups::One, followup) => vec![followup],
                 (Followups::Many, Value::List(followups)) => followups.to_vec(),
                 (Followups::Many, other) => return Err(format!("it must give a list, and gave {}", other.preview(80))),
@@ -80,7 +80,7 @@ impl Relation for WrittenRelation {
         })?;
         if let Some(cause) = &self.cause {
             cause.evaluate(groups, host, |group, cause| {
-                let cause = cause.to_value()?;
+                let cause = cause.into_sendable()?;
                 if cause.size() > MAX_CAUSE_BYTES {
                     return Err(format!("a cause takes at most {MAX_CAUSE_BYTES} bytes"));
                 }
@@ -97,7 +97,7 @@ impl Relation for WrittenRelation {
 }
 
 fn boolean(value: Local) -> Result<bool, String> {
-    match value.to_value()? {
+    match value.into_value()? {
         Value::Bool(flag) => Ok(flag),
         other => Err(format!("it must give True or False, and gave {}", other.preview(80))),
     }

@@ -46,7 +46,13 @@ impl<W, F: FnMut(Scripts) -> Result<Attempt<W>, Halt>> Search<W, F> {
 
     /// Passes in order of cost. A dearer one runs only when the cheaper ones are stuck.
     fn until_stuck(&mut self) -> Result<(), Stop> {
-        let passes = [Self::simplify_one, Self::lower_equals_together, Self::shift_to_later, Self::delete_uneven_spans];
+        let passes = [
+            Self::simplify_one,
+            Self::lower_equals_together,
+            Self::shift_to_later,
+            Self::try_small_numbers,
+            Self::delete_uneven_spans,
+        ];
         let mut pass = 0;
         while pass < passes.len() {
             let before = self.improvements;
@@ -208,15 +214,38 @@ impl<W, F: FnMut(Scripts) -> Result<Attempt<W>, Halt>> Search<W, F> {
         const REACH: usize = 4;
         for later in position + 1..=position + REACH {
             for sign in [1, -1] {
-                let (Some((excess, value)), Some(Choice::Int { value: other, .. })) =
+                let (Some((excess, value)), Some(Choice::Int { value: other, low, high })) =
                     (self.excess(spot), self.at((tape, later)))
                 else {
                     continue;
                 };
+                let moved = other.saturating_add(sign * excess).clamp(low, high);
                 self.probe(|scripts| {
-                    scripts[tape][position] = Number::Int(value - excess);
-                    scripts[tape][later] = Number::Int(other.saturating_add(sign * excess));
+                    scripts[tape][position] = Number::Int(value.saturating_sub_unsigned(moved.abs_diff(other)));
+                    scripts[tape][later] = Number::Int(moved);
                 })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Halving finds a threshold, but misses failures that come and go, as periodic ones do.
+    fn try_small_numbers(&mut self, spot: Spot) -> Result<(), Stop> {
+        const LARGEST: i32 = 10;
+        let Some(current) = self.at(spot) else { return Ok(()) };
+        for step in (1..=LARGEST).flat_map(|distance| [distance, -distance]) {
+            let candidate = match current {
+                Choice::Int { low, high, .. } => {
+                    Choice::Int { value: 0.clamp(low, high).saturating_add(step.into()).clamp(low, high), low, high }
+                }
+                Choice::Float { low, high, .. } => Choice::Float {
+                    value: (0f64.clamp(low, high).trunc() + f64::from(step)).clamp(low, high),
+                    low,
+                    high,
+                },
+            };
+            if rank(candidate) < rank(current) && self.set(&[spot], candidate.number())? {
+                break;
             }
         }
         Ok(())
@@ -290,24 +319,25 @@ impl<W, F: FnMut(Scripts) -> Result<Attempt<W>, Halt>> Search<W, F> {
 }
 
 /// Fewer draws are simpler. Among as many, the earliest draw that differs decides.
-fn complexity(tapes: &Tapes) -> (usize, Vec<(usize, u128, bool)>) {
-    let ranks: Vec<_> = tapes
-        .iter()
-        .flatten()
-        .map(|choice| match *choice {
-            Choice::Int { value, low, high } => (0, value.abs_diff(0.clamp(low, high)), value < 0),
-            Choice::Float { value, low, high } => {
-                let distance = (value - 0f64.clamp(low, high)).abs();
-                let digits = if distance == 0.0 || value.fract() == 0.0 {
-                    0
-                } else {
-                    format!("{value:e}").find('e').unwrap_or(0)
-                };
-                (digits, distance.to_bits().into(), value < 0.0)
-            }
-        })
-        .collect();
+fn complexity(tapes: &Tapes) -> (usize, Vec<impl Ord + use<>>) {
+    let ranks: Vec<_> = tapes.iter().flatten().copied().map(rank).collect();
     (ranks.len(), ranks)
+}
+
+/// Fewer digits first, then nearer to the simplest value, then positive before negative.
+fn rank(choice: Choice) -> (usize, u128, bool) {
+    match choice {
+        Choice::Int { value, low, high } => (0, value.abs_diff(0.clamp(low, high)), value < 0),
+        Choice::Float { value, low, high } => {
+            let distance = (value - 0f64.clamp(low, high)).abs();
+            let digits = if distance == 0.0 || value.fract() == 0.0 {
+                0
+            } else {
+                format!("{:e}", value.abs()).find('e').unwrap_or(0)
+            };
+            (digits, distance.to_bits().into(), value < 0.0)
+        }
+    }
 }
 
 fn fingerprint(scripts: &Scripts) -> u64 {

@@ -4,7 +4,7 @@ use super::{npy, table};
 use crate::campaign::Encoding;
 use crate::files::extension;
 use crate::text;
-use crate::value::{MAX_BYTES, Value};
+use crate::value::Value;
 
 /// At least one case.
 pub(super) fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
@@ -43,10 +43,7 @@ pub(super) fn read_case(name: &str, bytes: &[u8], wanted: Encoding) -> Result<Va
 }
 
 fn check_size(name: &str, case: &Value) -> Result<(), String> {
-    if case.size() > MAX_BYTES {
-        return Err(format!("a case in {name} is larger than the limit of {} MiB", MAX_BYTES >> 20));
-    }
-    Ok(())
+    case.check_limits().map_err(|why| format!("cannot use a case in {name}: {why}"))
 }
 
 fn as_text(bytes: &[u8]) -> Result<String, String> {

@@ -29,7 +29,7 @@ struct Generated(Compiled);
 impl Sources for Generated {
     fn make(&self, cases: &mut [Group], host: &mut dyn Host) -> Result<(), Halt> {
         self.0.evaluate(cases, host, |case, value| {
-            case.sources = vec![value.into_input()?];
+            case.sources = vec![value.into_sendable()?];
             Ok(())
         })
     }

@@ -1,6 +1,7 @@
 //! Three ways to compare values: exactly, in order, and within a tolerance.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use num_bigint::BigInt;
 use num_traits::FromPrimitive;
@@ -50,7 +51,7 @@ impl Value {
     pub fn is_identical(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::List(a), Self::List(b)) => {
-                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.is_identical(b))
+                Arc::ptr_eq(a, b) || a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.is_identical(b))
             }
             (Self::Dict(a), Self::Dict(b)) => {
                 a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.0 == b.0 && a.1.is_identical(&b.1))
@@ -133,6 +134,7 @@ impl Tolerance {
     /// Numbers must be close, containers of one shape, and anything else equal.
     pub fn admits(self, a: &Value, b: &Value) -> bool {
         match (a, b) {
+            (Value::Float(a), Value::Float(b)) => self.admits_floats(*a, *b),
             (Value::List(a), Value::List(b)) => {
                 a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| self.admits(a, b))
             }

@@ -117,17 +117,42 @@ impl Value {
         }
     }
 
+    /// Refuses a value that is too large or too deep for a decoder to take.
+    pub fn check_limits(&self) -> Result<(), String> {
+        match self.size_within(MAX_DEPTH) {
+            None => Err(too_deep()),
+            Some(size) if size > MAX_BYTES => {
+                Err(format!("the value is larger than the limit of {} MiB", MAX_BYTES >> 20))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
     /// Roughly the bytes that it takes to store or send.
     pub fn size(&self) -> usize {
-        8 + match self {
+        self.size_within(usize::MAX).unwrap_or(usize::MAX)
+    }
+
+    fn size_within(&self, levels: usize) -> Option<usize> {
+        let inner = |item: &Self| {
+            if matches!(item, Self::Int(_) | Self::Float(_)) && levels > 0 {
+                Some(8)
+            } else {
+                item.size_within(levels.checked_sub(1)?)
+            }
+        };
+        let content = match self {
             Self::BigInt(int) => int.bits() as usize / 8,
             Self::Str(text) => text.len(),
             Self::Bytes(bytes) => bytes.len(),
-            Self::List(items) => items.iter().map(Self::size).sum(),
-            Self::Dict(entries) => entries.iter().map(|(key, value)| key.size() + value.size()).sum(),
+            Self::List(items) => items.iter().map(inner).sum::<Option<_>>()?,
+            Self::Dict(entries) => {
+                entries.iter().map(|(key, value)| Some(inner(key)? + inner(value)?)).sum::<Option<_>>()?
+            }
             Self::Tensor(tensor) => tensor.data().len(),
             _ => 0,
-        }
+        };
+        Some(8 + content)
     }
 }
 

@@ -99,10 +99,15 @@ pub fn percent(share: f64) -> String {
     format!("{}%", tenths / 10.0)
 }
 
+pub fn skip_reason(reason: &str) -> &str {
+    if reason == "when" { "`when` is false" } else { reason }
+}
+
 /// A length of time, to the precision that a person wants.
 pub fn duration(seconds: f64) -> String {
     match seconds as u64 {
-        0..10 => format!("{seconds:.1} s"),
+        0 => format!("{seconds:.2} s"),
+        1..10 => format!("{seconds:.1} s"),
         whole @ 10..120 => format!("{whole} s"),
         whole @ 120..3600 => format!("{} min {} s", whole / 60, whole % 60),
         whole => format!("{} h {} min", thousands(whole / 3600), whole % 3600 / 60),

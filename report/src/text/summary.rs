@@ -2,7 +2,7 @@
 
 use morphgrid_engine::finding::VIOLATION;
 
-use super::{Page, Tone, counted, duration, percent, thousands};
+use super::{Page, Tone, counted, duration, percent, skip_reason, thousands};
 use crate::mutation::{NEVER_REACHED, SAME_OUTPUTS, UNNOTICED};
 use crate::{Coverage, Covered, Exit, Finding, Mutant, MutantStatus, Mutation, Report, State};
 
@@ -163,6 +163,14 @@ fn relations(page: &mut Page, report: &Report) {
         row
     });
     page.table(&header, 1, &rows.collect::<Vec<_>>());
+    for relation in report.relations.iter().filter(|relation| relation.skipped > 0) {
+        let reasons: Vec<_> = relation
+            .skip_reasons
+            .iter()
+            .map(|(reason, count)| format!("{} ({})", thousands(*count), skip_reason(reason)))
+            .collect();
+        page.line([(Tone::Faint, format!("{} skipped {}", relation.name, reasons.join(", ")).as_str())]);
+    }
     page.gap();
 }
 

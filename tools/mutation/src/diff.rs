@@ -14,7 +14,7 @@ pub(crate) fn of_files(name: &str, before: &[u8], after: &[u8]) -> String {
         return format!("Binary file {name} differs\n");
     }
     let diff = similar::TextDiff::from_lines(&before, &after);
-    text::clipped(&diff.unified_diff().context_radius(1).header(name, name).to_string(), MAX_DIFF_BYTES)
+    text::clipped(&diff.unified_diff().context_radius(0).header(name, name).to_string(), MAX_DIFF_BYTES)
 }
 
 /// Looks only at the edited lines, since a file has thousands of edits.

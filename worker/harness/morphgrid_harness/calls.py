@@ -1,7 +1,8 @@
 """A forked child: loads the target, then answers batches of inputs.
 
-A request is `[has_tensors, inputs]`, and its reply `[answers, probes, reach]`. An answer is a number,
-a boolean or None as it is; any other output as marshalled bytes; or else `[kind, cause, message]`.
+A request is `[packed, has_tensors, inputs]`, where packed inputs are each marshalled bytes. Its reply
+is `[answers, probes, reach]`. An answer is a number, a boolean or None as it is;
+ any other output as marshalled bytes; or else `[kind, cause, message]`.
 There may be fewer answers than inputs. The position of the running call is kept in shared memory,
 which tells the worker that the batch is moving, and whom to blame if it stops.
 """
@@ -73,9 +74,11 @@ def load(job: dict[str, Any], progress: memoryview) -> tuple[Caller, Any]:
     return caller, loading.libraries(job["root"], modules, environ) if job["learn"] else None
 
 
-def read_inputs(frame: bytes) -> list[Any]:
-    has_tensors, inputs = marshal.loads(frame)
-    return with_arrays(inputs) if has_tensors else inputs  # type: ignore[no-any-return]
+def read_inputs(frame: bytes) -> Iterable[Any]:
+    """An input that is unpacked just before its call is still in the processor's cache for it."""
+    packed, has_tensors, items = marshal.loads(frame)
+    inputs: Iterable[Any] = map(marshal.loads, items) if packed else items
+    return map(with_arrays, inputs) if has_tensors else inputs
 
 
 def spreading(function: Callable[..., Any]) -> Callable[[Any], Any]:
@@ -142,7 +145,7 @@ class Caller:
         """None if the batch fails, since only single calls can tell which input is to blame."""
         earlier_hits = dict(self.hits)
         try:
-            return [encode(output) for output in self.call_together(read_inputs(frame))]
+            return [encode(output) for output in self.call_together(list(read_inputs(frame)))]
         except BaseException:
             self.hits.clear()
             self.hits.update(earlier_hits)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_DEPTH = 100
+BYTES_TAG = ord("s")
 SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 CONTAINERS = frozenset({list, tuple, dict, set, frozenset})
 
@@ -32,7 +33,7 @@ def snapshot(output: Any) -> bytes:
         # Reading the result back finds that out several times faster than a walk in Python.
         try:
             encoded = dumps(output, VERSION)
-            if loads(encoded) == output:
+            if BYTES_TAG not in encoded or loads(encoded) == output:
                 return encoded
         except (ValueError, TypeError, RecursionError):
             pass

@@ -26,6 +26,8 @@ pub(crate) struct Environment {
     /// The folder of its programs, if it is one of ours.
     pub programs: Option<PathBuf>,
     pub packages: Packages,
+    /// Where environments and the harness are kept.
+    pub cache: PathBuf,
 }
 
 impl Environment {
@@ -43,10 +45,12 @@ impl Environment {
             python = std::path::absolute(&python)?.to_string_lossy().into_owned();
         }
         if requirements.is_empty() {
-            return Ok(Self { python, programs: None, packages: Packages::new() });
+            return Ok(Self { python, programs: None, packages: Packages::new(), cache: cache.into() });
         }
-        let identity =
-            run(Command::new(&python).args(["-c", IDENTIFY])).ok().and_then(Result::ok).ok_or_else(super::not_found)?;
+        let identity = run(Command::new(&python).args(["-S", "-c", IDENTIFY]))
+            .ok()
+            .and_then(Result::ok)
+            .ok_or_else(super::not_found)?;
         let wanted: Vec<_> = requirements.iter().map(|requirement| requirement.value.as_str()).collect();
         let is_local = wanted
             .iter()
@@ -64,6 +68,7 @@ impl Environment {
             python: home.join("bin/python").to_string_lossy().into_owned(),
             programs: Some(home.join("bin")),
             packages,
+            cache: cache.into(),
         })
     }
 }

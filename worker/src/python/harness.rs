@@ -1,7 +1,9 @@
 //! The Python side of the worker, carried in the binary.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
+
+use tempfile::NamedTempFile;
 
 macro_rules! embedded {
     ($($path:literal),+ $(,)?) => {
@@ -26,11 +28,19 @@ const FILES: [(&str, &str); 14] = embedded![
     "morphgrid_harness/zygote.py",
 ];
 
-/// Writes the harness as a folder that Python can run.
-pub(super) fn unpack(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder.join("morphgrid_harness"))?;
-    // A process forked from an earlier zygote may be reading them.
-    let stale =
-        FILES.iter().filter(|(path, text)| !fs::read(folder.join(path)).is_ok_and(|found| found == text.as_bytes()));
-    stale.into_iter().try_for_each(|(path, text)| fs::write(folder.join(path), text))
+/// The harness as a folder below `cache` that Python can run. It is kept from run to run, under a name
+/// that its contents give, so that Python need not compile it at every start.
+pub(super) fn unpacked(cache: &Path) -> io::Result<PathBuf> {
+    let digest = blake3::hash(FILES.map(|(_, text)| text).concat().as_bytes());
+    let folder = cache.join(format!("harness-{}", &digest.to_hex()[..16]));
+    for (path, text) in FILES.map(|(path, text)| (folder.join(path), text)) {
+        if !fs::read(&path).is_ok_and(|found| found == text.as_bytes()) {
+            fs::create_dir_all(folder.join("morphgrid_harness"))?;
+            // Other workers may be starting on the same folder.
+            let draft = NamedTempFile::new_in(&folder)?;
+            fs::write(&draft, text)?;
+            draft.persist(path)?;
+        }
+    }
+    Ok(folder)
 }

@@ -17,14 +17,18 @@ pub(super) fn frame(message: &Value) -> Vec<u8> {
     writer.finish()
 }
 
-/// The frame for a batch: `[has_tensors, inputs]`.
+/// The frame for a batch: `[packed, has_tensors, inputs]`. Packing each input apart pays only for containers.
 pub(super) fn batch_frame(inputs: &[Value]) -> Vec<u8> {
+    let packed = matches!(inputs.first(), Some(Value::List(_) | Value::Dict(_)));
     let mut writer = Writer::new();
-    writer.counted(b'[', 2);
+    writer.counted(b'[', 3);
+    writer.value(&Value::Bool(packed));
     let flag = writer.bytes.len();
-    writer.bytes.push(b'F');
+    writer.value(&Value::Bool(false));
     writer.counted(b'[', inputs.len());
-    inputs.iter().for_each(|input| writer.value(input));
+    for input in inputs {
+        if packed { writer.packed(input) } else { writer.value(input) }
+    }
     writer.bytes[flag] = if writer.has_tensors { b'T' } else { b'F' };
     writer.finish()
 }
@@ -62,6 +66,15 @@ impl Writer {
     fn blob(&mut self, tag: u8, content: &[u8]) {
         self.counted(tag, content.len());
         self.bytes.extend_from_slice(content);
+    }
+
+    /// Writes `value` as the content of a bytes object.
+    fn packed(&mut self, value: &Value) {
+        self.counted(b's', 0);
+        let start = self.bytes.len();
+        self.value(value);
+        let length = (self.bytes.len() - start) as u32;
+        self.bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
     }
 
     fn value(&mut self, value: &Value) {
@@ -213,4 +226,28 @@ fn tensor(parts: &[Value]) -> Option<Result<Value, String>> {
     let [Value::Str(dtype), Value::List(shape), Value::Bytes(data)] = parts else { return None };
     let shape = shape.iter().map(|extent| extent.as_i64()?.try_into().ok()).collect::<Option<_>>()?;
     Some(Dtype::named(dtype).and_then(|dtype| Tensor::new(dtype, shape, data.to_vec())).map(Value::from))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn integers_of_any_size_come_back(bytes: Vec<u8>) {
+            let int = Value::from(BigInt::from_signed_bytes_le(&bytes));
+            prop_assert_eq!(read(&frame(&int)[HEADER..]), Ok(int));
+        }
+
+        #[test]
+        fn a_reply_that_is_cut_short_is_an_error(text: String, cut: prop::sample::Index) {
+            let whole = frame(&Value::record([("a", [text.as_str().into(), Value::Float(0.5), Value::Int(i64::MIN)].into_iter().collect())]));
+            prop_assert!(read(&whole[HEADER..][..cut.index(whole.len() - HEADER)]).is_err());
+        }
+    }
 }

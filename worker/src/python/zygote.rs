@@ -30,7 +30,7 @@ pub(crate) struct Interpreter {
     program: Program,
     /// The root of the variant that the zygote starts in.
     pub(super) root: PathBuf,
-    harness: PathBuf,
+    cache: PathBuf,
     version: OnceLock<String>,
     state: Mutex<State>,
 }
@@ -60,8 +60,8 @@ struct Zygote {
 }
 
 impl Interpreter {
-    pub(crate) fn new(program: Program, root: PathBuf, harness: PathBuf) -> Self {
-        Self { program, root, harness, version: OnceLock::new(), state: Mutex::default() }
+    pub(crate) fn new(program: Program, root: PathBuf, cache: PathBuf) -> Self {
+        Self { program, root, cache, version: OnceLock::new(), state: Mutex::default() }
     }
 
     pub(crate) fn version(&self) -> Option<String> {
@@ -125,8 +125,7 @@ impl Interpreter {
     }
 
     fn start(&self) -> Result<Arc<Zygote>, Halt> {
-        harness::unpack(&self.harness)?;
-        let zygote = Zygote::start(&self.program, &self.harness)?;
+        let zygote = Zygote::start(&self.program, &harness::unpacked(&self.cache)?)?;
         let greeting = receive(&mut zygote.control.lock().expect("a panic aborts"));
         let version: Vec<_> = greeting.iter().flat_map(Value::as_list).flatten().filter_map(Value::as_i64).collect();
         if version.as_slice() < OLDEST_PYTHON.as_slice() {

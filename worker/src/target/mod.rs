@@ -106,7 +106,7 @@ impl Launcher {
         let program = self.find(&self.environment.python, original).ok_or_else(python::not_found)?;
         Ok(self
             .interpreter
-            .get_or_init(|| Arc::new(Interpreter::new(program, original.root.clone(), self.scratch.join("harness"))))
+            .get_or_init(|| Arc::new(Interpreter::new(program, original.root.clone(), self.environment.cache.clone())))
             .clone())
     }
 

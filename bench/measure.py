@@ -1,0 +1,74 @@
+"""Runs a command, and measures it together with every process that it starts."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import resource
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+@dataclass(frozen=True)
+class Usage:
+    output: str
+    cpu_seconds: float
+    wall_seconds: float
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run(command: Sequence[str], env: Mapping[str, str] | None = None, cores: int | None = None) -> Usage:
+    """`cores` confines the command, and all that it starts, to that many."""
+    # Orphans then become our children, so that none of their time can go uncounted.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    cpu_before, began = children_cpu_seconds(), time.perf_counter()
+    done = subprocess.run(
+        ["taskset", "-c", ",".join(map(str, allowed)), *command],
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+    )
+    wall_seconds = time.perf_counter() - began
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    try:
+        while True:
+            os.wait()
+    except ChildProcessError:
+        return Usage(done.stdout, children_cpu_seconds() - cpu_before, wall_seconds)
+
+
+def peak_bytes(command: Sequence[str]) -> int:
+    """The sum, over all of the command's processes, of the most that each ever had resident."""
+    peaks: dict[int, int] = {}
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peaks.update(high_water_marks(process.pid))
+            time.sleep(0.02)
+    if process.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed")
+    return sum(peaks.values())
+
+
+def high_water_marks(root: int) -> Iterator[tuple[int, int]]:
+    statuses = {}
+    for path in Path("/proc").glob("[0-9]*/status"):
+        try:
+            statuses[int(path.parent.name)] = dict(line.split(":", 1) for line in path.read_text().splitlines())
+        except OSError:
+            continue
+    family = [root]
+    for pid in family:
+        family += [child for child, status in statuses.items() if int(status["PPid"]) == pid]
+        if "VmHWM" in statuses.get(pid, {}):
+            yield pid, int(statuses[pid]["VmHWM"].split()[0]) * 1024

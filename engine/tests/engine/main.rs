@@ -1,0 +1,11 @@
+//! The engine through its public surface, with a target that is a Rust closure.
+
+mod campaigns;
+mod expressions;
+mod shrinking;
+mod sources;
+mod support;
+mod tallies;
+mod tools;
+mod values;
+mod verdicts;

@@ -1,0 +1,91 @@
+use morphgrid_engine::target::Answer;
+use morphgrid_engine::value::Value;
+
+use crate::support::{Closure, tally, try_lab};
+
+/// The inputs that the target is given, as JSON.
+fn inputs(sources: &str, files: &[(&str, &[u8])]) -> Result<String, String> {
+    let lab = try_lab(&format!("[sources]\n{sources}\n[relations.r]\nexpect = 'True'"), files, &[])?;
+    let mut seen = Vec::new();
+    tally(
+        &lab,
+        &mut Closure(|input: &Value| {
+            seen.push(input.clone());
+            Answer::Output(Value::Null)
+        }),
+    );
+    Ok(Value::from_iter(seen).to_json())
+}
+
+fn cases(name: &str, bytes: &[u8]) -> Result<String, String> {
+    inputs(&format!("file = '{name}'"), &[(name, bytes)])
+}
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() {
+    let expected = r#"[{"n":1,"w":2.5,"who":"Zoë"},{"n":-2,"w":null,"who":"7"}]"#;
+    let clean = "n,w,who\n1,2.5,Zoë\n-2,,7\n";
+    let utf16: Vec<u8> =
+        "\u{feff}n\tw\twho\r\n1\t2.5\tZoë\r\n-2\t\t7".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, bytes) in [
+        ("a.csv", clean.as_bytes()),
+        ("a.CSV", "\u{feff}n,w,who\r\n1,2.5,\"Zoë\"\r\n\r\n-2,,7\r\n,,\r\n".as_bytes()),
+        ("a.csv", "n;w;who\n1;2,5;Zoë\n-2;;7\n".as_bytes()),
+        ("a.csv", "sep=;\nn;w;who;\n1;2,5;Zoë;\n-2;;7;\n".as_bytes()),
+        ("a.csv", "Weights of 2024,,\n\n n , w , who\n 1 , 2.5 , Zoë\n−2,,7\n".as_bytes()),
+        ("a.csv", b"n,w,who\r1,2.5,Zo\xeb\r-2,,7\r"),
+        ("a.tsv", &utf16),
+    ] {
+        assert_eq!(cases(name, bytes).as_deref(), Ok(expected), "{}", String::from_utf8_lossy(bytes));
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
+    for (name, bytes, said) in [
+        ("a.csv", &b"a,b\n1,2\n1,2,3\n"[..], "line 3 has 3 cells"),
+        ("a.csv", b"a,a\n1,2\n", "`a` twice"),
+        ("a.csv", b"1,2\n3,4\n", "add a header"),
+        ("a.csv", b"a,b\n\"1,234\",2\n", "decimals or thousands"),
+        ("a.csv", b"a,b\n", "no cases"),
+        ("a.jsonl", b"1\n\n[2\n", "line 3"),
+        ("a.json", b"{\"a\": 1}", "list of cases"),
+        ("a.json", b"1\n2\n", ".jsonl"),
+        ("a.xlsx", b"PK\x03\x04\0\0", "not text"),
+        ("a.npy", b"\x93NUMPY\x01\0\xff", "cut short"),
+    ] {
+        let refusal = cases(name, bytes).unwrap_err();
+        assert!(refusal.contains(said) && refusal.contains(name), "{refusal}");
+    }
+}
+
+#[test]
+fn json_and_text_files_give_their_cases() {
+    assert_eq!(cases("a.jsonl", b"\xef\xbb\xbf1\r\n\r\n{\"$float\": \"inf\"}").unwrap(), r#"[1,{"$float":"inf"}]"#);
+    assert_eq!(
+        cases("a.json", b"[1.0, 123456789012345678901234567890]").unwrap(),
+        "[1.0,123456789012345678901234567890]"
+    );
+    assert_eq!(cases("a.txt", b" a \r\n\r\n12\r\n").unwrap(), r#"[" a ","12"]"#);
+}
+
+#[test]
+fn npy_is_read_in_any_byte_order_and_layout() {
+    let npy = |header: &str, data: &[u8]| {
+        [b"\x93NUMPY\x01\0", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+    };
+    let row_major =
+        npy("{'descr': '<i2', 'fortran_order': False, 'shape': (2, 3), }", &[1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0]);
+    let column_major =
+        npy("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }", &[0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6]);
+    let rows = Value::from_json(&cases("a.npy", &row_major).unwrap()).unwrap();
+    assert_eq!(rows.to_string(), r#"[tensor([1, 2, 3], "int16"), tensor([4, 5, 6], "int16")]"#);
+    assert_eq!(cases("a.npy", &column_major), cases("a.npy", &row_major));
+}
+
+#[test]
+fn a_glob_gives_one_case_a_file_in_order_and_count_wraps_around() {
+    let files: [(&str, &[u8]); 4] =
+        [("in/.hidden", b"no"), ("in/a.json", b"[1]"), ("in/b.txt", b"b\r\n"), ("in/c.bin", b"\xff\xfd\0")];
+    assert_eq!(inputs("files = 'in/*'\ncount = 4", &files).unwrap(), r#"[[1],"b\n",{"$bytes":"//0A"},[1]]"#);
+}

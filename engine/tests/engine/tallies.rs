@@ -1,0 +1,132 @@
+use std::collections::BTreeMap;
+
+use morphgrid_engine::area::Area;
+use morphgrid_engine::finding::Failure;
+use morphgrid_engine::group::{Group, Verdict};
+use morphgrid_engine::mutant::{Kill, MutantTally, Unnoticed};
+use morphgrid_engine::tally::{MAX_FINDINGS, Tally};
+use morphgrid_engine::task;
+use morphgrid_engine::value::Value;
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use crate::support::seeded;
+
+/// One group on the original and on a mutant, described by a few small numbers.
+fn single(index: u64, [relation, verdict, input, mutant, fate, probe]: [u8; 6]) -> Tally {
+    let verdict = match verdict {
+        0 | 1 => Verdict::Held,
+        2 => Verdict::Skipped(format!("reason {}", input % 2).into()),
+        3 => Verdict::Failed(Box::new(Failure::crash("cause", format!("at {index}")))),
+        cause => Verdict::Violated { cause: Some(Value::Int(cause.into())) },
+    };
+    let relation = u64::from(relation % 2);
+    let group = Group {
+        index,
+        sources: vec![Value::Int(input.into())],
+        followups: vec![Value::Int(0)],
+        verdict: Some(verdict),
+        ..Group::default()
+    };
+    let mut tally = Tally { probes: [u32::from(probe) * 40].into_iter().collect(), ..Tally::default() };
+    tally.record(relation, Some(&relation.to_string()), &[group]);
+    tally.executions.run = input.into();
+    let of_mutant = MutantTally {
+        invalid: (fate == 0 && mutant == 0).then(|| format!("error {index}")),
+        reached: fate > 2,
+        unnoticed: (fate == 3).then(|| Unnoticed {
+            index,
+            relation,
+            input: input.to_string(),
+            original: "a".into(),
+            mutant: "b".into(),
+        }),
+        kills: (fate > 3).then(|| (relation, Kill { index, kind: fate.to_string(), groups: 1 })).into_iter().collect(),
+    };
+    tally.mutants.insert((mutant % 3).into(), of_mutant);
+    tally
+}
+
+fn in_order(tallies: impl IntoIterator<Item = Tally>) -> Tally {
+    tallies.into_iter().fold(Tally::default(), |mut whole, part| {
+        whole.merge(part);
+        whole
+    })
+}
+
+/// Merges whichever two `picks` name, until one is left: every order and grouping is reachable.
+fn as_picked(mut tallies: Vec<Tally>, picks: &[(Index, Index)]) -> Tally {
+    for (from, into) in picks.iter().cycle().take(tallies.len() - 1) {
+        let part = tallies.swap_remove(from.index(tallies.len()));
+        // Through JSON, as between processes.
+        into.get_mut(&mut tallies).merge(task::decode(&task::encode(&part)).unwrap());
+    }
+    tallies.remove(0)
+}
+
+fn singles() -> impl Strategy<Value = Vec<Tally>> {
+    prop::collection::vec(prop::array::uniform6(0..6u8), 1..80)
+        .prop_map(|all| (0..).zip(all).map(|(index, numbers)| single(index, numbers)).collect())
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn tallies_merge_in_any_order_and_grouping(tallies in singles(), picks in any::<[(Index, Index); 32]>()) {
+        prop_assert_eq!(as_picked(tallies.clone(), &picks), in_order(tallies));
+    }
+
+    #[test]
+    fn the_empty_tally_changes_nothing(tallies in singles()) {
+        let whole = in_order(tallies);
+        prop_assert_eq!(in_order([Tally::default(), whole.clone(), Tally::default()]), whole);
+    }
+
+    #[test]
+    fn an_area_without_a_part_is_exactly_the_rest(cuts in prop::array::uniform3(prop::array::uniform4(0..5u64))) {
+        let [outer, inner] = [(0, 3), (1, 2)].map(|(start, end)| {
+            let [relations, sources, variants] = cuts.map(|mut cut| {
+                cut.sort_unstable();
+                cut[start]..cut[end] + 1
+            });
+            Area { relations, sources, variants }
+        });
+        let cells = |area: &Area| {
+            let Area { relations, sources, variants } = area.clone();
+            let pairs: Vec<_> = relations.flat_map(|relation| sources.clone().map(move |source| (relation, source))).collect();
+            variants.flat_map(|variant| pairs.clone().into_iter().map(move |pair| (pair, variant))).collect::<Vec<_>>()
+        };
+        let (mut covered, mut wanted): (Vec<_>, _) = (outer.without(&inner).iter().chain([&inner]).flat_map(cells).collect(), cells(&outer));
+        covered.sort_unstable();
+        wanted.sort_unstable();
+        prop_assert_eq!(covered, wanted);
+    }
+}
+
+#[test]
+fn past_the_limit_on_findings_the_same_ones_stay_with_exact_counts() {
+    let causes = MAX_FINDINGS as u64 + 200;
+    let of_indices = |indices: std::ops::Range<u64>| {
+        let violated = |index| Group {
+            index,
+            verdict: Some(Verdict::Violated { cause: Some(Value::Int((index % causes) as i64)) }),
+            ..Group::default()
+        };
+        let mut tally = Tally::default();
+        tally.record(0, Some("r"), &indices.map(violated).collect::<Vec<_>>());
+        tally
+    };
+    let whole = of_indices(0..3 * causes);
+    assert_eq!(in_order([of_indices(2_500..3 * causes), of_indices(0..700), of_indices(700..2_500)]), whole);
+    let counts: BTreeMap<_, _> = whole.findings().map(|found| (found.id, found.finding.count)).collect();
+    assert!(counts.len() == MAX_FINDINGS && counts.values().all(|&count| count == 3));
+}
+
+#[test]
+fn the_sum_tells_which_index_had_which_verdict() {
+    let sum = |verdicts: [u8; 2]| {
+        in_order((0..).zip(verdicts).map(|(index, verdict)| single(index, [0, verdict, 0, 0, 0, 0]))).verdict_sum
+    };
+    assert_ne!(sum([0, 4]), sum([4, 0]));
+}

@@ -1,0 +1,72 @@
+//! The test of the design: a tool brings a generator and a relation, and the engine does the rest.
+
+use morphgrid_engine::campaign::ToolUse;
+use morphgrid_engine::files::Files;
+use morphgrid_engine::group::{Group, Verdict};
+use morphgrid_engine::host::{Halt, Host};
+use morphgrid_engine::relation::Relation;
+use morphgrid_engine::sources::Sources;
+use morphgrid_engine::tool::Tool;
+use morphgrid_engine::value::Value;
+
+use crate::support::{Bare, identity, tally, try_lab};
+
+struct Dice;
+struct Below(u64);
+
+impl Tool for Dice {
+    fn sources(&self, usage: &ToolUse, _: &dyn Files) -> Option<Result<Box<dyn Sources>, Halt>> {
+        (usage.name.value == "dice.rolls").then(|| Ok(Box::new(Dice) as _))
+    }
+
+    fn relation(&self, usage: &ToolUse, _: &dyn Files) -> Option<Result<Box<dyn Relation>, Halt>> {
+        (usage.name.value == "dice.below").then(|| {
+            usage.options.allow_only("dice.below", &["limit"])?;
+            Ok(Box::new(Below(usage.options.read("limit", |entry| entry.integer(1, 100))?.unwrap_or(6))) as _)
+        })
+    }
+}
+
+impl Sources for Dice {
+    fn make(&self, cases: &mut [Group], _: &mut dyn Host) -> Result<(), Halt> {
+        cases.iter_mut().for_each(|case| case.sources = vec![case.draws.int(1, 100).into()]);
+        Ok(())
+    }
+}
+
+impl Relation for Below {
+    fn derive(&self, _: &mut [Group], _: &mut dyn Host) -> Result<(), Halt> {
+        Ok(())
+    }
+
+    fn judge(&self, groups: &mut [Group], _: &mut dyn Host) -> Result<(), Halt> {
+        for group in groups.iter_mut().filter(|group| group.is_open()) {
+            let holds = group.source_outputs[0].as_i64() < Some(self.0 as i64);
+            group.verdict =
+                Some(if holds { Verdict::Held } else { Verdict::Violated { cause: Some("too high".into()) } });
+        }
+        Ok(())
+    }
+}
+
+const CAMPAIGN: &str = "[sources]\nuse = 'dice.rolls'\ncount = 20\n[relations.r]\nuse = 'dice.below'\nlimit = 30";
+
+#[test]
+fn a_tools_findings_are_tallied_and_shrunk_like_any_other() {
+    let lab = try_lab(CAMPAIGN, &[], &[Box::new(Dice)]).unwrap();
+    let tally = tally(&lab, &mut identity());
+    let found = tally.findings().next().unwrap();
+    let shrunk = lab.shrink(0, found.finding.witness().index, found.id, &mut identity(), &mut Bare).unwrap().unwrap();
+    assert_eq!((tally.groups().total(), shrunk.sources), (20, vec![Value::Int(30)]));
+}
+
+#[test]
+fn an_unknown_tool_or_option_is_pointed_at() {
+    assert!(try_lab(CAMPAIGN, &[], &[]).err().unwrap().contains("no tool in this build offers `dice.rolls`"));
+    assert!(
+        try_lab(&CAMPAIGN.replace("limit", "limt"), &[], &[Box::new(Dice)])
+            .err()
+            .unwrap()
+            .contains("did you mean `limit`?")
+    );
+}

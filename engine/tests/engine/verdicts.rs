@@ -1,0 +1,116 @@
+use morphgrid_engine::finding::Failure;
+use morphgrid_engine::tally::{Counts, Tally};
+use morphgrid_engine::target::Answer;
+use morphgrid_engine::value::Value;
+
+use crate::support::{Closure, identity, lab, tally, try_lab};
+
+/// Runs relations over the sources 0 to 9, and returns the inputs that the target saw too.
+fn over_digits(target_keys: &str, relations: &str, mut answer: impl FnMut(i64) -> Answer) -> (Tally, Vec<i64>) {
+    let lab = try_lab(
+        &format!("{target_keys}\n[sources]\nfile = 'n.json'\n{relations}"),
+        &[("n.json", b"[0,1,2,3,4,5,6,7,8,9]")],
+        &[],
+    )
+    .unwrap();
+    let mut seen = Vec::new();
+    let tally = tally(
+        &lab,
+        &mut Closure(|input: &Value| {
+            seen.push(input.as_i64().unwrap());
+            answer(input.as_i64().unwrap())
+        }),
+    );
+    (tally, seen)
+}
+
+fn int(int: i64) -> Answer {
+    Answer::Output(Value::Int(int))
+}
+
+fn kinds(tally: &Tally) -> Vec<(&str, u64)> {
+    tally.findings().map(|found| (found.kind, found.finding.count)).collect()
+}
+
+#[test]
+fn a_source_runs_once_for_all_relations() {
+    let relations = "[relations.a]\nfollowup = 'x + 100'\nexpect = 'True'\n[relations.b]\nwhen = 'x < 9'\nsources = 2\nexpect = 'fxs[1] == fx + 1'";
+    let (tally, seen) = over_digits("", relations, int);
+    assert_eq!(seen, (0..10).chain(100..110).collect::<Vec<_>>());
+    assert_eq!((tally.executions.run, tally.groups()), (20, Counts { held: 19, skipped: 1, ..Counts::default() }));
+}
+
+#[test]
+fn a_guard_that_reads_no_output_keeps_the_target_from_running() {
+    assert_eq!(over_digits("", "[relations.a]\nwhen = 'x > 7'\nexpect = 'True'", int).1, [8, 9]);
+    assert_eq!(over_digits("", "[relations.a]\nwhen = 'fx > 7'\nexpect = 'True'", int).1.len(), 10);
+}
+
+#[test]
+fn each_way_to_go_wrong_has_its_verdict() {
+    let answer = |x| match x {
+        1 | 2 => Failure::crash("one cause", format!("for {x}")).into(),
+        3 => Answer::Rejected("rejected: odd".into()),
+        -4 => Answer::Output([Value::Float(f64::NAN)].into_iter().collect()),
+        -5 => int(0),
+        6 => Answer::Output(Value::Null),
+        _ => int(x * x),
+    };
+    let (tally, _) = over_digits("", "[relations.a]\nfollowup = '-x'\nexpect = 'fy - fx == 0'", answer);
+    assert_eq!(tally.groups(), Counts { held: 4, violated: 1, failed: 4, skipped: 1 });
+    assert_eq!(kinds(&tally), [("crash", 2), ("error", 1), ("nan", 1), ("violation", 1)]);
+    assert_eq!((tally.relations[&0].unchanged, tally.relations[&0].skip_reasons["rejected: odd"]), (1, 1));
+}
+
+#[test]
+fn nan_is_judged_like_any_value_where_it_is_allowed() {
+    let (tally, _) = over_digits("allow_nan = true", "[relations.a]\nexpect = 'math.isnan(fx)'", |_| {
+        Answer::Output(Value::Float(f64::NAN))
+    });
+    assert_eq!(tally.groups().held, 10);
+}
+
+#[test]
+fn two_answers_for_one_input_are_flaky_unless_that_is_declared() {
+    let run = |keys, relation| {
+        let mut calls = 0;
+        let (tally, _) = over_digits(keys, relation, |_| {
+            calls += 1;
+            int(calls)
+        });
+        tally
+    };
+    let (violated, unchanged) =
+        ("[relations.a]\nfollowup = 'x + 20'\nexpect = 'fy == fx'", "[relations.a]\nfollowup = 'x'\nexpect = 'True'");
+    assert_eq!(kinds(&run("", violated)), [("flaky", 10)]);
+    assert_eq!(kinds(&run("", unchanged)), [("flaky", 10)]);
+    assert_eq!(kinds(&run("deterministic = false", violated)), [("violation", 10)]);
+    assert_eq!(kinds(&run("deterministic = false", unchanged)), []);
+}
+
+#[test]
+fn a_dict_in_another_order_is_another_input() {
+    let lab = lab(
+        "[sources]\ngenerate = '{1: 2, 3: 4}'\ncount = 1\n[relations.a]\nfollowup = '{3: 4, 1: 2}'\nexpect = 'fy == fx'",
+    );
+    let tally = tally(&lab, &mut Closure(|input: &Value| Answer::Output(input.to_string().as_str().into())));
+    assert_eq!((kinds(&tally), tally.relations[&0].unchanged), (vec![("violation", 1)], 0));
+}
+
+#[test]
+fn adding_a_relation_changes_no_others_draws() {
+    let (head, last) = (
+        "[sources]\ngenerate = 'randint(0, 999)'\ncount = 9\n",
+        "[relations.b]\nfollowup = 'gauss(x, 1)'\nexpect = 'False'\n",
+    );
+    let alone = tally(&lab(&format!("{head}{last}")), &mut identity());
+    let second = tally(
+        &lab(&format!("{head}[relations.a]\nfollowup = 'gauss(x, 1)'\nexpect = 'False'\n{last}")),
+        &mut identity(),
+    );
+    assert_eq!(alone.relations[&0], second.relations[&1]);
+    let followups = |relation| {
+        second.findings().find(|found| found.relation == relation).unwrap().finding.witness().followups.clone()
+    };
+    assert_ne!(followups(0), followups(1));
+}
