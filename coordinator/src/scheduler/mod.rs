@@ -134,15 +134,20 @@ impl Scheduler {
                 (*setbacks, *own_setbacks) = Default::default();
                 self.unsaved.insert(campaign);
             }
-            Err(Halt::Unusable(why)) if job.plan.is_none() => {
-                job.release(id, false);
-                self.set_state(&campaign, State::Invalid, Some(why));
-            }
             Err(halt) => {
                 job.release(id, true);
                 own_setbacks.note(since, self.now, &halt);
                 setbacks.note(since, self.now, &halt);
-                if setbacks.rounds >= MAX_FAILED_ROUNDS && job.running() == 0 {
+                // Some targets show that they cannot start only at their first call. Where just one
+                // worker of several says so, that worker is the likelier fault.
+                let all_agree = || {
+                    self.workers.values().all(|worker| worker.holds.get(&campaign).is_some_and(|own| own.rounds > 0))
+                };
+                if matches!(halt, Halt::Unusable(_))
+                    && (job.plan.is_none() || job.progress.ledger.groups().total() == 0 && all_agree())
+                {
+                    self.set_state(&campaign, State::Invalid, Some(halt.to_string()));
+                } else if setbacks.rounds >= MAX_FAILED_ROUNDS && job.running() == 0 {
                     self.set_state(&campaign, State::Failed, Some(halt.to_string()));
                 }
             }

@@ -17,6 +17,9 @@ use crate::value::Value;
 /// One operation on integers larger than this takes too long to be meant.
 pub(super) const MAX_BITS: u64 = 1 << 24;
 
+/// Stands in for `<<`. Starlark 0.14's own wraps around at 32 bits, so that `1 << 31` is negative.
+pub(super) const SHIFT_LEFT: &str = "_shift_left";
+
 #[starlark_module]
 pub(super) fn register(builder: &mut GlobalsBuilder) {
     /// Adds from left to right. `math.fsum` is the one without rounding error.
@@ -50,6 +53,11 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
                 heap.alloc(round_integer(&int.to_bigint().unwrap_or_default(), false, digits.unwrap_or(0)))
             }
         })
+    }
+
+    fn _shift_left(int: BigInt, bits: BigInt) -> anyhow::Result<BigInt> {
+        let bits = bits.to_u64().filter(|&bits| bits <= MAX_BITS);
+        Ok(int << bits.with_context(|| format!("`<<` shifts by 0 to {MAX_BITS} bits"))?)
     }
 
     fn divmod<'v>(a: Star<'v>, b: Star<'v>, heap: Heap<'v>) -> starlark::Result<(Star<'v>, Star<'v>)> {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use starlark::codemap::Span;
 use starlark::syntax::{AstModule, Dialect};
-use starlark_syntax::syntax::ast::{AstExpr, AstLiteral, AstStmt, Clause, Expr, ForClause, Stmt};
+use starlark_syntax::syntax::ast::{AssignOp, AstExpr, AstLiteral, AstStmt, Clause, Expr, ForClause, Stmt};
 
 use super::builtins::{AT_RUN_TIME, GLOBALS};
+use super::numbers::SHIFT_LEFT;
 use crate::campaign::{Campaign, Code, Expression};
 use crate::group::Name;
 use crate::problem::{Document, Placed, Problem};
@@ -65,6 +66,9 @@ impl Script {
         }
         let module =
             AstModule::parse(name, script.text().to_owned(), &DIALECT).map_err(|error| script.problem(&error))?;
+        if let Some(span) = shift_in_place(module.statement()) {
+            return Err(script.document.at(offsets(span)).problem("`<<=` is not supported").help("write `a = a << b`"));
+        }
         top_level_names(module.statement(), &mut script.defined);
         Ok(script)
     }
@@ -86,6 +90,13 @@ impl Script {
             error,
         )
     }
+}
+
+/// Unlike `<<`, this operator cannot be redirected to [`SHIFT_LEFT`].
+fn shift_in_place(statement: &AstStmt) -> Option<Span> {
+    let mut found = matches!(statement.node, Stmt::AssignModify(_, AssignOp::LeftShift, _)).then_some(statement.span);
+    statement.visit_stmt(|inner| found = found.or_else(|| shift_in_place(inner)));
+    found
 }
 
 fn top_level_names(statement: &AstStmt, names: &mut Vec<String>) {
@@ -247,17 +258,19 @@ pub(super) fn module(name: &str, mut code: String, fold_constants: bool) -> star
             _ => expression.visit_expr(|inner| integers(inner, spans)),
         }
     }
-    let parsed = AstModule::parse(name, code.clone(), &DIALECT)?;
-    if fold_constants {
-        return Ok(parsed);
-    }
     let mut spans = Vec::new();
-    parsed.statement().visit_expr(|expression| integers(expression, &mut spans));
+    if !fold_constants {
+        AstModule::parse(name, code.clone(), &DIALECT)?
+            .statement()
+            .visit_expr(|expression| integers(expression, &mut spans));
+    }
     spans.sort_by_key(|span| std::cmp::Reverse(span.start));
     for span in spans {
         code.replace_range(span.clone(), &format!("{AT_RUN_TIME}({})", &code[span]));
     }
-    AstModule::parse(name, code, &DIALECT)
+    let mut parsed = AstModule::parse(name, code, &DIALECT)?;
+    parsed.replace_binary_operators(&[("<<".to_owned(), SHIFT_LEFT.to_owned())].into());
+    Ok(parsed)
 }
 
 /// Adds what to write instead, where the code at `span` is Python that Starlark lacks.

@@ -24,6 +24,7 @@ fn numbers_behave_as_in_python() {
         "same([round(v) for v in [0.5, 1.5, 2.5, -0.5, -1.5]], [0, 2, 2, 0, -2])",
         "same([round(2.675, 2), round(0.125, 2), round(1250.0, -2), round(1250.5, -2), round(-0.04, 1)], [2.67, 0.12, 1200.0, 1300.0, -0.0])",
         "same([round(1350, -2), round(-1250, -2), round(7, 3)], [1400, -1200, 7])",
+        "1 << 31 == 2147483648 and -x[0] << 30 == -3221225472",
         "divmod(-7, 2) == (-4, 1) and argmax([1, 3.0, 3]) == 1",
         "same([math.floor(-1.5), math.ceil(1.2), math.trunc(-1.7)], [-2, 2, -1])",
         "[math.factorial(5), math.comb(5, 2), math.comb(2, 5), math.perm(5, 2), math.gcd(12, -18), math.lcm(4, 6), math.isqrt(17)] == [120, 10, 0, 20, 6, 12, 4]",

@@ -1,10 +1,11 @@
 """A forked child: loads the target, then answers batches of inputs.
 
 A request is `[packed, has_tensors, inputs]`, where packed inputs are each marshalled bytes. Its reply
-is `[answers, probes, reach]`. An answer is a number, a boolean or None as it is;
- any other output as marshalled bytes; or else `[kind, cause, message]`.
-There may be fewer answers than inputs. The position of the running call is kept in shared memory,
-which tells the worker that the batch is moving, and whom to blame if it stops.
+is `[answers, probes, reach]`. An answer is a number, a boolean or None as it is; any other output as
+marshalled bytes; or else `[kind, cause, message]`. There may be fewer answers than inputs.
+
+The position of the running call is kept in shared memory, which tells the worker that the batch is
+moving, and whom to blame if it stops.
 """
 
 from __future__ import annotations
@@ -45,12 +46,19 @@ def serve(job: dict[str, Any], requests: int, replies: int, progress_fd: int) ->
     except BaseException as error:
         wire.send(replies, {"error": failures.message(error, job["root"], job["folder"])})
         return
-    wire.send(replies, {"libraries": libraries, "probes": list(caller.hits)})
     gc.freeze()
+    reply: Any = {"libraries": libraries, "probes": list(caller.hits)}
     while True:
-        reply = caller.answer(wire.read_frame(requests))
-        progress[0] = NO_CALL
+        # The worker pins us to its own core to wake us there. The target must not inherit that.
+        cores = os.sched_getaffinity(0)
         wire.send(replies, reply)
+        request = wire.read_frame(requests)
+        try:
+            os.sched_setaffinity(0, cores)
+        except OSError:
+            pass
+        reply = caller.answer(request)
+        progress[0] = NO_CALL
 
 
 def load(job: dict[str, Any], progress: memoryview) -> tuple[Caller, Any]:

@@ -3,6 +3,7 @@
 //! The other half of this is the package in `worker/harness`, whose files give the protocol.
 
 mod environment;
+mod handover;
 mod harness;
 mod job;
 mod marshal;

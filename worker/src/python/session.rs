@@ -13,6 +13,7 @@ use morphgrid_engine::target::{Answer, Reply};
 use morphgrid_engine::value::{MAX_BYTES, Value};
 use rustix::fs::MemfdFlags;
 
+use super::handover::Handover;
 use super::{Interpreter, marshal};
 use crate::target::{Breakdown, Child, Exchange, Limits, Session, Watch};
 
@@ -99,7 +100,8 @@ impl Calling {
 
 impl Session for Calling {
     fn exchange(&mut self, inputs: &[Value]) -> Result<Exchange, Halt> {
-        let reply = match self.converse(&marshal::batch_frame(inputs))? {
+        let (request, _handover) = (marshal::batch_frame(inputs), Handover::to(self.child.pid()));
+        let reply = match self.converse(&request)? {
             Ok(reply) => reply,
             Err(breakdown) => {
                 let culprit = Some(self.progress.read()[0])

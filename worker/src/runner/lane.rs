@@ -131,7 +131,7 @@ impl Lane {
             };
             let mode = bench.campaign.mutants.as_ref().map(|mutants| mutants.mode).unwrap_or_default();
             if !trial.relations.iter().any(|&relation| found.needs(mode, relation, area.sources.end)) {
-                bench.variants.discard(trial.position);
+                bench.variants.retire(trial.position);
             }
             tally.mutants.insert(trial.position, found);
         }

@@ -1,6 +1,6 @@
 //! Working copies of the campaign's files: one for the original, and one for each mutant that needs it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -13,6 +13,9 @@ use morphgrid_engine::task::Trial;
 
 use super::tree::Tree;
 use crate::target::Launcher;
+
+/// Shards that were handed out before a mutant was settled still ask for it, so its build stays a while.
+const RETIRED_KEPT: usize = 64;
 
 #[derive(Clone)]
 pub(crate) struct Variant {
@@ -30,6 +33,7 @@ pub(super) struct Variants {
     /// Left out of every copy, or else *n* overlays would make *n*² files.
     overlays: BTreeSet<String>,
     mutants: Mutex<HashMap<u64, Slot>>,
+    retired: Mutex<VecDeque<u64>>,
 }
 
 impl Variants {
@@ -38,7 +42,7 @@ impl Variants {
         for glob in campaign.mutants.iter().flat_map(|mutants| &mutants.overlays) {
             overlays.extend(tree.upload().find_folders(glob)?);
         }
-        Ok(Self { home, overlays, mutants: Mutex::default() })
+        Ok(Self { home, overlays, mutants: Mutex::default(), retired: Mutex::default() })
     }
 
     /// Makes the copy called `name`, unless an earlier runner finished it, and then runs `finish` on it.
@@ -88,13 +92,16 @@ impl Variants {
         Ok((variant?, slot))
     }
 
-    /// Frees the disk of a mutant that is settled, unless another thread is still running it.
-    pub(super) fn discard(&self, position: u64) {
-        let mut mutants = self.mutants.lock().expect("a panic aborts");
-        if mutants.get(&position).is_some_and(|slot| Arc::strong_count(slot) == 1) {
-            mutants.remove(&position);
-            let _ = fs::remove_file(self.marker(&position.to_string()));
-            let _ = fs::remove_dir_all(self.home.join(position.to_string()));
+    /// Notes that a mutant is settled, and frees the disk of one that was settled long enough ago.
+    pub(super) fn retire(&self, position: u64) {
+        let (mut mutants, mut retired) =
+            (self.mutants.lock().expect("a panic aborts"), self.retired.lock().expect("a panic aborts"));
+        retired.push_back(position);
+        let Some(oldest) = (retired.len() > RETIRED_KEPT).then(|| retired.pop_front()).flatten() else { return };
+        if mutants.get(&oldest).is_some_and(|slot| Arc::strong_count(slot) == 1) {
+            mutants.remove(&oldest);
+            let _ = fs::remove_file(self.marker(&oldest.to_string()));
+            let _ = fs::remove_dir_all(self.home.join(oldest.to_string()));
         }
     }
 }
