@@ -142,10 +142,8 @@ def main() -> None:
             ratios = [first / second for first, second in pairs]
             first, second = (statistics.median(side) for side in zip(*pairs))
             ratio = f"**{statistics.median(ratios):.3g}** ({min(ratios):.3g} to {max(ratios):.3g})"
-            print(
-                f"| {comparison.what} | {comparison.unit} | {first:,.0f} | {second:,.0f} | {ratio} | {comparison.target} |",
-                flush=True,
-            )
+            cells = [comparison.what, comparison.unit, f"{first:,.0f}", f"{second:,.0f}", ratio, comparison.target]
+            print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

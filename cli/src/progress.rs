@@ -11,6 +11,7 @@ use morphgrid_report::text::{counted, duration, thousands};
 use crate::output;
 
 const BAR_STEPS: u64 = 1_000;
+const WIDTH_AROUND_MESSAGE: usize = 36;
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 /// Rates are taken over this much of the recent past.
 const WINDOW_SECONDS: f64 = 15.0;
@@ -25,7 +26,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new() -> Self {
-        let style = ProgressStyle::with_template("{spinner:.cyan} {prefix:.bold} {bar:20.cyan/dim} {wide_msg}")
+        let style = ProgressStyle::with_template("{spinner:.cyan} {prefix:.bold} {bar:20.cyan/dim} {msg}")
             .expect("the template is valid");
         let bar = ProgressBar::new(BAR_STEPS).with_style(style.progress_chars("━╸─"));
         if !bar.is_hidden() {
@@ -45,7 +46,9 @@ impl Progress {
         let line = describe(status, self.recent.front());
         self.bar.set_prefix(status.phase.clone());
         self.bar.set_position((status.progress * BAR_STEPS as f64) as u64);
-        self.bar.set_message(line.clone());
+        // Short of the edge, or the `^C` that a terminal echoes would wrap, and leave the bar behind.
+        let room = usize::from(console::Term::stderr().size().1).saturating_sub(WIDTH_AROUND_MESSAGE);
+        self.bar.set_message(console::truncate_str(&line, room, "…").into_owned());
 
         let situation = Some((format!("{} {}", status.state, status.phase), status.message.clone()));
         if self.bar.is_hidden() && (situation != self.last_situation || self.last_line.elapsed() >= LINE_INTERVAL) {

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::campaign::TargetSpec;
+use crate::campaign::{MAX_SOURCES, TargetSpec};
 use crate::finding::{FLAKY, Failure, NAN};
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
@@ -24,15 +24,22 @@ pub(crate) struct Part<'a> {
     pub groups: Vec<Group>,
 }
 
+/// Sources that one batch ran beyond its own indices, for a relation that takes several. The next
+/// batch on the same target starts with them.
+#[derive(Default)]
+pub struct Overlap(BTreeMap<u64, (Value, Reply)>);
+
 /// Gives every group of `parts` its verdict.
 pub(crate) fn run(
     parts: &mut [Part<'_>],
     spec: &TargetSpec,
     target: &mut dyn Target,
     pace: Pace,
+    overlap: &mut Overlap,
     host: &mut dyn Host,
 ) -> Result<Executions, Halt> {
     let mut calls = Calls::new(parts, spec, target, pace);
+    calls.take_over(std::mem::take(overlap));
     for part in parts.iter_mut() {
         part.relation.screen(&mut part.groups, host)?;
     }
@@ -47,6 +54,7 @@ pub(crate) fn run(
     if spec.deterministic {
         calls.expose_flakes(parts)?;
     }
+    *overlap = calls.beyond(groups(parts).map(|group| group.index).max().unwrap_or(0));
     Ok(calls.executions)
 }
 
@@ -83,6 +91,25 @@ impl<'a> Calls<'a> {
             group_calls: Vec::new(),
             executions: Executions::default(),
         }
+    }
+
+    fn take_over(&mut self, Overlap(known): Overlap) {
+        // After a jump to other indices, what was known is of no use.
+        for (index, (input, reply)) in known.range(self.first_index..self.first_index + MAX_SOURCES) {
+            self.source_calls.resize((index - self.first_index) as usize, None);
+            self.source_calls.push(Some(self.inputs.len()));
+            self.inputs.push(input.clone());
+            self.replies.push(Some(reply.clone()));
+        }
+    }
+
+    fn beyond(&self, last_index: u64) -> Overlap {
+        let later = (self.first_index..).zip(&self.source_calls).skip((last_index + 1 - self.first_index) as usize);
+        Overlap(
+            later
+                .filter_map(|(index, &call)| Some((index, (self.inputs[call?].clone(), self.replies[call?].clone()?))))
+                .collect(),
+        )
     }
 
     fn slots(&self, group: &Group) -> Range<usize> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+pub use crate::batch::Overlap;
 use crate::batch::{self, Part};
 use crate::campaign::{Campaign, RelationKind};
 use crate::draws::{Draws, Number, Streams};
@@ -85,10 +86,11 @@ impl Lab {
         indices: Range<u64>,
         target: &mut dyn Target,
         host: &mut dyn Host,
+        overlap: &mut Overlap,
         tally: &mut Tally,
     ) -> Result<(), Halt> {
         let mut parts = self.parts(relations, indices, host)?;
-        tally.executions.merge(self.run(&mut parts, target, Pace::Everything, host)?);
+        tally.executions.merge(batch::run(&mut parts, &self.campaign.target, target, Pace::Everything, overlap, host)?);
         tally.probes.merge(&target.take_probes());
         for part in parts {
             tally.record(part.position, self.name(part.position), &part.groups);
@@ -202,7 +204,7 @@ impl Lab {
         pace: Pace,
         host: &mut dyn Host,
     ) -> Result<Executions, Halt> {
-        batch::run(parts, &self.campaign.target, target, pace, host)
+        batch::run(parts, &self.campaign.target, target, pace, &mut Overlap::default(), host)
     }
 
     pub(crate) fn run_alone(

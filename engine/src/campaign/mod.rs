@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use relation::MAX_SOURCES;
 pub use relation::{Code, Expression, Followups, RelationKind, RelationSpec, Written};
 pub use sources::{SourcesKind, SourcesSpec};
 pub use table::{Entry, Table};

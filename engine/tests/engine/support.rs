@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use morphgrid_engine::campaign::Campaign;
 use morphgrid_engine::files::{Files, Upload, UploadedFile};
 use morphgrid_engine::host::{Evaluation, Halt, Host, Warden};
-use morphgrid_engine::lab::Lab;
+use morphgrid_engine::lab::{Lab, Overlap};
 use morphgrid_engine::problem::Document;
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::target::{Answer, Pace, Reply, Target};
@@ -90,6 +90,14 @@ pub fn lab(rest: &str) -> Lab {
 /// The whole campaign as one batch.
 pub fn tally(lab: &Lab, target: &mut dyn Target) -> Tally {
     let mut tally = Tally::default();
-    lab.tally(0..lab.campaign().relations.len() as u64, 0..lab.count(), target, &mut Bare, &mut tally).unwrap();
+    lab.tally(
+        0..lab.campaign().relations.len() as u64,
+        0..lab.count(),
+        target,
+        &mut Bare,
+        &mut Overlap::default(),
+        &mut tally,
+    )
+    .unwrap();
     tally
 }

@@ -1,9 +1,10 @@
 use morphgrid_engine::finding::Failure;
+use morphgrid_engine::lab::Overlap;
 use morphgrid_engine::tally::{Counts, Tally};
 use morphgrid_engine::target::Answer;
 use morphgrid_engine::value::Value;
 
-use crate::support::{Closure, identity, lab, tally, try_lab};
+use crate::support::{Bare, Closure, identity, lab, tally, try_lab};
 
 /// Runs relations over the sources 0 to 9, and returns the inputs that the target saw too.
 fn over_digits(target_keys: &str, relations: &str, mut answer: impl FnMut(i64) -> Answer) -> (Tally, Vec<i64>) {
@@ -113,4 +114,20 @@ fn adding_a_relation_changes_no_others_draws() {
         second.findings().find(|found| found.relation == relation).unwrap().finding.witness().followups.clone()
     };
     assert_ne!(followups(0), followups(1));
+}
+
+#[test]
+fn batches_of_any_size_give_one_tally_and_run_a_shared_source_once() {
+    let lab = lab(
+        "[sources]\ngenerate = 'randint(0, 999)'\ncount = 12\n[relations.a]\nsources = 3\nwhen = 'x > 300'\nexpect = 'fxs == xs'",
+    );
+    let whole = tally(&lab, &mut identity());
+    for size in [1, 2, 4] {
+        let (mut in_batches, mut overlap) = (Tally::default(), Overlap::default());
+        for start in (0..12).step_by(size) {
+            lab.tally(0..1, start..start + size as u64, &mut identity(), &mut Bare, &mut overlap, &mut in_batches)
+                .unwrap();
+        }
+        assert_eq!(in_batches, whole);
+    }
 }

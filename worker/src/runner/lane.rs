@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use morphgrid_engine::area::Area;
 use morphgrid_engine::host::{Halt, Host, Warden};
-use morphgrid_engine::lab::Lab;
+use morphgrid_engine::lab::{Lab, Overlap};
 use morphgrid_engine::mutant::MutantTally;
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::target::Target;
@@ -32,7 +32,14 @@ pub(super) struct Lane {
     tracer: Option<Box<dyn Target>>,
     /// Successive shards often try other mutants on the same indices.
     baseline: Option<Baseline>,
-    batch_indices: u64,
+    batches: Batches,
+}
+
+/// What one batch on the original leaves to the next.
+#[derive(Default)]
+struct Batches {
+    indices: u64,
+    overlap: Overlap,
 }
 
 struct LaneHost {
@@ -71,7 +78,7 @@ impl Lane {
             original: None,
             tracer: None,
             baseline: None,
-            batch_indices: 1,
+            batches: Batches::default(),
         })
     }
 
@@ -91,7 +98,7 @@ impl Lane {
         }
         let original = started(&mut self.original, || bench.start_original(Probing::Coverage(&bench.covered)))?;
         match task {
-            Task::Shard(shard) => run_original(shard, lab, original, host, &mut self.batch_indices),
+            Task::Shard(shard) => run_original(shard, lab, original, host, &mut self.batches),
             Task::Shrink { relation, index, finding } => {
                 Ok(Done::Shrunk(lab.shrink(*relation, *index, finding, original, host)?))
             }
@@ -145,17 +152,17 @@ fn run_original(
     lab: &Lab,
     original: &mut dyn Target,
     host: &mut dyn Host,
-    batch_indices: &mut u64,
+    batches: &mut Batches,
 ) -> Result<Done, Halt> {
     let Area { relations, sources, .. } = &shard.area;
     let most = (MAX_BATCH_GROUPS / (relations.end - relations.start)).max(1);
     let (began, mut tally, mut next) = (Instant::now(), Tally::default(), sources.start);
     while next < sources.end && (next == sources.start || began.elapsed() < shard.patience) {
-        let (batch_began, length) = (Instant::now(), (*batch_indices).min(sources.end - next));
-        lab.tally(relations.clone(), next..next + length, original, host, &mut tally)?;
+        let (batch_began, length) = (Instant::now(), batches.indices.clamp(1, sources.end - next));
+        lab.tally(relations.clone(), next..next + length, original, host, &mut batches.overlap, &mut tally)?;
         next += length;
         let fitting = length as f64 * BATCH_TIME.div_duration_f64(batch_began.elapsed());
-        *batch_indices = (fitting as u64).clamp(1, (*batch_indices * 4).min(most));
+        batches.indices = (fitting as u64).min(batches.indices.max(1) * 4).min(most);
     }
     Ok(Done::Tallied {
         area: Area { sources: sources.start..next, ..shard.area.clone() },

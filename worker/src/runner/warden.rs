@@ -68,12 +68,9 @@ unsafe impl GlobalAlloc for MeteredAllocator {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        let growth = size as isize - layout.size() as isize;
         // SAFETY: the caller's guarantees are passed on.
-        if admit(size as isize - layout.size() as isize) {
-            unsafe { MiMalloc.realloc(block, layout, size) }
-        } else {
-            std::ptr::null_mut()
-        }
+        if admit(growth) { unsafe { MiMalloc.realloc(block, layout, size) } } else { std::ptr::null_mut() }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
