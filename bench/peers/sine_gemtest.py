@@ -32,6 +32,6 @@ pythagoras = gmt.create_metamorphic_relation(
 )
 
 
-@gmt.system_under_test(period, pythagoras)  # type: ignore[untyped-decorator, unused-ignore]
+@gmt.system_under_test(period, pythagoras)
 def test_sine(x: float) -> float:
     return math.sin(x)

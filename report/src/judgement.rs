@@ -94,7 +94,7 @@ impl Report {
         }
         if executions.recovered > 0 {
             let calls = counted(executions.recovered, "call");
-            warnings.push(format!("{calls} hung or died at first, but answered when tried alone; the target may keep state between calls, or be close to its limits"));
+            warnings.push(format!("{calls} hung or failed at first, but answered when tried alone; the target may keep state between calls, or be close to its limits"));
         }
         if self.mutation.is_some() && self.state == State::Finished && checks.violated + checks.failed > 0 {
             warnings.push(

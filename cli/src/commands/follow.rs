@@ -168,6 +168,7 @@ pub async fn watch(id: &str, common: &Common) -> Result<Exit, Failure> {
     watched?;
     if !common.json {
         print_status(&last, common);
+        output::note(&format!("For its result: morphgrid report {id} --coordinator {}", common.coordinator.join(",")));
     }
     Ok(client.report(id).await?.exit())
 }

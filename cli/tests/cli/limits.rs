@@ -19,7 +19,7 @@ fn a_runaway_expression_costs_only_its_own_group() {
         "[x] * 2000000000",
         "[max(range(2000000000)) for _ in range(2000000000)]",
         "[0 for a in range(2000000000) for b in range(2000000000) if b < 0]",
-        "str(nested(3000000))",
+        "json.encode(nested(3000000))",
     ] {
         let sandbox = python(
             "def f(x): return x",
@@ -136,4 +136,13 @@ fn a_budget_ends_a_campaign_at_a_count_that_repeats_it() {
         assert!(budget.starts_with(cut["ended_by"].as_str().unwrap()) && cut["state"] == "finished");
         assert_eq!(sandbox.run(1, &[&format!("--count={}", cut["count"])])["digest"], cut["digest"]);
     }
+}
+
+#[test]
+fn an_exception_that_leaves_a_lock_held_costs_only_its_own_group() {
+    let source = "held = []\ndef f(x):\n    if held: raise RuntimeError\n    held.append(x)\n    if x == 3: raise ValueError\n    return held.pop()";
+    assert_eq!(
+        findings(&python(source, "", "expect = 'fx == x'").run(1, &["--count=100"])),
+        ["crash: ValueError in f × 10"]
+    );
 }

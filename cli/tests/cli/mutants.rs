@@ -133,7 +133,7 @@ fn a_failing_baseline_scores_nothing_and_min_score_is_a_gate() {
     assert_eq!(broken["mutation"]["killed"], 0);
     let sandbox = sandbox(SUBJECT, RELATIONS);
     sandbox.run(0, &["--set", "mutants.min_score=0.3"]);
-    sandbox.morphgrid(&["run", ".", "--set", "mutants.min_score=0.99"]).exited(1).said(&["below the 99% required"]);
+    sandbox.morphgrid(&["run", ".", "--set", "mutants.min_score=0.99"]).exited(1).said(&["reaches the 99% required"]);
 }
 
 #[test]
@@ -145,4 +145,13 @@ fn mutants_do_not_import_their_libraries_again() {
         sandbox.run(0, &["--set", &format!("target.env.PYTHONPATH={path}")])["mutation"]["killed"].as_u64() > Some(10)
     );
     assert_eq!(sandbox.read("../log").lines().count(), 2);
+}
+
+#[test]
+fn a_mutant_that_deletes_a_file_harms_neither_the_original_nor_other_mutants() {
+    let subject = "import os\ndef f(x):\n    if x > 1000:\n        os.remove('digits.json')\n    return x + len(open('digits.json').read())\n";
+    let result = sandbox(subject, "[relations.r]\nfollowup = 'x + 1'\nexpect = 'fy == fx + 1'\n")
+        .run(0, &["--jobs=1", "--set", "budget.time='1h'"]);
+    let status = |line| &mutants(&result).iter().find(|mutant| changed_line(mutant).trim() == line).unwrap()["status"];
+    assert_eq!([status("if x <= 1000:"), status("if x > 1001:")], ["killed", "survived"]);
 }

@@ -11,7 +11,7 @@ use starlark::values::float::UnpackFloat;
 use starlark::values::{Heap, Value as Star};
 
 use super::bridge::to_value;
-use super::{math, numbers, random, tensor};
+use super::{math, numbers, printing, random, tensor};
 use crate::value::{Tolerance, Value};
 
 /// Stops the compiler from folding its argument into constants.
@@ -22,6 +22,7 @@ pub(super) static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
     GlobalsBuilder::extended_by(&[Filter, Json, Map, SetType])
         .with(comparisons)
         .with(numbers::register)
+        .with(printing::register)
         .with(random::register)
         .with(tensor::register)
         .with_namespace("math", math::register)

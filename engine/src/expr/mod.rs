@@ -5,8 +5,10 @@ mod builtins;
 mod hook;
 mod math;
 mod numbers;
+mod printing;
 mod program;
 mod random;
+mod rewrite;
 mod syntax;
 mod tensor;
 

@@ -9,7 +9,7 @@ use starlark::eval::Evaluator;
 
 use super::builtins::GLOBALS;
 use super::syntax::{self, Script};
-use super::{Body, Compiled, MAX_POLLS, Parts, RUNAWAY, hook};
+use super::{Body, Compiled, MAX_POLLS, Parts, RUNAWAY, hook, rewrite};
 use crate::campaign::{Campaign, Code, Expression};
 use crate::files::Files;
 use crate::hash;
@@ -66,7 +66,7 @@ fn compile_into(
     let mut evaluator = Evaluator::new(&module);
     evaluator.set_check_cancelled(Box::new(|| polls.replace(polls.get() + 1) > MAX_POLLS));
     let mut define = |name: &str, code: String| {
-        evaluator.eval_module(syntax::module(name, code, fold_constants)?, &GLOBALS).map(drop)
+        evaluator.eval_module(rewrite::module(name, code, fold_constants)?, &GLOBALS).map(drop)
     };
     if let Some(script) = script {
         define(script.name(), script.text().to_owned()).map_err(|error| match polls.get() {

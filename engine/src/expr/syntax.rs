@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use starlark::codemap::Span;
 use starlark::syntax::{AstModule, Dialect};
-use starlark_syntax::syntax::ast::{AssignOp, AstExpr, AstLiteral, AstStmt, Clause, Expr, ForClause, Stmt};
+use starlark_syntax::syntax::ast::{AssignOp, AstExpr, AstStmt, Clause, Expr, ForClause, Stmt};
 
-use super::builtins::{AT_RUN_TIME, GLOBALS};
-use super::numbers::SHIFT_LEFT;
+use super::builtins::GLOBALS;
 use crate::campaign::{Campaign, Code, Expression};
 use crate::group::Name;
 use crate::problem::{Document, Placed, Problem};
@@ -20,11 +19,10 @@ pub(super) const EXPRESSION_FILE: &str = "";
 const MAX_EXPRESSION_BYTES: usize = 16 << 10;
 const MAX_NESTING: usize = 100;
 
-const DIALECT: Dialect = Dialect {
+pub(super) const DIALECT: Dialect = Dialect {
     enable_load: false,
     enable_keyword_only_arguments: true,
     enable_top_level_stmt: true,
-    enable_f_strings: true,
     ..Dialect::Standard
 };
 
@@ -92,7 +90,7 @@ impl Script {
     }
 }
 
-/// Unlike `<<`, this operator cannot be redirected to [`SHIFT_LEFT`].
+/// Unlike `<<`, this operator cannot be redirected to our own shift.
 fn shift_in_place(statement: &AstStmt) -> Option<Span> {
     let mut found = matches!(statement.node, Stmt::AssignModify(_, AssignOp::LeftShift, _)).then_some(statement.span);
     statement.visit_stmt(|inner| found = found.or_else(|| shift_in_place(inner)));
@@ -109,7 +107,7 @@ fn top_level_names(statement: &AstStmt, names: &mut Vec<String>) {
     statement.visit_stmt(|inner| top_level_names(inner, names));
 }
 
-fn offsets(span: Span) -> Range<usize> {
+pub(super) fn offsets(span: Span) -> Range<usize> {
     span.begin().get() as usize..span.end().get() as usize
 }
 
@@ -249,30 +247,6 @@ fn free_names<'a>(expression: &'a AstExpr, bound: &mut Vec<&'a str>, uses: &mut 
     bound.truncate(outer);
 }
 
-/// Parses code that is known to be well formed, for the compiler.
-pub(super) fn module(name: &str, mut code: String, fold_constants: bool) -> starlark::Result<AstModule> {
-    fn integers(expression: &AstExpr, spans: &mut Vec<Range<usize>>) {
-        match &expression.node {
-            Expr::Literal(AstLiteral::Int(_)) => spans.push(offsets(expression.span)),
-            Expr::FString(_) => {}
-            _ => expression.visit_expr(|inner| integers(inner, spans)),
-        }
-    }
-    let mut spans = Vec::new();
-    if !fold_constants {
-        AstModule::parse(name, code.clone(), &DIALECT)?
-            .statement()
-            .visit_expr(|expression| integers(expression, &mut spans));
-    }
-    spans.sort_by_key(|span| std::cmp::Reverse(span.start));
-    for span in spans {
-        code.replace_range(span.clone(), &format!("{AT_RUN_TIME}({})", &code[span]));
-    }
-    let mut parsed = AstModule::parse(name, code, &DIALECT)?;
-    parsed.replace_binary_operators(&[("<<".to_owned(), SHIFT_LEFT.to_owned())].into());
-    Ok(parsed)
-}
-
 /// Adds what to write instead, where the code at `span` is Python that Starlark lacks.
 fn advised(problem: Problem, code: &str, span: Range<usize>, error: &starlark::Error) -> Problem {
     let token = code.get(span.clone()).unwrap_or_default();
@@ -285,6 +259,7 @@ fn advised(problem: Problem, code: &str, span: Range<usize>, error: &starlark::E
         "while" => "write `for _ in range(LIMIT):`, and leave it with `break`",
         "for" => "a generator must be a list: write `sum([… for v in x])`; for a set, `set([…])`",
         "<" | "<=" | ">" | ">=" | "==" | "!=" => "comparisons do not chain: write `a < b and b < c`",
+        _ if token.starts_with("f\"") || token.starts_with("f'") => r#"write `"{}".format(x)`"#,
         "=" => "to compare, write `==`",
         "," | "}" if code.contains('{') => "for a set write `set([1, 2])`",
         "&" | "|" | "!" => "write `and`, `or` and `not`",

@@ -16,6 +16,10 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<Vec<Value>, String> 
     };
     let delimiter = declared.unwrap_or_else(|| likeliest_delimiter(text, delimiters));
     let rows = rows(text, delimiter).collect::<Result<Vec<_>, _>>()?;
+    // The reader takes all that follows an unclosed quote for one cell, a further row included.
+    if self::rows(&format!("{text}\n."), delimiter).count() == rows.len() {
+        return Err(format!("a quote on line {} is never closed", rows.last().map_or(1, |row| row.line)));
+    }
     let Some((header, body)) = rows[header_position(&rows)..].split_first() else { return Ok(Vec::new()) };
     if let Some(long) = body.iter().find(|row| row.cells.len() > header.cells.len()) {
         let (found, named) = (long.cells.len(), header.cells.len());
@@ -77,14 +81,16 @@ fn likeliest_delimiter(text: &str, delimiters: &[u8]) -> u8 {
     delimiters.iter().copied().rev().max_by_key(evenness).unwrap_or(b',')
 }
 
-/// Passes over a title: lines of one cell, above a wider table whose first line holds no number.
+/// Passes over a title: lines of one cell, above a wider table that has numbers, though none in its
+/// first line. In a table of text alone, nothing tells a title from the header of one ragged column.
 fn header_position(rows: &[Row]) -> usize {
     const LONGEST_TITLE: usize = 5;
     let first_wide = rows.iter().take(LONGEST_TITLE + 1).position(|row| row.cells.len() > 1);
     first_wide
         .filter(|&position| {
             let (header, body) = (&rows[position], &rows[position + 1..]);
-            header.cells.iter().all(|cell| number(cell).is_none()) && body.iter().any(|row| row.cells.len() > 1)
+            let has_number = |row: &Row| row.cells.iter().any(|cell| number(&cell.replace(',', ".")).is_some());
+            !has_number(header) && body.iter().any(|row| row.cells.len() > 1 && has_number(row))
         })
         .unwrap_or(0)
 }
@@ -101,6 +107,11 @@ fn column(cells: &[(u64, &str)], decimal_comma: bool) -> Result<Vec<Value>, Stri
             .map(|(_, cell)| if cell.is_empty() { Some(Value::Null) } else { parse(cell) })
             .collect::<Option<Vec<_>>>()
     };
+    // "Nan" and "Inf" are numbers only in the company of others.
+    let has_digits = cells.iter().any(|(_, cell)| cell.contains(|character: char| character.is_ascii_digit()));
+    if !has_digits {
+        return Ok(read(&|cell| Some(cell.into())).unwrap_or_default());
+    }
     if let Some(numbers) = read(&number) {
         return Ok(numbers);
     }

@@ -56,6 +56,7 @@ fn each_mistake_is_told_what_to_write() {
         ("-x", "1 < x < 2", "do not chain"),
         ("-x", "sum(v for v in x)", "must be a list"),
         ("-x", "{1, 2}", "set([1, 2])"),
+        ("-x", "f'{x}'", ".format(x)"),
         ("-x", "x +", "ends too early"),
         ("-x", "sqrt(x)", "math.sqrt"),
         ("-x", "math.sqroot(x)", "did you mean `sqrt`"),

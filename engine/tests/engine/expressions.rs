@@ -36,6 +36,16 @@ fn numbers_behave_as_in_python() {
 }
 
 #[test]
+fn floats_become_text_with_all_their_digits() {
+    all_hold(&[
+        r#"[str(1234567.891), repr(1e8), str(1e-7), str(-1.5e300), str(math.inf)] == ["1234567.891", "100000000.0", "1e-07", "-1.5e+300", "inf"]"#,
+        r#"str([1234567.891, ("a", {1: 1e8})]) == '[1234567.891, ("a", {1: 100000000.0})]' and str("a") == "a" and str(b"a") == "a""#,
+        r#""%% %d %s" % (2.0, 1234567.891) == "% 2 1234567.891" and "%s" % [1e8] == "[100000000.0]" and -7 % 3 == 2"#,
+        r#""{} {k} {}".format((x[0] + 1) * 1e8, (1e8, 2), k=("{}".format(*[1e8]))) == "400000000.0 100000000.0 (100000000.0, 2)""#,
+    ]);
+}
+
+#[test]
 fn comparisons_descend_into_containers() {
     all_hold(&[
         "close([1, (2.0, {'a': 3})], [1.0, [2 + 1e-10, {'a': 3.0}]]) and not close([1], [1, 1]) and not close({'a': 1}, {'b': 1})",

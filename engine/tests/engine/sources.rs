@@ -44,6 +44,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
 fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
     for (name, bytes, said) in [
         ("a.csv", &b"a,b\n1,2\n1,2,3\n"[..], "line 3 has 3 cells"),
+        ("a.csv", b"name\nSmith, John\nDoe, Jane\n", "line 2 has 2 cells"),
+        ("a.csv", b"a,b\n\"1,2\n3,4\n", "line 2 is never closed"),
         ("a.csv", b"a,a\n1,2\n", "`a` twice"),
         ("a.csv", b"1,2\n3,4\n", "add a header"),
         ("a.csv", b"a,b\n\"1,234\",2\n", "decimals or thousands"),
@@ -65,6 +67,11 @@ fn json_and_text_files_give_their_cases() {
     assert_eq!(
         cases("a.json", b"[1.0, 123456789012345678901234567890]").unwrap(),
         "[1.0,123456789012345678901234567890]"
+    );
+    assert_eq!(cases("a.csv", b"text\na; b\nc; d").unwrap(), r#"[{"text":"a; b"},{"text":"c; d"}]"#);
+    assert_eq!(
+        cases("a.csv", b"name,n\nNan,1\nInf,inf").unwrap(),
+        r#"[{"name":"Nan","n":1},{"name":"Inf","n":{"$float":"inf"}}]"#
     );
     assert_eq!(cases("a.txt", b" a \r\n\r\n12\r\n").unwrap(), r#"[" a ","12"]"#);
 }

@@ -244,7 +244,7 @@ fn conclusion(page: &mut Page, report: &Report) {
         .and_then(|mutation| mutation.min_score)
         .filter(|_| report.state == State::Finished && report.misses_min_score())
     {
-        parts.push(format!("the mutation score is below the {} required", percent(least)));
+        parts.push(format!("no mutation score reaches the {} required", percent(least)));
     }
     page.line([
         (Tone::Strong, report.name.as_str()),
@@ -252,7 +252,7 @@ fn conclusion(page: &mut Page, report: &Report) {
         (tone, word),
         (Tone::Plain, &format!(" · {}", parts.join(" · "))),
     ]);
-    if let Some(budget) = &report.ended_by {
+    if let Some(budget) = report.ended_by.as_ref().filter(|_| report.count > 0) {
         page.line([(
             Tone::Plain,
             format!("The {budget} budget ended it; --count {} repeats this run.", report.count).as_str(),

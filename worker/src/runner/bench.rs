@@ -98,12 +98,10 @@ impl Bench {
         if let Change::Edit(edit) = &trial.mutant.change
             && !self.traced.is_empty()
         {
-            let source = edit.apply(&self.tree.read(&edit.path)?);
-            return work(&mut *self.launcher.start(
-                &self.original,
-                &self.original,
-                Probing::Mutant(Some((&edit.path, source))),
-            )?);
+            let probing = Probing::Mutant(Some((&edit.path, edit.apply(&self.tree.read(&edit.path)?))));
+            return self
+                .variants
+                .with_spare(&self.tree, |spare| work(&mut *self.launcher.start(&self.original, spare, probing)?));
         }
         let (variant, _in_use) = self.variants.of_mutant(trial, &self.tree, &self.launcher)?;
         work(&mut *self.launcher.start(&self.original, &variant, Probing::Mutant(None))?)

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -10,6 +11,7 @@ use morphgrid_engine::files::Files;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::mutant::Change;
 use morphgrid_engine::task::Trial;
+use tempfile::TempDir;
 
 use super::tree::Tree;
 use crate::target::Launcher;
@@ -25,6 +27,28 @@ pub(crate) struct Variant {
     pub folder: PathBuf,
 }
 
+impl Variant {
+    fn at(root: PathBuf, tree: &Tree) -> Self {
+        Self { folder: root.join(tree.upload().folder()).components().collect(), root }
+    }
+}
+
+/// Each path below a folder; for a file, with its size and when it last changed.
+type Survey = BTreeSet<(PathBuf, Option<(u64, i64, i64)>)>;
+
+fn survey(folder: &Path) -> Survey {
+    let mut found = Survey::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.file_name() != "__pycache__")
+    {
+        let file = entry.metadata().ok().filter(|file| !file.is_dir());
+        if file.is_none() {
+            found.extend(survey(&entry.path()));
+        }
+        found.insert((entry.path(), file.map(|file| (file.len(), file.ctime(), file.ctime_nsec()))));
+    }
+    found
+}
+
 /// The outcome of a mutant's one build. Threads that want it wait on the lock.
 type Slot = Arc<Mutex<Option<Result<Variant, Halt>>>>;
 
@@ -34,6 +58,7 @@ pub(super) struct Variants {
     overlays: BTreeSet<String>,
     mutants: Mutex<HashMap<u64, Slot>>,
     retired: Mutex<VecDeque<u64>>,
+    spares: Mutex<Vec<(TempDir, Variant, Survey)>>,
 }
 
 impl Variants {
@@ -42,7 +67,7 @@ impl Variants {
         for glob in campaign.mutants.iter().flat_map(|mutants| &mutants.overlays) {
             overlays.extend(tree.upload().find_folders(glob)?);
         }
-        Ok(Self { home, overlays, mutants: Mutex::default(), retired: Mutex::default() })
+        Ok(Self { home, overlays, mutants: Mutex::default(), retired: Mutex::default(), spares: Mutex::default() })
     }
 
     /// Makes the copy called `name`, unless an earlier runner finished it, and then runs `finish` on it.
@@ -52,19 +77,24 @@ impl Variants {
         tree: &Tree,
         finish: impl FnOnce(&Variant) -> Result<(), Halt>,
     ) -> Result<Variant, Halt> {
-        let (root, marker) = (self.home.join(name), self.marker(name));
-        let variant = Variant { folder: root.join(tree.upload().folder()).components().collect(), root };
-        if !marker.exists() {
-            let _ = fs::remove_dir_all(&variant.root);
-            for path in tree.upload().files.iter().map(|file| &file.path) {
-                if !path.match_indices('/').any(|(end, _)| self.overlays.contains(&path[..end])) {
-                    tree.copy(path, &variant.root.join(path))?;
-                }
-            }
-            finish(&variant)?;
-            fs::write(marker, "")?;
+        let root = self.home.join(name);
+        if self.marker(name).exists() {
+            return Ok(Variant::at(root, tree));
         }
+        let _ = fs::remove_dir_all(&root);
+        let variant = self.unpack(root, tree)?;
+        finish(&variant)?;
+        fs::write(self.marker(name), "")?;
         Ok(variant)
+    }
+
+    fn unpack(&self, root: PathBuf, tree: &Tree) -> Result<Variant, Halt> {
+        for path in tree.upload().files.iter().map(|file| &file.path) {
+            if !path.match_indices('/').any(|(end, _)| self.overlays.contains(&path[..end])) {
+                tree.copy(path, &root.join(path))?;
+            }
+        }
+        Ok(Variant::at(root, tree))
     }
 
     fn marker(&self, name: &str) -> PathBuf {
@@ -90,6 +120,26 @@ impl Variants {
         let variant = built.insert(outcome).clone();
         drop(built);
         Ok((variant?, slot))
+    }
+
+    /// Lends `work` an untouched copy of the original, for a mutant that is loaded from memory. A mutant
+    /// may write or delete anything in its folder, so a copy is lent again only if it did not.
+    pub(super) fn with_spare<T>(&self, tree: &Tree, work: impl FnOnce(&Variant) -> Result<T, Halt>) -> Result<T, Halt> {
+        let spare = self.spares.lock().expect("a panic aborts").pop();
+        let (home, variant, untouched) = match spare {
+            Some(spare) => spare,
+            None => {
+                let home = TempDir::new_in(&self.home)?;
+                let variant = self.unpack(home.path().into(), tree)?;
+                let untouched = survey(&variant.root);
+                (home, variant, untouched)
+            }
+        };
+        let outcome = work(&variant);
+        if survey(&variant.root) == untouched {
+            self.spares.lock().expect("a panic aborts").push((home, variant, untouched));
+        }
+        outcome
     }
 
     /// Notes that a mutant is settled, and frees the disk of one that was settled long enough ago.

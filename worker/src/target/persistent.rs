@@ -4,14 +4,18 @@
 //! only that try gives its verdict. So no call suffers for what an earlier one did to the process.
 
 use morphgrid_engine::bitmap::Bitmap;
+use morphgrid_engine::finding::Failure;
 use morphgrid_engine::host::Halt;
-use morphgrid_engine::target::{Pace, Reply, Target, Trouble};
+use morphgrid_engine::target::{Answer, Pace, Reply, Target, Trouble};
 use morphgrid_engine::value::Value;
 
 use super::{Breakdown, Watch};
 
 /// A process whose family has grown past this is leaking children, and is replaced.
 const MAX_FAMILY: usize = 64;
+
+/// Where every error reads differently, a new process for each would cost too much.
+const MAX_CAUSES_CHECKED: usize = 64;
 
 pub(crate) trait Starter {
     type Session: Session;
@@ -49,6 +53,10 @@ pub(crate) struct Persistent<S: Starter> {
     starter: S,
     session: Option<S::Session>,
     deterministic: bool,
+    /// Whether the session has answered with an error, which may have left a lock held or a state half changed.
+    shaken: bool,
+    /// The causes of errors that have come from a process that was not shaken.
+    genuine: Vec<Option<Value>>,
     probes: Bitmap,
     load_probes: Bitmap,
 }
@@ -61,6 +69,8 @@ impl<S: Starter> Persistent<S> {
             load_probes: session.load_probes(),
             session: Some(session),
             deterministic,
+            shaken: false,
+            genuine: Vec::new(),
             probes: Bitmap::default(),
         })
     }
@@ -69,9 +79,16 @@ impl<S: Starter> Persistent<S> {
     fn exchange(&mut self, inputs: &[Value], alone: bool) -> Result<(Exchange, String), Halt> {
         let mut session = match self.session.take().filter(|_| !alone) {
             Some(session) => session,
-            None => self.starter.start(alone)?,
+            None => {
+                self.shaken = false;
+                self.starter.start(alone)?
+            }
         };
-        let exchange = session.exchange(inputs)?;
+        let mut exchange = session.exchange(inputs)?;
+        if let Some((position, failure)) = self.first_doubtful(&exchange.replies) {
+            exchange.replies.truncate(position);
+            exchange.breakdown = Some((Breakdown::Spoiled { failure, at_limit: false }, Some(position)));
+        }
         self.probes.merge(&exchange.probes);
         if exchange.breakdown.is_some() {
             return Ok((exchange, session.complaints()));
@@ -79,6 +96,27 @@ impl<S: Starter> Persistent<S> {
         session.watch().stop_allowing_for_load();
         self.session = (session.watch().family_size() <= MAX_FAMILY).then_some(session);
         Ok((exchange, String::new()))
+    }
+
+    /// An error of a new cause after an earlier error may be only its after-effect, and is to be tried alone.
+    fn first_doubtful(&mut self, replies: &[Reply]) -> Option<(usize, Failure)> {
+        if !self.deterministic || self.genuine.len() >= MAX_CAUSES_CHECKED {
+            return None;
+        }
+        for (position, reply) in replies.iter().enumerate() {
+            match &reply.answer {
+                Answer::Output(_) => continue,
+                Answer::Failed(failure) if !self.genuine.contains(&failure.cause) => {
+                    if self.shaken {
+                        return Some((position, (**failure).clone()));
+                    }
+                    self.genuine.push(failure.cause.clone());
+                }
+                _ => {}
+            }
+            self.shaken = true;
+        }
+        None
     }
 
     /// Returns false if it stopped at a timeout.
@@ -120,6 +158,7 @@ impl<S: Starter> Persistent<S> {
     fn answer_alone(&mut self, input: &Value) -> Result<Reply, Halt> {
         let (mut exchange, complaints) = self.exchange(std::slice::from_ref(input), true)?;
         match (exchange.replies.pop(), exchange.breakdown) {
+            (Some(reply), _) if matches!(reply.answer, Answer::Failed(_)) => Ok(reply),
             (Some(reply), _) => Ok(Reply { trouble: Some(Trouble::Recovered), ..reply }),
             (None, Some((breakdown, _))) => Ok(breakdown.into_reply(&complaints, self.starter.rejects())),
             (None, None) => Err(Halt::Machine("the target's process gave neither an answer nor a failure".into())),
