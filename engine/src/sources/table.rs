@@ -29,6 +29,10 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<Vec<Value>, String> 
         ));
     }
 
+    if delimiter == b';' {
+        check_one_decimal_mark(body)?;
+    }
+
     let mut columns: Vec<(&str, Vec<Value>)> = Vec::new();
     for (position, name) in header.cells.iter().enumerate() {
         let cells: Vec<_> =
@@ -97,6 +101,21 @@ fn header_position(rows: &[Row]) -> usize {
 
 fn number(cell: &str) -> Option<Value> {
     Value::from_number(&cell.replace('−', "-"))
+}
+
+/// Where some numbers have decimal commas, `1.200` may well be twelve hundred.
+fn check_one_decimal_mark(body: &[Row]) -> Result<(), String> {
+    let cells = || body.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell)));
+    let is_number_with =
+        |mark: char, cell: &str| cell.contains(mark) && number(&cell.replace([',', '.'], "")).is_some();
+    let is_grouped =
+        |cell: &str| cell.split(',').next().unwrap_or_default().split('.').skip(1).all(|group| group.len() == 3);
+    match cells().find(|(_, cell)| is_number_with('.', cell) && is_grouped(cell)) {
+        Some((line, cell)) if cells().any(|(_, cell)| is_number_with(',', cell)) => Err(format!(
+            "the table has decimal commas, so the point in `{cell}` on line {line} could mark thousands; save numbers without separators"
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// Numbers if every filled cell is one, else strings. Empty cells are null.

@@ -46,6 +46,7 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
         ("a.csv", &b"a,b\n1,2\n1,2,3\n"[..], "line 3 has 3 cells"),
         ("a.csv", b"name\nSmith, John\nDoe, Jane\n", "line 2 has 2 cells"),
         ("a.csv", b"a,b\n\"1,2\n3,4\n", "line 2 is never closed"),
+        ("a.csv", b"n;w\n1.200;2,5\n", "could mark thousands"),
         ("a.csv", b"a,a\n1,2\n", "`a` twice"),
         ("a.csv", b"1,2\n3,4\n", "add a header"),
         ("a.csv", b"a,b\n\"1,234\",2\n", "decimals or thousands"),
