@@ -129,9 +129,9 @@ fn a_budget_ends_a_campaign_at_a_count_that_repeats_it() {
     let sandbox = python(
         "def f(x):\n    return abs(x)\n",
         "",
-        "followup = 'x - randint(0, 9)'\nexpect = 'fy <= fx + 7'\n[mutants]\nof = ['m.py']",
+        "followup = 'x - randint(0, 9)'\nexpect = 'fy <= fx + 7 and x > 0'\n[mutants]\nof = ['m.py']",
     );
-    for budget in ["time='2s'", "findings=1"] {
+    for budget in ["time='3s'", "findings=1"] {
         let cut = sandbox.run(1, &["--count=1000000000", "--set", &format!("budget.{budget}")]);
         assert!(budget.starts_with(cut["ended_by"].as_str().unwrap()) && cut["state"] == "finished");
         assert_eq!(sandbox.run(1, &[&format!("--count={}", cut["count"])])["digest"], cut["digest"]);
