@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::{Args, Parser, Subcommand};
 use morphgrid_engine::campaign::MAX_COUNT;
+
+use crate::site::Site;
 
 /// Metamorphic testing, on a laptop or a cluster.
 ///
@@ -142,24 +144,11 @@ pub struct Launch {
 }
 
 #[derive(Args)]
-pub struct Jobs {
-    /// How many cores to use [default: all that this process may]
-    #[arg(long, short, value_name = "N", env = "MORPHGRID_JOBS", value_parser = value_parser!(u16).range(1..=4096))]
-    jobs: Option<u16>,
-}
-
-impl Jobs {
-    pub fn count(&self) -> usize {
-        self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
-    }
-}
-
-#[derive(Args)]
 pub struct Run {
     #[command(flatten)]
     pub launch: Launch,
     #[command(flatten)]
-    pub jobs: Jobs,
+    pub site: Site,
 }
 
 #[derive(Args)]
@@ -211,7 +200,7 @@ pub struct Coordinator {
 #[derive(Args)]
 pub struct Worker {
     #[command(flatten)]
-    pub jobs: Jobs,
+    pub site: Site,
     /// What `workers` calls it [default: HOST-PID]
     #[arg(long, env = "MORPHGRID_NAME")]
     pub name: Option<String>,

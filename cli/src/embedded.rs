@@ -35,11 +35,20 @@ pub async fn run_tasks<const N: usize>(
     for (digest, file) in gathered.contents.iter().filter(|(digest, _)| !workshop.blobs.has(digest)) {
         workshop.blobs.import(digest, file)?;
     }
-    let station = Station::new(&workshop, gathered.upload.clone())?;
+    let station = Station::new(&workshop, gathered.upload.clone(), None)?;
     let all = async {
         let mut done = Vec::new();
         for task in tasks {
-            done.push(station.run(Order { task, packages: None }).await?);
+            done.push(
+                station
+                    .run(Order {
+                        task,
+                        packages: None,
+                        resources: gathered.campaign.resources.clone(),
+                        cache_from: None,
+                    })
+                    .await?,
+            );
         }
         Ok(done)
     };

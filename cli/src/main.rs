@@ -9,6 +9,7 @@ mod failure;
 mod output;
 mod progress;
 mod signals;
+mod site;
 mod upload;
 
 use std::process::ExitCode;

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::area::Area;
-use crate::campaign::{Budget, MutationMode};
+use crate::campaign::{Budget, MutationMode, Resources};
 use crate::coverage::FileMap;
 use crate::finding::Example;
 use crate::mutant::Mutant;
@@ -64,6 +64,10 @@ pub struct Order {
     pub task: Task,
     /// The versions that preparing resolved, which every worker must then install.
     pub packages: Option<Packages>,
+    /// What is set aside for it on the worker.
+    pub resources: Resources,
+    /// Calls that take this long are worth a trip to the cache. None turns the cache off.
+    pub cache_from: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

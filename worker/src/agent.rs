@@ -144,5 +144,5 @@ async fn fetch(mut client: Client, workshop: &Workshop, campaign: &str) -> Resul
             receiver.accept(&response.chunk.unwrap_or_default()).map_err(|error| failed(&error.to_string()))?;
         }
     }
-    Station::new(workshop, upload)
+    Station::new(workshop, upload, None)
 }

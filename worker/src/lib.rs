@@ -13,6 +13,7 @@
 compile_error!("morphgrid's worker needs Linux 5.3 or later; elsewhere, use WSL 2 or a container");
 
 mod agent;
+pub mod cache;
 mod keeper;
 mod procfs;
 mod python;

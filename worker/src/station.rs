@@ -36,7 +36,11 @@ enum Reply {
 
 impl Station {
     /// The upload's blobs must be in the workshop.
-    pub fn new(workshop: &Workshop, upload: Upload) -> Result<Self, Halt> {
+    pub fn new(
+        workshop: &Workshop,
+        upload: Upload,
+        _cache: Option<std::sync::Arc<dyn crate::cache::SharedCache>>,
+    ) -> Result<Self, Halt> {
         upload.validate().map_err(Halt::Unusable)?;
         let scratch = workshop.new_scratch_folder()?;
         let setup = Setup {

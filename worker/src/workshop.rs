@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use morphgrid_engine::campaign::Resources;
 use morphgrid_proto::blobs::BlobFolder;
 use tempfile::TempDir;
 
@@ -40,6 +41,11 @@ impl Workshop {
             scratch,
             _lock: lock,
         })
+    }
+
+    /// What this worker offers.
+    pub fn resources(&self) -> Resources {
+        Resources { cpus: self.jobs as u32, ..Resources::default() }
     }
 
     pub(crate) fn new_scratch_folder(&self) -> io::Result<TempDir> {

@@ -6,7 +6,7 @@ use morphgrid_coordinator::{Claim, Coordinator, Store};
 use morphgrid_engine::task;
 use morphgrid_proto::v1::{Action, SteerRequest};
 use morphgrid_report::{Exit, Report, State};
-use morphgrid_worker::{Agent, Parting, Workshop};
+use morphgrid_worker::{Agent, Parting};
 
 use crate::arguments::{Common, Launch, Run};
 use crate::client::Client;
@@ -40,7 +40,8 @@ pub async fn run(arguments: &Run, common: &Common) -> Result<Exit, Failure> {
         }
     };
 
-    let mut agent = Agent::new("embedded".into(), Workshop::open(&data, arguments.jobs.count())?);
+    let mut agent =
+        Agent::new("embedded".into(), arguments.site.workshop(&data, &[], Some(&gathered.campaign.resources))?);
     let working = agent.work(embedded::connect(&coordinator).await?);
     let running = async {
         let mut progress = Progress::new();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use morphgrid_coordinator::{Coordinator, Store};
 use morphgrid_report::Exit;
-use morphgrid_worker::{Agent, Parting, Workshop};
+use morphgrid_worker::{Agent, Parting};
 use tokio::net::TcpListener;
 use tonic::transport::server::TcpIncoming;
 
@@ -88,7 +88,7 @@ pub async fn worker(arguments: &arguments::Worker, common: &Common) -> Result<Ex
     let default_name = || format!("{}-{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id());
     let mut agent = Agent::new(
         arguments.name.clone().unwrap_or_else(default_name),
-        Workshop::open(&data::folder(common)?, arguments.jobs.count())?,
+        arguments.site.workshop(&data::folder(common)?, &[], None)?,
     );
     log_to_stderr();
     let mut interrupts = Interrupts::catch()?;

@@ -210,7 +210,12 @@ impl Scheduler {
             worker.running += 1;
             worker.holds.entry(campaign.clone()).or_default();
             self.leases.insert(lease, Lease { worker: id, campaign: campaign.clone(), since: self.now });
-            let order = Order { task, packages: job.plan.as_ref().map(|plan| plan.packages.clone()) };
+            let order = Order {
+                task,
+                packages: job.plan.as_ref().map(|plan| plan.packages.clone()),
+                resources: Default::default(),
+                cache_from: None,
+            };
             self.commands.push_back((id, Command::Assign { lease, campaign: campaign.clone(), order }));
             return true;
         }

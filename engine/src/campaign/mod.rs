@@ -1,6 +1,7 @@
 //! The campaign file, read and validated. Nothing in it is evaluated here.
 
 mod relation;
+mod resources;
 mod sources;
 mod table;
 mod target;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use relation::MAX_SOURCES;
 pub use relation::{Code, Expression, Followups, RelationKind, RelationSpec, Written};
+pub use resources::{MAX_CPUS, Resources, label};
 pub use sources::{SourcesKind, SourcesSpec};
 pub use table::{Entry, Table};
 pub use target::{CommandSpec, Encoding, Function, PythonSpec, TargetKind, TargetSpec};
@@ -35,6 +37,7 @@ pub struct Campaign {
     pub target: TargetSpec,
     pub sources: SourcesSpec,
     pub relations: Vec<RelationSpec>,
+    pub resources: Resources,
     pub budget: Budget,
     pub shrink_steps: u64,
     pub mutants: Option<MutantsSpec>,
@@ -88,7 +91,19 @@ impl Campaign {
         }
         top.allow_only(
             "the campaign",
-            &["name", "seed", "script", "include", "target", "sources", "relations", "budget", "mutants", "coverage"],
+            &[
+                "name",
+                "seed",
+                "script",
+                "include",
+                "target",
+                "sources",
+                "relations",
+                "resources",
+                "budget",
+                "mutants",
+                "coverage",
+            ],
         )?;
         let required = |key: &str, example: &str| {
             top.read(key, Entry::table)?.ok_or_else(|| {
@@ -107,6 +122,7 @@ impl Campaign {
             target: TargetSpec::read(required("target", r#"python = "module:function""#)?)?,
             sources: SourcesSpec::read(required("sources", r#"generate = "randint(0, 100)" and count = 1000"#)?)?,
             relations: top.read("relations", read_relations)?.unwrap_or_default(),
+            resources: top.read("resources", Resources::read)?.unwrap_or_default(),
             budget,
             shrink_steps,
             mutants: top.read("mutants", read_mutants)?,
