@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, value_parser};
 use morphgrid_engine::campaign::MAX_COUNT;
+use morphgrid_proto::{MAX_PRIORITY, MAX_WEIGHT};
 
+use crate::cluster_flags::{CacheSize, Coordinator, Worker};
+use crate::security::Security;
 use crate::site::Site;
 
 /// Metamorphic testing, on a laptop or a cluster.
@@ -30,12 +33,14 @@ pub struct Common {
     /// Where to keep state [default: $XDG_STATE_HOME/morphgrid, or ~/.local/state/morphgrid]
     #[arg(long, global = true, value_name = "DIR", env = "MORPHGRID_DATA")]
     pub data: Option<PathBuf>,
-    /// The coordinator's address, for the commands that use one; several are tried in turn
+    /// The address of a coordinator, or of several, for the commands that use one
     #[arg(long, global = true, value_name = "ADDR", value_delimiter = ',', env = "MORPHGRID_COORDINATOR")]
     pub coordinator: Vec<String>,
     /// Print JSON, and nothing else, on standard output
     #[arg(long, global = true)]
     pub json: bool,
+    #[command(flatten)]
+    pub security: Security,
 }
 
 #[derive(Subcommand)]
@@ -49,7 +54,7 @@ pub enum Command {
     /// Run one finding again, and show every input and output
     Replay(Replay),
     /// Serve workers and clients
-    Coordinator(Coordinator),
+    Coordinator(Box<Coordinator>),
     /// Join a coordinator, and work for it
     Worker(Worker),
     /// Upload a campaign to a coordinator, start it, and print its id
@@ -80,6 +85,11 @@ pub enum Command {
     },
     /// End a campaign for good
     Cancel {
+        /// The campaign's id
+        id: String,
+    },
+    /// Remove a campaign that has ended, or without a coordinator a run made here
+    Delete {
         /// The campaign's id
         id: String,
     },
@@ -135,7 +145,7 @@ pub struct Launch {
     pub selection: Selection,
     #[command(flatten)]
     pub size: Size,
-    /// Use nothing that an earlier run of this campaign worked out
+    /// Make every call anew, and use nothing else of an earlier run
     #[arg(long)]
     pub no_cache: bool,
     /// Also write result.json and report.txt into this folder
@@ -148,6 +158,8 @@ pub struct Run {
     #[command(flatten)]
     pub launch: Launch,
     #[command(flatten)]
+    pub cache: CacheSize,
+    #[command(flatten)]
     pub site: Site,
 }
 
@@ -158,6 +170,16 @@ pub struct Submit {
     /// Follow it to its end, and then print the result and exit as `run` does
     #[arg(long)]
     pub wait: bool,
+    /// From -100 to 100; a free core goes to the highest priority that has work for it
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    #[arg(value_parser = value_parser!(i32).range(-i64::from(MAX_PRIORITY)..=MAX_PRIORITY.into()))]
+    pub priority: i32,
+    /// Its share among your campaigns, from 1 to 1000
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=i64::from(MAX_WEIGHT)))]
+    pub weight: u32,
+    /// Whose share of the cluster it uses [default: $USER]
+    #[arg(long, value_name = "NAME", env = "MORPHGRID_SUBMITTER")]
+    pub submitter: Option<String>,
 }
 
 #[derive(Args)]
@@ -185,23 +207,4 @@ pub struct Replay {
     /// Take the finding from this result, and not from the runs made here
     #[arg(long, value_name = "result.json")]
     pub from: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Coordinator {
-    /// The loopback address for gRPC; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", env = "MORPHGRID_LISTEN", default_value = "127.0.0.1:7700")]
-    pub listen: String,
-    /// A loopback address for HTTP monitoring [default: none]
-    #[arg(long, value_name = "ADDR", env = "MORPHGRID_HTTP")]
-    pub http: Option<String>,
-}
-
-#[derive(Args)]
-pub struct Worker {
-    #[command(flatten)]
-    pub site: Site,
-    /// What `workers` calls it [default: HOST-PID]
-    #[arg(long, env = "MORPHGRID_NAME")]
-    pub name: Option<String>,
 }

@@ -1,118 +1,132 @@
-//! Talks to a coordinator, embedded or far away.
+//! Talks to a coordinator, embedded or far away, and follows the lead from one to the next.
 
 use std::time::{Duration, Instant};
 
 use morphgrid_engine::task;
+use morphgrid_proto::finder::{Finder, Miss};
+use morphgrid_proto::link::{Link, Pings, is_transient};
 use morphgrid_proto::v1::coordinator_service_client::CoordinatorServiceClient;
-use morphgrid_proto::v1::{self as api, Status};
+use morphgrid_proto::v1::{self as api, Action, Status};
 use morphgrid_proto::{MAX_MESSAGE_BYTES, blobs};
 use morphgrid_report::Report;
 use tokio_stream::StreamExt;
 use tonic::Code;
-use tonic::transport::{Channel, Endpoint};
 
 use crate::arguments::Common;
 use crate::failure::Failure;
 use crate::output;
 use crate::upload::Gathered;
 
-/// How long a coordinator may stay away, as for a restart, before a waiting client gives up.
-const RECONNECT_LIMIT: Duration = Duration::from_secs(120);
 /// How long a command waits for a coordinator that may have been started just before it.
 const CONNECT_LIMIT: Duration = Duration::from_secs(2);
+/// How long a command waits for an election, or tries again after a failure.
+const RETRY_LIMIT: Duration = Duration::from_secs(20);
+/// How long every coordinator may stay away, as for a restart, before a watching client gives up.
+const RECONNECT_LIMIT: Duration = Duration::from_secs(120);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Addresses(Vec<Endpoint>);
+type Rpc = CoordinatorServiceClient<Link>;
 
-impl Addresses {
-    pub fn of(common: &Common) -> Result<Self, Failure> {
-        if common.coordinator.is_empty() {
-            return Err(Failure::wrong("this command needs --coordinator ADDR, or MORPHGRID_COORDINATOR"));
-        }
-        Ok(Self(
-            common
-                .coordinator
-                .iter()
-                .map(|address| morphgrid_proto::endpoint(address))
-                .collect::<Result<_, _>>()
-                .map_err(Failure::wrong)?,
-        ))
+/// `token_file` stands in for `--token-file`.
+pub fn finder(common: &Common, token_file: Option<&std::path::Path>) -> Result<Finder, Failure> {
+    if common.coordinator.is_empty() {
+        return Err(Failure::wrong("this command needs --coordinator ADDR, or MORPHGRID_COORDINATOR"));
     }
-
-    /// The first that answers, trying them all over again for up to `limit`.
-    pub async fn connect(&self, limit: Duration) -> Result<Channel, String> {
-        let (began, mut pause) = (Instant::now(), Duration::from_millis(50));
-        loop {
-            let mut refusals = Vec::new();
-            for endpoint in &self.0 {
-                match endpoint.connect().await {
-                    Ok(channel) => return Ok(channel),
-                    Err(error) => refusals.push(format!(
-                        "{} ({})",
-                        endpoint.uri().authority().map_or("", |at| at.as_str()),
-                        anyhow::Error::new(error).root_cause()
-                    )),
-                }
-            }
-            if began.elapsed() >= limit {
-                return Err(format!("cannot reach a coordinator at {}", refusals.join(" or ")));
-            }
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(Duration::from_secs(1));
-        }
-    }
+    Finder::new(common.coordinator.clone(), common.security.credentials(token_file)?).map_err(Failure::wrong)
 }
 
 pub struct Client {
-    pub rpc: CoordinatorServiceClient<Channel>,
+    rpc: Rpc,
     /// Absent for an embedded coordinator, which cannot come back.
-    addresses: Option<Addresses>,
+    finder: Option<Finder>,
 }
 
 impl Client {
-    pub fn new(channel: Channel) -> Self {
-        Self {
-            rpc: CoordinatorServiceClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES),
-            addresses: None,
-        }
+    pub fn embedded(link: Link) -> Self {
+        Self { rpc: Rpc::new(link).max_decoding_message_size(MAX_MESSAGE_BYTES), finder: None }
     }
 
     pub async fn connect(common: &Common) -> Result<Self, Failure> {
-        let addresses = Addresses::of(common)?;
-        let channel = addresses.connect(CONNECT_LIMIT).await.map_err(Failure::broken)?;
-        Ok(Self { addresses: Some(addresses), ..Self::new(channel) })
+        Self::through(finder(common, None)?).await
+    }
+
+    pub async fn through(mut finder: Finder) -> Result<Self, Failure> {
+        let patience = |miss: &Miss| if matches!(miss, Miss::Leaderless(_)) { RETRY_LIMIT } else { CONNECT_LIMIT };
+        let link = finder.find(Pings::EAGER, patience).await?;
+        Ok(Self { finder: Some(finder), ..Self::embedded(link) })
+    }
+
+    /// For requests that are safe to make twice.
+    async fn persist<T>(&mut self, mut request: impl AsyncFnMut(&mut Rpc) -> tonic::Result<T>) -> Result<T, Failure> {
+        let mut first_failure = None;
+        loop {
+            match (request(&mut self.rpc).await, &mut self.finder) {
+                (Err(status), Some(finder))
+                    if is_transient(&status)
+                        && first_failure.get_or_insert_with(Instant::now).elapsed() < RETRY_LIMIT =>
+                {
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                    // It may have been our own upload that kept a ping from being answered.
+                    self.rpc = Self::embedded(finder.find(Pings::PATIENT, |_| RETRY_LIMIT).await?).rpc;
+                }
+                (outcome, _) => return Ok(outcome?),
+            }
+        }
     }
 
     /// Sends the contents that the coordinator lacks.
     pub async fn put_files(&mut self, gathered: &Gathered) -> Result<(), Failure> {
-        let digests = gathered.contents.keys().cloned().collect();
-        let missing = self.rpc.find_missing_blobs(api::FindMissingBlobsRequest { digests }).await?.into_inner().digests;
-        let files = missing
-            .into_iter()
-            .filter_map(|digest| gathered.contents.get(&digest).cloned().map(|path| (digest, path)))
-            .collect();
-        let (failed, mut failure) = tokio::sync::mpsc::unbounded_channel();
-        let chunks = blobs::chunks(files).map_while(move |chunk| chunk.map_err(|error| failed.send(error)).ok());
-        self.rpc.put_blobs(chunks.map(|chunk| api::PutBlobsRequest { chunk: Some(chunk) })).await?;
-        failure.try_recv().map_or(Ok(()), |error| Err(Failure::wrong(format!("cannot read {error}"))))
+        self.persist(async |rpc| put_files(rpc, gathered).await).await
     }
 
-    pub async fn submit(&mut self, gathered: &Gathered) -> Result<String, Failure> {
-        self.put_files(gathered).await?;
+    /// `terms` has all but the campaign and the request's id.
+    pub async fn submit(&mut self, gathered: &Gathered, terms: api::SubmitRequest) -> Result<String, Failure> {
         let upload = gathered.upload.clone();
-        let files = upload
-            .files
-            .into_iter()
-            .map(|file| api::File { path: file.path, digest: file.digest, executable: file.executable })
-            .collect();
-        Ok(self
-            .rpc
-            .submit(api::SubmitRequest { campaign: upload.campaign, overrides: upload.overrides, files })
-            .await?
-            .into_inner()
-            .id)
+        let files = upload.files.into_iter();
+        let request = api::SubmitRequest {
+            campaign: upload.campaign,
+            overrides: upload.overrides,
+            files: files.map(|it| api::File { path: it.path, digest: it.digest, executable: it.executable }).collect(),
+            request_id: format!("{:016x}", getrandom::u64().map_err(Failure::broken)?),
+            ..terms
+        };
+        self.persist(async |rpc| {
+            put_files(rpc, gathered).await?;
+            Ok(rpc.submit(request.clone()).await?.into_inner().id)
+        })
+        .await
     }
 
-    /// Hands each status to `show` until the campaign ends, riding through a coordinator's restart.
+    pub async fn campaigns(&mut self) -> Result<Vec<Status>, Failure> {
+        let reply = self.persist(async |rpc| rpc.list_campaigns(api::ListCampaignsRequest {}).await).await?;
+        Ok(reply.into_inner().campaigns)
+    }
+
+    pub async fn workers(&mut self) -> Result<Vec<api::Worker>, Failure> {
+        Ok(self.persist(async |rpc| rpc.list_workers(api::ListWorkersRequest {}).await).await?.into_inner().workers)
+    }
+
+    pub async fn status(&mut self, id: &str) -> Result<Status, Failure> {
+        let reply = self.persist(async |rpc| rpc.get_status(api::GetStatusRequest { id: id.into() }).await).await?;
+        Ok(reply.into_inner().status.unwrap_or_default())
+    }
+
+    pub async fn steer(&mut self, id: &str, action: Action) -> Result<Status, Failure> {
+        let request = api::SteerRequest { id: id.into(), action: action.into() };
+        Ok(self.persist(async |rpc| rpc.steer(request.clone()).await).await?.into_inner().status.unwrap_or_default())
+    }
+
+    pub async fn delete(&mut self, id: &str) -> Result<(), Failure> {
+        let mut tries = 0..;
+        self.persist(async |rpc| match (rpc.delete(api::DeleteRequest { id: id.into() }).await, tries.next()) {
+            // The earlier try worked, and only its reply was lost.
+            (Err(status), Some(1..)) if status.code() == Code::NotFound => Ok(()),
+            (outcome, _) => outcome.map(drop),
+        })
+        .await
+    }
+
+    /// Hands each status to `show` until the campaign ends, riding through restarts and failovers.
     pub async fn watch(&mut self, id: &str, mut show: impl FnMut(&Status)) -> Result<(), Failure> {
         loop {
             let followed = async {
@@ -125,11 +139,11 @@ impl Client {
                 }
                 Err(tonic::Status::unavailable("it closed the stream"))
             };
-            match (followed.await, &self.addresses) {
-                (Err(lost), Some(addresses)) if !matches!(lost.code(), Code::NotFound | Code::Unimplemented) => {
+            match (followed.await, &mut self.finder) {
+                (Err(lost), Some(finder)) if is_transient(&lost) => {
                     output::note("lost the coordinator; trying to reach it again");
-                    tokio::time::sleep(Duration::from_millis(250)).await;
-                    self.rpc = Self::new(addresses.connect(RECONNECT_LIMIT).await.map_err(Failure::broken)?).rpc;
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                    self.rpc = Self::embedded(find_again(finder).await?).rpc;
                 }
                 (outcome, _) => return Ok(outcome?),
             }
@@ -137,13 +151,40 @@ impl Client {
     }
 
     pub async fn report(&mut self, id: &str) -> Result<Report, Failure> {
-        let (mut pieces, mut json) =
-            (self.rpc.get_result(api::GetResultRequest { id: id.into() }).await?.into_inner(), Vec::new());
-        while let Some(piece) = pieces.message().await? {
-            json.extend(piece.json);
-        }
-        task::decode(&json).map_err(|error| {
+        let json = self.persist(async |rpc| {
+            let (mut pieces, mut json) =
+                (rpc.get_result(api::GetResultRequest { id: id.into() }).await?.into_inner(), Vec::new());
+            while let Some(piece) = pieces.message().await? {
+                json.extend(piece.json);
+            }
+            Ok(json)
+        });
+        task::decode(&json.await?).map_err(|error| {
             Failure::broken(format!("cannot read the coordinator's result; is it a newer version? {error}"))
         })
     }
+}
+
+/// A cluster that answers but has no leader is waited for without limit, as its campaigns are only paused.
+async fn find_again(finder: &mut Finder) -> Result<Link, Miss> {
+    let mut before_a_note = RETRY_LIMIT;
+    loop {
+        let patience = |miss: &Miss| if matches!(miss, Miss::Leaderless(_)) { before_a_note } else { RECONNECT_LIMIT };
+        match finder.find(Pings::EAGER, patience).await {
+            Err(miss @ Miss::Leaderless(_)) => output::note(&format!("{miss}; still waiting")),
+            other => return other,
+        }
+        before_a_note *= 2;
+    }
+}
+
+async fn put_files(rpc: &mut Rpc, gathered: &Gathered) -> tonic::Result<()> {
+    let digests = gathered.contents.keys().cloned().collect();
+    let missing = rpc.find_missing_blobs(api::FindMissingBlobsRequest { digests }).await?.into_inner().digests;
+    let with_path = |digest| gathered.contents.get(&digest).cloned().map(|path| (digest, path));
+    let (failed, mut failure) = tokio::sync::mpsc::unbounded_channel();
+    let chunks = blobs::chunks(missing.into_iter().filter_map(with_path).collect());
+    let chunks = chunks.map_while(move |chunk| chunk.map_err(|error| failed.send(error)).ok());
+    rpc.put_blobs(chunks.map(|chunk| api::PutBlobsRequest { chunk: Some(chunk) })).await?;
+    failure.try_recv().map_or(Ok(()), |error| Err(tonic::Status::invalid_argument(format!("cannot read {error}"))))
 }

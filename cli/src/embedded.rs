@@ -3,9 +3,10 @@
 use hyper_util::rt::TokioIo;
 use morphgrid_coordinator::Coordinator;
 use morphgrid_engine::task::{Done, Order, Task};
+use morphgrid_proto::link::{Bearer, Link};
 use morphgrid_worker::{Station, Workshop};
 use tokio_stream::StreamExt;
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::Endpoint;
 
 use crate::failure::Failure;
 use crate::signals::Interrupts;
@@ -14,15 +15,16 @@ use crate::upload::Gathered;
 const PIPE_BYTES: usize = 1 << 20;
 
 /// Real gRPC over a pipe in memory. Unlike a port, no other user of the machine can reach it.
-pub async fn connect(coordinator: &Coordinator) -> Result<Channel, Failure> {
+pub async fn connect(coordinator: &Coordinator) -> Result<Link, Failure> {
     let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
     let connections = tokio_stream::once(Ok::<_, std::io::Error>(theirs)).chain(tokio_stream::pending());
-    tokio::spawn(coordinator.grpc(false).serve_with_incoming(connections));
+    tokio::spawn(coordinator.embedded_grpc().serve_with_incoming(connections));
     let mut ours = Some(TokioIo::new(ours));
     let connector = tower::service_fn(move |_| {
         std::future::ready(ours.take().ok_or(std::io::Error::from(std::io::ErrorKind::NotConnected)))
     });
-    Endpoint::from_static("http://embedded").connect_with_connector(connector).await.map_err(Failure::broken)
+    let channel = Endpoint::from_static("http://embedded").connect_with_connector(connector).await;
+    Ok(Bearer::default().on(channel.map_err(Failure::broken)?))
 }
 
 /// Runs tasks one after another on a worker's machinery, with nothing to schedule or store.

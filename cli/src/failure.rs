@@ -2,9 +2,12 @@
 
 use std::fmt::Display;
 
+use morphgrid_coordinator::Fault;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::Problem;
 use morphgrid_engine::text::printable;
+use morphgrid_proto::finder::Miss;
+use morphgrid_proto::link::explain;
 use morphgrid_report::Exit;
 use tonic::Code;
 
@@ -66,9 +69,25 @@ impl From<Halt> for Failure {
 
 impl From<tonic::Status> for Failure {
     fn from(status: tonic::Status) -> Self {
+        let why = explain(&status);
         match status.code() {
-            Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => Self::wrong(status.message()),
-            _ => Self::broken(format!("the coordinator failed: {}", status.message())),
+            Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => Self::wrong(why),
+            Code::Unauthenticated | Code::PermissionDenied => Self::wrong(format!("the coordinator refuses: {why}")),
+            Code::Unimplemented => Self::wrong("the coordinator is of an older release, which cannot do that"),
+            Code::ResourceExhausted | Code::DataLoss => Self::broken(why),
+            _ => Self::broken(format!("the coordinator failed: {why}")),
         }
+    }
+}
+
+impl From<Miss> for Failure {
+    fn from(miss: Miss) -> Self {
+        if matches!(miss, Miss::Refused(_)) { Self::wrong(miss) } else { Self::broken(miss) }
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        if matches!(fault, Fault::Refused(_)) { Self::wrong(fault) } else { Self::broken(fault) }
     }
 }

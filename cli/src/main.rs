@@ -2,12 +2,14 @@
 
 mod arguments;
 mod client;
+mod cluster_flags;
 mod commands;
 mod data;
 mod embedded;
 mod failure;
 mod output;
 mod progress;
+mod security;
 mod signals;
 mod site;
 mod upload;
@@ -18,7 +20,7 @@ use clap::Parser;
 use morphgrid_report::Exit;
 
 use arguments::{Arguments, Command};
-use commands::{check, follow, init, replay, run, serve, submit};
+use commands::{check, coordinator, follow, init, replay, run, submit, worker};
 use failure::Failure;
 use morphgrid_proto::v1::Action;
 
@@ -53,8 +55,8 @@ async fn dispatch(Arguments { command, common }: Arguments) -> Result<Exit, Fail
         Command::Init(arguments) => init::init(&arguments, &common),
         Command::Check(arguments) => check::check(&arguments, &common).await,
         Command::Replay(arguments) => replay::replay(&arguments, &common).await,
-        Command::Coordinator(arguments) => serve::coordinator(&arguments, &common).await,
-        Command::Worker(arguments) => serve::worker(&arguments, &common).await,
+        Command::Coordinator(arguments) => coordinator::coordinator(&arguments, &common).await,
+        Command::Worker(arguments) => worker::worker(&arguments, &common).await,
         Command::Submit(arguments) => submit::submit(&arguments, &common).await,
         Command::List => follow::list(&common).await,
         Command::Workers => follow::workers(&common).await,
@@ -63,6 +65,7 @@ async fn dispatch(Arguments { command, common }: Arguments) -> Result<Exit, Fail
         Command::Pause { id } => follow::steer(&id, Action::Pause, &common).await,
         Command::Resume { id } => follow::steer(&id, Action::Resume, &common).await,
         Command::Cancel { id } => follow::steer(&id, Action::Cancel, &common).await,
+        Command::Delete { id } => follow::delete(&id, &common).await,
         Command::Report { id, out } => follow::report(&id, out.as_deref(), &common).await,
     }
 }

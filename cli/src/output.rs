@@ -21,6 +21,11 @@ pub fn note(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 
+/// For the commands that run as servers.
+pub fn log_to_stderr() {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+}
+
 fn pretty(document: &impl Serialize) -> String {
     serde_json::to_string_pretty(document).expect("our documents have string keys only") + "\n"
 }

@@ -29,6 +29,15 @@ impl Interrupts {
         None
     }
 
+    /// Waits for the next.
+    pub async fn next(&mut self) {
+        self.unless(std::future::pending::<()>()).await;
+    }
+
+    pub fn was_terminated(&self) -> bool {
+        self.terminated
+    }
+
     /// SIGTERM is how a server is meant to end, and a service manager takes any other status for a fault.
     pub fn exit_of_a_server(&self) -> Exit {
         if self.terminated { Exit::Passed } else { Exit::Interrupted }

@@ -1,22 +1,18 @@
 //! Reads a campaign, and gathers the files that travel with it.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use ignore::WalkBuilder;
 use morphgrid_engine::campaign::{Campaign, TargetKind};
-use morphgrid_engine::files::{self, Pattern, Upload, UploadedFile};
+use morphgrid_engine::files::{self, MAX_CAMPAIGN_BYTES, MAX_FILES, MAX_UPLOAD_BYTES, Pattern, Upload, UploadedFile};
 use morphgrid_engine::problem::{Document, Placed};
 use morphgrid_engine::{expr, text};
 use morphgrid_proto::blobs;
 
 use crate::failure::Failure;
-
-const MAX_FILES: usize = 200_000;
-const MAX_BYTES: u64 = 16 << 30;
-const MAX_CAMPAIGN_BYTES: u64 = 16 << 20;
 
 /// A valid campaign with its files.
 pub struct Gathered {
@@ -64,13 +60,15 @@ pub fn read_campaign(given: &Path, overrides: &[String]) -> Result<(Campaign, Pa
     Ok((Campaign::parse(&Document::new(shown.to_string_lossy(), text::decode(&bytes)), overrides)?, file))
 }
 
-/// `own_folders` are where morphgrid itself writes. They never travel, even from inside the campaign's.
-pub fn gather(given: &Path, overrides: Vec<String>, own_folders: &[&Path]) -> Result<Gathered, Failure> {
+/// `own` are the folders where morphgrid itself writes, and its secrets. They never travel, even from inside the
+/// campaign's folder.
+pub fn gather(given: &Path, overrides: Vec<String>, own: &[&Path]) -> Result<Gathered, Failure> {
     let (campaign, file) = read_campaign(given, &overrides)?;
     let folder = file.parent().unwrap_or(Path::new("/")).to_owned();
     let mut gatherer = Gatherer {
         folder,
-        left_out: own_folders.iter().filter_map(|own| own.canonicalize().ok()).collect(),
+        left_out: own.iter().filter_map(|own| own.canonicalize().ok()).collect(),
+        secrets: own.iter().filter_map(|own| own.metadata().ok()).map(|file| (file.dev(), file.ino())).collect(),
         found: BTreeMap::new(),
         bytes: 0,
     };
@@ -115,6 +113,8 @@ struct Gatherer {
     /// The campaign's.
     folder: PathBuf,
     left_out: Vec<PathBuf>,
+    /// By device and inode, so that no link leads to one.
+    secrets: Vec<(u64, u64)>,
     /// Each file by its path as the campaign would write it.
     found: BTreeMap<String, fs::Metadata>,
     bytes: u64,
@@ -125,14 +125,17 @@ impl Gatherer {
     fn add_file(&mut self, written: String) -> Result<(), Failure> {
         let path = self.folder.join(&written);
         let file = path.metadata().map_err(|error| unreadable(&path, &error))?;
-        if file.is_file() && self.found.insert(written, file.clone()).is_none() {
+        if file.is_file()
+            && !self.secrets.contains(&(file.dev(), file.ino()))
+            && self.found.insert(written, file.clone()).is_none()
+        {
             self.bytes += file.len();
         }
-        if self.found.len() > MAX_FILES || self.bytes > MAX_BYTES {
+        if self.found.len() > MAX_FILES || self.bytes > MAX_UPLOAD_BYTES {
             return Err(Failure::wrong(format!(
                 "a campaign's files all travel to its workers, and these pass the limit of {MAX_FILES} files or {} GiB at {}\n\
                  Give the campaign a folder of its own, or list what it does not need in .gitignore.",
-                MAX_BYTES >> 30,
+                MAX_UPLOAD_BYTES >> 30,
                 path.display()
             )));
         }

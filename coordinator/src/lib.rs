@@ -1,14 +1,29 @@
 //! Splits campaigns into shards, hands them to workers, and merges what comes back.
 //!
-//! It knows no tool and runs no user code. The decisions are all in `scheduler`, which has no I/O;
-//! the rest of the crate feeds it events, and carries out and stores what it decides.
+//! It knows no tool and runs no user code. The decisions are all in `scheduler`, which has no I/O. A
+//! `leader` feeds it events, and carries out and stores what it decides. A `node` wins and loses the lead.
 
-mod clients;
-mod hub;
-mod monitoring;
+mod api;
+mod cache;
+mod leader;
+#[cfg(test)]
+mod make_believe;
+mod node;
+mod options;
+mod runs;
 mod scheduler;
+#[cfg(test)]
+mod simulator;
 mod store;
-mod workers;
 
-pub use hub::Coordinator;
-pub use store::{Claim, Store};
+pub use api::{Guard, Listener, ServerTls};
+pub use node::Coordinator;
+pub use options::{Etcd, Options, Storage};
+pub use runs::Runs;
+pub use store::{Blobs, Claim, Fault};
+
+/// ring, which tonic uses too.
+#[expect(deprecated, reason = "it lacks post-quantum key exchange, but the alternative takes minutes to build")]
+fn tls_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}

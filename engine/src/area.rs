@@ -46,6 +46,19 @@ impl Area {
             .all(|(outer, inner)| outer.start <= inner.start && inner.start <= inner.end && inner.end <= outer.end)
     }
 
+    /// At most `parts` areas of about one size, cut along the first long axis of variants, sources and relations.
+    pub fn split(&self, parts: u64) -> Vec<Self> {
+        let axes = self.axes();
+        let axis = [1, 0, 2].into_iter().find(|&axis| length(&axes[axis]) > 1).unwrap_or(0);
+        let (whole, step) = (&axes[axis], length(&axes[axis]).div_ceil(parts).max(1));
+        let part = |start: u64| {
+            let mut axes = axes.clone();
+            axes[axis] = start..(start + step).min(whole.end);
+            Self::from_axes(axes)
+        };
+        whole.clone().step_by(step as usize).map(part).collect()
+    }
+
     /// Disjoint areas that cover what is left of this one without `part`, which it must contain.
     pub fn without(&self, part: &Self) -> Vec<Self> {
         let mut rest = Vec::new();

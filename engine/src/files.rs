@@ -15,6 +15,10 @@ use crate::text;
 /// The top-level folder of an upload that holds files named by absolute path.
 pub const ABSOLUTE: &str = ".absolute";
 
+pub const MAX_FILES: usize = 200_000;
+pub const MAX_UPLOAD_BYTES: u64 = 16 << 30;
+pub const MAX_CAMPAIGN_BYTES: u64 = 16 << 20;
+
 /// An immutable campaign: everything that a worker needs in order to run it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Upload {

@@ -7,10 +7,18 @@ use morphgrid_engine::finding;
 use morphgrid_engine::tally::{Counts, Found, RelationTally, Tally};
 use morphgrid_engine::task::{self, Plan};
 use morphgrid_engine::value::Value;
+use serde::{Deserialize, Serialize};
 
-use crate::{Example, FORMAT, Finding, Relation, Report, State, coverage, mutation};
+use crate::{Example, FORMAT, Finding, Relation, Report, SetAside, State, coverage, mutation};
 
 const FURTHER_EXAMPLES: usize = 3;
+
+/// What kept ending workers, by position in the plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Culprit {
+    Group { relation: u64, index: u64 },
+    Mutant(u64),
+}
 
 /// Everything that is known of a campaign at one moment.
 pub struct Facts<'a> {
@@ -24,6 +32,7 @@ pub struct Facts<'a> {
     pub tally: &'a Tally,
     /// Whether every group has run, on the original and on every mutant.
     pub all_tallied: bool,
+    pub set_aside: &'a [Culprit],
     /// By finding. `None` for one that did not come back when it was run again.
     pub shrunk: &'a BTreeMap<String, Option<finding::Example>>,
     pub seconds: f64,
@@ -60,6 +69,8 @@ impl Report {
             .collect();
         let mut found: Vec<_> = tally.findings().collect();
         found.sort_by_key(|found| (found.relation, found.finding.witness().index));
+        let mut culprits = facts.set_aside.to_vec();
+        culprits.sort();
         let is_alone = plan.relations.is_empty() && plan.count > 0;
 
         let mut report = Self {
@@ -75,6 +86,7 @@ impl Report {
             groups: if is_alone { Counts::default() } else { tally.groups() },
             unchanged: relations.iter().map(|relation| relation.unchanged).sum(),
             unfinished: facts.count * plan.relation_slots() - tally.groups().total(),
+            set_aside: culprits.into_iter().map(|culprit| SetAside::new(culprit, plan)).collect(),
             sources_alone: is_alone.then(|| tally.groups()),
             relations,
             findings: found.into_iter().map(|found| Finding::new(found, facts)).collect(),
@@ -112,6 +124,20 @@ impl Report {
             .map(|mutant| (&mutant.id, mutant.status))
             .collect();
         blake3::hash(&task::encode(&(self.seed, verdict_sum, findings, coverage, mutants))).to_hex()[..32].to_owned()
+    }
+}
+
+impl SetAside {
+    fn new(culprit: Culprit, plan: &Plan) -> Self {
+        match culprit {
+            Culprit::Group { relation, index } => {
+                let relation = plan.relations.get(relation as usize).map(|relation| relation.name.clone());
+                Self { relation, index: Some(index), mutant: None }
+            }
+            Culprit::Mutant(position) => {
+                Self { relation: None, index: None, mutant: Some(plan.mutants()[position as usize].id.clone()) }
+            }
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use morphgrid_engine::tally::{Counts, MAX_FINDINGS};
 
 use crate::text::{counted, percent, skip_reason};
-use crate::{Relation, Report, State};
+use crate::{Relation, Report, SetAside, State};
 
 /// From this share on, "nearly always".
 const NEARLY_ALWAYS: f64 = 0.9;
@@ -43,6 +43,7 @@ impl Report {
             State::Interrupted => Exit::Interrupted,
             State::Invalid => Exit::Wrong,
             State::Running | State::Paused | State::Cancelled | State::Failed => Exit::Broken,
+            State::Finished if !self.set_aside.is_empty() => Exit::Broken,
             State::Finished if checks.total() == checks.skipped => Exit::Wrong,
             State::Finished
                 if checks.failed > 0
@@ -58,6 +59,14 @@ impl Report {
     /// `vanished` is the number of findings that did not come back to be shrunk.
     pub(crate) fn find_warnings(&self, vanished: usize) -> Vec<String> {
         let mut warnings = Vec::new();
+        for SetAside { relation, index, mutant } in &self.set_aside {
+            let what = match (mutant, relation, index.unwrap_or(0)) {
+                (Some(mutant), ..) => format!("mutant {mutant}"),
+                (_, Some(relation), index) => format!("the group of {relation} at index {index}"),
+                (_, None, index) => format!("the source at index {index}"),
+            };
+            warnings.push(format!("{what} kept ending the workers that ran it, and was set aside unfinished"));
+        }
         for relation in &self.relations {
             let (name, checked) = (&relation.name, relation.held + relation.violated + relation.failed);
             let nearly_all =

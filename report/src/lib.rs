@@ -7,6 +7,6 @@ mod mutation;
 mod result;
 pub mod text;
 
-pub use build::Facts;
+pub use build::{Culprit, Facts};
 pub use judgement::Exit;
 pub use result::*;

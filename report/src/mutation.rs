@@ -4,7 +4,7 @@ use morphgrid_engine::campaign::MutationMode;
 use morphgrid_engine::mutant::{self, Change, MutantTally, Proof};
 use morphgrid_engine::task::MutationPlan;
 
-use crate::{ChangedOutput, Facts, Mutant, MutantStatus, Mutation};
+use crate::{ChangedOutput, Culprit, Facts, Mutant, MutantStatus, Mutation};
 
 pub(crate) const NEVER_REACHED: &str = "never reached";
 pub(crate) const SAME_OUTPUTS: &str = "reached with the same outputs";
@@ -12,9 +12,16 @@ pub(crate) const UNNOTICED: &str = "outputs changed and no relation noticed";
 
 pub(crate) fn summarise(plan: &MutationPlan, facts: &Facts<'_>) -> Mutation {
     let untried = MutantTally::default();
-    let tallies = (0..).map(|position| facts.tally.mutants.get(&position).unwrap_or(&untried));
-    let mutants: Vec<_> =
-        plan.mutants.iter().zip(tallies).map(|(mutant, tally)| fate(mutant, tally, plan.mode, facts)).collect();
+    let fate_of = |(position, mutant)| {
+        let all_tallied = facts.all_tallied && !facts.set_aside.contains(&Culprit::Mutant(position));
+        fate(
+            mutant,
+            facts.tally.mutants.get(&position).unwrap_or(&untried),
+            plan.mode,
+            &Facts { all_tallied, ..*facts },
+        )
+    };
+    let mutants: Vec<_> = (0..).zip(&plan.mutants).map(fate_of).collect();
     let count = |status| mutants.iter().filter(|mutant| mutant.status == status).count() as u64;
     let mut mutation = Mutation {
         total: mutants.len() as u64,

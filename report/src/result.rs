@@ -27,6 +27,9 @@ pub struct Report {
     pub groups: Counts,
     pub unchanged: u64,
     pub unfinished: u64,
+    /// What was given up because it kept ending the workers that ran it.
+    #[serde(default)]
+    pub set_aside: Vec<SetAside>,
     /// In place of `groups`, for a campaign without relations.
     pub sources_alone: Option<Counts>,
     pub relations: Vec<Relation>,
@@ -39,6 +42,14 @@ pub struct Report {
     pub packages: Packages,
     pub python: Option<String>,
     pub seconds: f64,
+}
+
+/// A group, by its relation and index; or a mutant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SetAside {
+    pub relation: Option<String>,
+    pub index: Option<u64>,
+    pub mutant: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

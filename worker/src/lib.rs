@@ -26,7 +26,7 @@ use std::process::ExitCode;
 
 use morphgrid_engine::tool::Tool;
 
-pub use agent::{Agent, Parting};
+pub use agent::{Agent, Parting, Wish};
 pub use runner::MeteredAllocator;
 pub use station::Station;
 pub use workshop::Workshop;

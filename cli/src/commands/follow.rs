@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use morphgrid_coordinator::{Coordinator, Store};
+use bytesize::ByteSize;
+use morphgrid_coordinator::{Options, Runs};
 use morphgrid_engine::task;
-use morphgrid_proto::v1::{self as api, Action, Status};
+use morphgrid_proto::v1::{Action, Status};
 use morphgrid_report::Exit;
-use morphgrid_report::text::{Tone, duration, percent, thousands};
+use morphgrid_report::text::{Tone, counted, duration, percent, thousands};
 
 use crate::arguments::Common;
 use crate::client::Client;
@@ -16,28 +17,23 @@ use crate::progress::{Progress, groups_done};
 use crate::signals::Interrupts;
 use crate::{data, embedded, output};
 
+/// The runs made here, of which one must have the id, if that is given.
+fn runs(common: &Common, id: Option<&str>) -> Result<Runs, Failure> {
+    let runs = Runs::open(&data::folder(common)?)?;
+    match id {
+        Some(id) if !runs.ids()?.iter().any(|known| known == id) => Err(Failure::wrong(format!(
+            "no run made here has the id {id}; for a campaign on a cluster, give --coordinator ADDR"
+        ))),
+        _ => Ok(runs),
+    }
+}
+
 /// The coordinator that was named; or else one that only shows the runs made here, all or one of them.
 async fn cluster_or_runs(common: &Common, only: Option<&str>) -> Result<Client, Failure> {
     if !common.coordinator.is_empty() {
         return Client::connect(common).await;
     }
-    let store = Store::of_runs(&data::folder(common)?)?;
-    let coordinator = Coordinator::new(store.clone());
-    let ids: Vec<_> = store.ids()?.into_iter().filter(|id| only.is_none_or(|only| only == id)).collect();
-    if let Some(id) = only.filter(|_| ids.is_empty()) {
-        return Err(Failure::wrong(format!(
-            "no run made here has the id {id}; for a campaign on a cluster, give --coordinator ADDR"
-        )));
-    }
-    for id in ids {
-        match coordinator.load(&id) {
-            Ok(()) if store.claim(&id)?.is_some() => coordinator.interrupt(&id),
-            Ok(()) => {}
-            Err(error) if only.is_some() => return Err(Failure::broken(error)),
-            Err(error) => output::note(&format!("warning: {error:#}")),
-        }
-    }
-    Ok(Client::new(embedded::connect(&coordinator).await?))
+    Ok(Client::embedded(embedded::connect(&runs(common, only)?.view(only).await?).await?))
 }
 
 fn state(status: &Status) -> (Tone, String) {
@@ -54,37 +50,52 @@ fn submitted(status: &Status) -> String {
 }
 
 pub async fn list(common: &Common) -> Result<Exit, Failure> {
-    let campaigns = cluster_or_runs(common, None)
-        .await?
-        .rpc
-        .list_campaigns(api::ListCampaignsRequest {})
-        .await?
-        .into_inner()
-        .campaigns;
+    let campaigns = cluster_or_runs(common, None).await?.campaigns().await?;
     let rows = campaigns.iter().map(|status| {
         let findings = (if status.findings > 0 { Tone::Bad } else { Tone::Faint }, thousands(status.findings));
         let plain = |text| (Tone::Plain, text);
         vec![
             plain(status.id.clone()),
             plain(status.name.clone()),
+            plain(status.submitter.clone()),
             plain(submitted(status)),
             state(status),
             plain(thousands(groups_done(status))),
             findings,
         ]
     });
-    print_table(&campaigns, &["id", "name", "submitted", "state", "groups", "findings"], 4, rows.collect(), common)
+    print_table(
+        &campaigns,
+        &["id", "name", "by", "submitted", "state", "groups", "findings"],
+        5,
+        rows.collect(),
+        common,
+    )
 }
 
 pub async fn workers(common: &Common) -> Result<Exit, Failure> {
-    let workers =
-        Client::connect(common).await?.rpc.list_workers(api::ListWorkersRequest {}).await?.into_inner().workers;
+    let workers = Client::connect(common).await?.workers().await?;
     let rows = workers.iter().map(|worker| {
-        [worker.name.clone(), worker.jobs.to_string(), worker.running.to_string(), thousands(worker.tasks_done)]
-            .map(|cell| (Tone::Plain, cell))
-            .to_vec()
+        let label =
+            |(key, value): (&String, &String)| if value.is_empty() { key.clone() } else { format!("{key}={value}") };
+        let cells = [
+            format!("{}{}", worker.name, if worker.draining { " (draining)" } else { "" }),
+            worker.labels.iter().map(label).collect::<Vec<_>>().join(","),
+            worker.jobs.to_string(),
+            ByteSize(worker.memory).to_string(),
+            worker.gpus.to_string(),
+            worker.running.to_string(),
+            thousands(worker.tasks_done),
+        ];
+        cells.map(|cell| (Tone::Plain, cell)).to_vec()
     });
-    print_table(&workers, &["name", "jobs", "running", "tasks done"], 1, rows.collect(), common)
+    print_table(
+        &workers,
+        &["name", "labels", "jobs", "memory", "GPUs", "running", "tasks done"],
+        2,
+        rows.collect(),
+        common,
+    )
 }
 
 fn print_table(
@@ -105,9 +116,7 @@ fn print_table(
 }
 
 pub async fn status(id: &str, common: &Common) -> Result<Exit, Failure> {
-    let reply =
-        cluster_or_runs(common, Some(id)).await?.rpc.get_status(api::GetStatusRequest { id: id.into() }).await?;
-    let mut status = reply.into_inner().status.unwrap_or_default();
+    let mut status = cluster_or_runs(common, Some(id)).await?.status(id).await?;
     // A run has its own worker, in another process than this.
     if common.coordinator.is_empty() && !status.ended {
         status.message.clear();
@@ -117,9 +126,26 @@ pub async fn status(id: &str, common: &Common) -> Result<Exit, Failure> {
 }
 
 pub async fn steer(id: &str, action: Action, common: &Common) -> Result<Exit, Failure> {
-    let reply =
-        Client::connect(common).await?.rpc.steer(api::SteerRequest { id: id.into(), action: action.into() }).await?;
-    print_status(&reply.into_inner().status.unwrap_or_default(), common);
+    print_status(&Client::connect(common).await?.steer(id, action).await?, common);
+    Ok(Exit::Passed)
+}
+
+pub async fn delete(id: &str, common: &Common) -> Result<Exit, Failure> {
+    let mut client = if common.coordinator.is_empty() {
+        let runs = runs(common, Some(id))?;
+        let claim = runs.claim(id)?.ok_or_else(|| Failure::wrong(format!("run {id} is still running")))?;
+        let coordinator = runs.coordinate(id, claim, &Options::default()).await?;
+        coordinator.abandon(id, None);
+        Client::embedded(embedded::connect(&coordinator).await?)
+    } else {
+        Client::connect(common).await?
+    };
+    client.delete(id).await?;
+    if common.json {
+        output::print_json(&serde_json::json!({"id": id, "deleted": true}));
+    } else {
+        output::print(&format!("Deleted {id}.\n"));
+    }
     Ok(Exit::Passed)
 }
 
@@ -133,6 +159,12 @@ fn print_status(status: &Status, common: &Common) {
     page.field("state", tone, &state);
     page.field("", Tone::Wary, &status.message);
     page.field("submitted", Tone::Plain, &format!("{} · at work for {}", submitted(status), duration(status.seconds)));
+    if !common.coordinator.is_empty() && !status.ended {
+        let by = if status.submitter.is_empty() { String::new() } else { format!("by {} · ", status.submitter) };
+        let running = counted(status.running, "task");
+        let share = format!("{by}priority {} · weight {} · {running} running", status.priority, status.weight);
+        page.field("share", Tone::Plain, &share);
+    }
     let [held, violated, failed, skipped] =
         [groups.held, groups.violated, groups.failed, groups.skipped].map(thousands);
     let done = format!("{} of {}", thousands(groups_done(status)), thousands(status.groups_total));
@@ -142,6 +174,10 @@ fn print_status(status: &Status, common: &Common) {
         &format!("{done}: {held} held, {violated} violated, {failed} failed, {skipped} skipped"),
     );
     page.field("findings", Tone::Plain, &thousands(status.findings));
+    if status.set_aside > 0 {
+        let why = format!("{}, for ending the workers that ran them; `report` names them", thousands(status.set_aside));
+        page.field("set aside", Tone::Bad, &why);
+    }
     if status.mutants_total > 0 {
         page.field(
             "mutants",

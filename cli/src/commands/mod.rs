@@ -1,10 +1,11 @@
 //! One module for each command, or family of commands.
 
 pub mod check;
+pub mod coordinator;
 pub mod follow;
 pub mod init;
 pub mod replay;
 pub mod run;
-pub mod serve;
 mod shown;
 pub mod submit;
+pub mod worker;

@@ -1,10 +1,11 @@
 //! `run`: the real coordinator and worker, joined inside this process.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use morphgrid_coordinator::{Claim, Coordinator, Store};
+use morphgrid_coordinator::{Claim, Coordinator, Options, Runs};
 use morphgrid_engine::task;
-use morphgrid_proto::v1::{Action, SteerRequest};
+use morphgrid_proto::v1::{Action, SubmitRequest};
 use morphgrid_report::{Exit, Report, State};
 use morphgrid_worker::{Agent, Parting};
 
@@ -16,63 +17,44 @@ use crate::signals::Interrupts;
 use crate::upload::{self, Gathered};
 use crate::{data, embedded, output};
 
+/// A cluster waits for its store as long as it takes, but here a person is waiting.
+const STORE_PATIENCE: Duration = Duration::from_secs(10);
+
 pub async fn run(arguments: &Run, common: &Common) -> Result<Exit, Failure> {
     let (launch, data) = (&arguments.launch, data::folder(common)?);
-    let gathered = gather(launch, &data)?;
+    let gathered = gather(launch, common, &data)?;
+    let workshop = arguments.site.workshop(&data, &common.security.secrets(), Some(&gathered.campaign.resources))?;
     let mut interrupts = Interrupts::catch()?;
+    let options = Options { cache_bytes: arguments.cache.bytes(), ..Options::default() };
+    let beginning = begin(Runs::open(&data)?, &gathered, launch, &options);
+    let (id, coordinator, mut client) = interrupts.unless(beginning).await.ok_or_else(Failure::interrupted)??;
 
-    let store = Store::of_runs(&data)?;
-    let coordinator = Coordinator::new(store.clone());
-    let mut client = Client::new(embedded::connect(&coordinator).await?);
-    let family = blake3::hash(&task::encode(&gathered.upload)).to_hex()[..8].to_owned();
-    let unfinished = if launch.no_cache { None } else { take_up_unfinished(&store, &coordinator, &family)? };
-    let (id, _claim) = match unfinished {
-        Some((id, claim)) => {
-            output::note(&format!("Going on with run {id}, which did not finish; --no-cache starts afresh."));
-            client.put_files(&gathered).await?;
-            client.rpc.steer(SteerRequest { id: id.clone(), action: Action::Resume.into() }).await?;
-            (id, claim)
-        }
-        None => {
-            let (id, claim) = claim_new(&store, &family)?;
-            coordinator.reserve_id(id);
-            (interrupts.unless(client.submit(&gathered)).await.ok_or_else(Failure::interrupted)??, claim)
-        }
-    };
-
-    let mut agent =
-        Agent::new("embedded".into(), arguments.site.workshop(&data, &[], Some(&gathered.campaign.resources))?);
-    let working = agent.work(embedded::connect(&coordinator).await?);
+    let (mut agent, _wish) = Agent::new("embedded".into(), workshop);
+    let link = embedded::connect(&coordinator).await?;
     let running = async {
         let mut progress = Progress::new();
-        let mut working = std::pin::pin!(working);
-        // The worker joins first, or the first status would say that there is none.
         let watching = async {
-            while client
-                .rpc
-                .list_workers(morphgrid_proto::v1::ListWorkersRequest {})
-                .await?
-                .into_inner()
-                .workers
-                .is_empty()
-            {}
+            // The worker joins first, or the first status would say that there is none.
+            while client.workers().await?.is_empty() {}
             client.watch(&id, |status| progress.show(status)).await
         };
         tokio::select! {
-            watched = watching => watched,
-            Err(Parting::Lost(why) | Parting::Refused(why)) = &mut working => Err(Failure::broken(format!("the embedded worker stopped: {why}"))),
-            never = coordinator.keep_running() => match never {},
+            watched = watching => watched.map(|()| None),
+            why = lasting_store_trouble(&coordinator) => Ok(Some(why)),
+            Err(Parting::Lost(why) | Parting::Refused(why)) = agent.work(link) => {
+                Err(Failure::broken(format!("the embedded worker stopped: {why}")))
+            }
         }
     };
-    let outcome = interrupts.unless(running).await;
-    coordinator.interrupt(&id);
+    let outcome = interrupts.unless(running).await.transpose();
+    coordinator.abandon(&id, outcome.as_ref().ok().cloned().flatten().flatten());
     let ((), saved) = tokio::join!(agent.stop(), coordinator.save());
-    outcome.transpose()?;
+    outcome?;
 
     let report = client.report(&id).await?;
     let exit = conclude(&report, &gathered, launch, common, &data);
     match saved {
-        Err(error) => output::note(&format!("warning: this run could not be saved in {}: {error}", data.display())),
+        Err(error) => output::note(&format!("warning: this run could not be saved: {error}")),
         Ok(()) if matches!(report.state, State::Interrupted | State::Failed) => {
             let again = if launch.no_cache { "the same command without --no-cache" } else { "the same command again" };
             output::note(&format!("What is done is saved. To go on from here, run {again}."));
@@ -82,9 +64,23 @@ pub async fn run(arguments: &Run, common: &Common) -> Result<Exit, Failure> {
     Ok(exit)
 }
 
-pub(super) fn gather(launch: &Launch, data: &Path) -> Result<Gathered, Failure> {
-    let own_folders: Vec<_> = [data].into_iter().chain(launch.out.as_deref()).collect();
-    let gathered = upload::gather(&launch.selection.campaign, launch.size.after(&launch.selection), &own_folders)?;
+async fn lasting_store_trouble(coordinator: &Coordinator) -> String {
+    let mut last_worked = Instant::now();
+    loop {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        match coordinator.store_trouble() {
+            Some(why) if last_worked.elapsed() >= STORE_PATIENCE => return why,
+            Some(_) => {}
+            None => last_worked = Instant::now(),
+        }
+    }
+}
+
+pub(super) fn gather(launch: &Launch, common: &Common, data: &Path) -> Result<Gathered, Failure> {
+    let secrets = common.security.secrets();
+    let own: Vec<_> =
+        [data].into_iter().chain(launch.out.as_deref()).chain(secrets.iter().map(AsRef::as_ref)).collect();
+    let gathered = upload::gather(&launch.selection.campaign, launch.size.after(&launch.selection), &own)?;
     output::prepare_folder(launch.out.as_deref())?;
     Ok(gathered)
 }
@@ -106,30 +102,45 @@ pub(super) fn conclude(report: &Report, gathered: &Gathered, launch: &Launch, co
     })
 }
 
-/// Runs of the same files and settings have ids that begin with the same `family`.
-fn take_up_unfinished(
-    store: &Store,
-    coordinator: &Coordinator,
-    family: &str,
-) -> Result<Option<(String, Claim)>, Failure> {
+/// Resumes the latest run of the same files and settings if that did not finish, or else submits a new one.
+async fn begin(
+    runs: Runs,
+    gathered: &Gathered,
+    launch: &Launch,
+    options: &Options,
+) -> Result<(String, Coordinator, Client), Failure> {
+    // Such runs have ids that begin alike.
+    let family = &blake3::hash(&task::encode(&gathered.upload)).to_hex()[..8];
     // Only the latest counts: a run that finished since makes an older remnant pointless.
-    let Some(id) = store.ids()?.into_iter().filter(|id| id.starts_with(family)).max() else { return Ok(None) };
-    let Some(claim) = store.claim(&id)? else { return Ok(None) };
-    match store.state(&id).and_then(|state| state.can_go_on().then(|| coordinator.load(&id)).transpose()) {
-        Ok(loaded) => Ok(loaded.map(|()| (id, claim))),
-        Err(error) => {
-            output::note(&format!("warning: starting afresh, as an earlier run cannot be read: {error:#}"));
-            Ok(None)
+    let latest = runs.ids()?.into_iter().filter(|id| id.starts_with(family)).max().filter(|_| !launch.no_cache);
+    if let Some(id) = latest
+        && let Some(claim) = runs.claim(&id)?
+    {
+        match runs.resume(&id, claim, options).await {
+            Ok(None) => {}
+            Ok(Some(coordinator)) => {
+                output::note(&format!("Going on with run {id}, which did not finish; --no-cache starts afresh."));
+                let mut client = Client::embedded(embedded::connect(&coordinator).await?);
+                client.put_files(gathered).await?;
+                client.steer(&id, Action::Resume).await?;
+                return Ok((id, coordinator, client));
+            }
+            Err(fault) => output::note(&format!("warning: starting afresh, as an earlier run cannot be read: {fault}")),
         }
     }
+    let (id, claim) = claim_new(&runs, family)?;
+    let coordinator = runs.coordinate(&id, claim, options).await?;
+    let mut client = Client::embedded(embedded::connect(&coordinator).await?);
+    client.submit(gathered, SubmitRequest { no_cache: launch.no_cache, ..SubmitRequest::default() }).await?;
+    Ok((id, coordinator, client))
 }
 
-fn claim_new(store: &Store, family: &str) -> Result<(String, Claim), Failure> {
+fn claim_new(runs: &Runs, family: &str) -> Result<(String, Claim), Failure> {
     let taken =
-        store.ids()?.iter().filter_map(|id| u64::from_str_radix(id.strip_prefix(family)?, 16).ok()).max().unwrap_or(0);
+        runs.ids()?.iter().filter_map(|id| u64::from_str_radix(id.strip_prefix(family)?, 16).ok()).max().unwrap_or(0);
     for serial in taken + 1.. {
         let id = format!("{family}{serial:04x}");
-        if let Some(claim) = store.claim(&id)?.filter(|_| !store.ids().is_ok_and(|ids| ids.contains(&id))) {
+        if let Some(claim) = runs.claim(&id)?.filter(|_| !runs.ids().is_ok_and(|ids| ids.contains(&id))) {
             return Ok((id, claim));
         }
     }

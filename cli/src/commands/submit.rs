@@ -1,10 +1,11 @@
 //! `submit`: the same campaign, on a cluster.
 
+use morphgrid_proto::v1::SubmitRequest;
 use morphgrid_report::Exit;
 
 use super::run::{conclude, gather};
 use crate::arguments::{Common, Submit};
-use crate::client::{Addresses, Client};
+use crate::client::{self, Client};
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::signals::Interrupts;
@@ -12,14 +13,21 @@ use crate::{data, output};
 
 pub async fn submit(arguments: &Submit, common: &Common) -> Result<Exit, Failure> {
     let launch = &arguments.launch;
-    Addresses::of(common)?;
+    let finder = client::finder(common, None)?;
     if launch.out.is_some() && !arguments.wait {
         return Err(Failure::wrong("--out needs --wait; or later, run `morphgrid report ID --out DIR`"));
     }
     let data = data::folder(common)?;
-    let gathered = gather(launch, &data)?;
-    let mut client = Client::connect(common).await?;
-    let id = client.submit(&gathered).await?;
+    let gathered = gather(launch, common, &data)?;
+    let mut client = Client::through(finder).await?;
+    let terms = SubmitRequest {
+        submitter: arguments.submitter.clone().or_else(|| std::env::var("USER").ok()).unwrap_or_default(),
+        priority: arguments.priority,
+        weight: arguments.weight,
+        no_cache: launch.no_cache,
+        ..SubmitRequest::default()
+    };
+    let id = client.submit(&gathered, terms).await?;
     if !arguments.wait {
         if common.json {
             output::print_json(&serde_json::json!({"id": id}));

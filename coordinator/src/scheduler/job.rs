@@ -1,255 +1,382 @@
 //! One campaign on its way: prepare, the original, mutants, shrink.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use morphgrid_engine::area::{Area, length};
-use morphgrid_engine::campaign::Budget;
-use morphgrid_engine::files::Upload;
 use morphgrid_engine::finding::Example;
-use morphgrid_engine::task::{Done, Plan, Shard, Task, Trial};
-use morphgrid_report::State;
+use morphgrid_engine::tally::Tally;
+use morphgrid_engine::task::{self, Done, Plan, Shard, Task};
+use morphgrid_report::{Culprit, State};
 use serde::{Deserialize, Serialize};
 
-use super::LeaseId;
-use super::ledger::{Ledger, Piece};
-use super::sizing::{PATIENCE, Sizing};
+use super::Lease;
+use super::backlog::{Backlog, Setback, Strikes, is_one_culprit};
+use super::carving::Carver;
+use super::ledger::areas_of;
+use super::progress::{Change, Head, Progress};
+use super::sizing::{Scale, Sizing};
 
-/// What never changes after `submit`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Head {
-    pub name: String,
-    pub submitted_at: u64,
-    pub upload: Upload,
-}
-
-/// What changes, and is saved as one snapshot.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Progress {
-    pub state: State,
-    pub error: Option<String>,
-    pub ended_by: Option<String>,
-    /// The time for which work has been running since it was prepared.
-    pub busy: Duration,
-    pub ledger: Ledger,
-    pub shrunk: BTreeMap<String, Option<Example>>,
-}
-
-impl Default for Progress {
-    fn default() -> Self {
-        Self {
-            state: State::Running,
-            error: None,
-            ended_by: None,
-            busy: Duration::ZERO,
-            ledger: Ledger::default(),
-            shrunk: BTreeMap::new(),
-        }
-    }
-}
-
-impl Progress {
-    pub(crate) fn is_planned(&self) -> bool {
-        self.ledger.count > 0 || self.ended_by.is_some()
-    }
-}
+/// A shard is run a second time once it has taken this many times as long as expected, plus the grace.
+const SLOWNESS: f64 = 3.0;
+const SLOW_GRACE_SECONDS: f64 = 2.0;
 
 /// What a lease is for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Work {
     Prepare,
-    Shard { trials: Vec<u64> },
-    Shrink(String),
+    Shard(Area),
+    Shrink {
+        finding: String,
+        index: u64,
+    },
+    /// Begun under an earlier leader, and of no use to this one. It takes up room until it ends.
+    Stale,
+}
+
+/// What a worker shows a later leader, to have its task taken over.
+#[derive(Serialize, Deserialize)]
+struct Ticket {
+    work: Work,
+    /// A plan that was lost with its leader may differ from the next, in the versions that it resolved.
+    plan_hash: u64,
+}
+
+struct Running {
+    work: Work,
+    since: Duration,
+    strikes: Strikes,
+    /// Whether its worker runs nothing else, so that a death can be laid to it.
+    alone: bool,
+    /// Kept until a second copy has been handed out. Unknown for one that was taken over.
+    shard: Option<Shard>,
+    /// The positions of its mutants.
+    trials: Option<Vec<u64>>,
+}
+
+pub(super) struct Offer {
+    pub task: Task,
+    pub ticket: Vec<u8>,
+    pub alone: bool,
+}
+
+/// A finding that is still to be shrunk.
+struct Unshrunk {
+    relation: u64,
+    index: u64,
 }
 
 pub(crate) struct Job {
     pub head: Arc<Head>,
     pub plan: Option<Arc<Plan>>,
     pub progress: Progress,
-    leases: BTreeMap<LeaseId, Work>,
+    /// The state that the store has. A campaign's end is shown only once it can no longer be lost.
+    pub(super) stored_state: State,
+    /// The changes that the store lacks, one JSON document a line.
+    pub(super) unstored: Vec<u8>,
+    plan_hash: u64,
+    running: BTreeMap<Lease, Running>,
+    backlog: Backlog,
+    /// Filled once the ledger is complete.
+    unshrunk: Option<BTreeMap<String, Unshrunk>>,
+    /// The tasks other than shards that no worker holds. The empty name stands for preparing.
+    chores: BTreeMap<String, Strikes>,
+    overdue: Vec<Lease>,
+    suspect_originals_running: usize,
     sizing: Sizing,
+}
+
+fn hash_of(plan: Option<&Plan>) -> u64 {
+    let hash = blake3::hash(&task::encode(&plan));
+    u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes"))
+}
+
+impl Running {
+    fn is_a_suspect_original(&self) -> bool {
+        self.strikes.is_suspect() && matches!(&self.work, Work::Shard(area) if area.is_original())
+    }
 }
 
 impl Job {
     pub(crate) fn new(head: Head, plan: Option<Plan>, progress: Progress) -> Self {
-        Self {
+        let mut backlog = Backlog::default();
+        progress.ledger.undone().for_each(|area| backlog.add(area, Strikes::default()));
+        let mut job = Self {
             head: Arc::new(head),
+            plan_hash: hash_of(plan.as_ref()),
+            chores: plan.is_none().then(Default::default).into_iter().collect(),
             plan: plan.map(Arc::new),
+            stored_state: progress.state,
             progress,
-            leases: BTreeMap::new(),
+            unstored: Vec::new(),
+            running: BTreeMap::new(),
+            backlog,
+            unshrunk: None,
+            overdue: Vec::new(),
+            suspect_originals_running: 0,
             sizing: Sizing::default(),
+        };
+        job.list_findings_once_complete();
+        job
+    }
+
+    /// The only way in which progress changes.
+    pub(super) fn record(&mut self, change: Change) {
+        self.unstored.extend(task::encode(&change));
+        self.unstored.push(b'\n');
+        self.progress.apply(change, self.plan.as_deref());
+        self.list_findings_once_complete();
+    }
+
+    fn list_findings_once_complete(&mut self) {
+        let Progress { ledger, shrunk, is_planned, .. } = &self.progress;
+        if self.unshrunk.is_some() || !is_planned || !ledger.is_complete() {
+            return;
         }
+        let found = ledger.settled().findings().filter(|found| !shrunk.contains_key(found.id));
+        let unshrunk: BTreeMap<_, _> = found
+            .map(|found| {
+                (found.id.to_owned(), Unshrunk { relation: found.relation, index: found.finding.witness().index })
+            })
+            .collect();
+        self.chores = unshrunk.keys().map(|finding| (finding.clone(), Strikes::default())).collect();
+        (self.unshrunk, self.backlog) = (Some(unshrunk), Backlog::default());
     }
 
     pub(super) fn running(&self) -> usize {
-        self.leases.len()
+        self.running.len()
     }
 
-    /// The next task, to be held under `lease`, in a cluster of `slots` cores.
-    pub(super) fn next_task(&mut self, lease: LeaseId, slots: u64) -> Option<Task> {
-        let (task, work) = match self.plan.clone() {
-            None if self.leases.is_empty() => (Task::Prepare, Work::Prepare),
-            None => return None,
-            Some(plan) => match self.next_shard(&plan, lease, slots) {
-                Some(shard) => {
-                    let trials = shard.trials.iter().map(|trial| trial.position).collect();
-                    (Task::Shard(shard), Work::Shard { trials })
+    pub(super) fn leases(&self) -> Vec<Lease> {
+        self.running.keys().copied().collect()
+    }
+
+    /// False if [`Job::next`] and [`Job::second_copy`] would both give nothing.
+    pub(super) fn may_have_work(&self) -> bool {
+        !(self.chores.is_empty()
+            && self.backlog.is_empty()
+            && self.overdue.is_empty()
+            && self.progress.ledger.unopened().is_empty())
+    }
+
+    /// The next task, to be held under `lease`.
+    pub(super) fn next(&mut self, lease: Lease, scale: Scale, now: Duration) -> Option<Offer> {
+        if let Some((name, strikes)) = self.chores.pop_first() {
+            let (task, work) = match self.unshrunk.as_ref().and_then(|unshrunk| unshrunk.get(&name)) {
+                Some(&Unshrunk { relation, index }) => {
+                    (Task::Shrink { relation, index, finding: name.clone() }, Work::Shrink { finding: name, index })
                 }
-                None => self.next_shrink()?,
-            },
-        };
-        self.leases.insert(lease, work);
-        Some(task)
+                None => (Task::Prepare, Work::Prepare),
+            };
+            return Some(self.hand_out(lease, task, work, strikes, now));
+        }
+        let (shard, strikes) = self.next_shard(&*self.plan.clone()?, scale)?;
+        let work = Work::Shard(shard.area.clone());
+        Some(self.hand_out(lease, Task::Shard(shard), work, strikes, now))
     }
 
-    fn next_shrink(&self) -> Option<(Task, Work)> {
-        let Progress { ledger, shrunk, .. } = &self.progress;
-        let under_way: BTreeSet<_> = self
-            .leases
-            .values()
-            .filter_map(|work| if let Work::Shrink(id) = work { Some(id.as_str()) } else { None })
-            .collect();
-        let found = ledger.is_complete().then(|| {
-            ledger.settled().findings().find(|found| !shrunk.contains_key(found.id) && !under_way.contains(found.id))
-        })??;
-        Some((
-            Task::Shrink { relation: found.relation, index: found.finding.witness().index, finding: found.id.into() },
-            Work::Shrink(found.id.into()),
-        ))
+    fn hand_out(&mut self, lease: Lease, task: Task, work: Work, strikes: Strikes, now: Duration) -> Offer {
+        let shard = if let Task::Shard(shard) = &task { Some(shard.clone()) } else { None };
+        let alone = strikes.is_suspect() && shard.as_ref().is_none_or(|shard| is_one_culprit(&shard.area));
+        let ticket = task::encode(&Ticket { work: work.clone(), plan_hash: self.plan_hash });
+        let trials = shard.as_ref().map(|shard| shard.trials.iter().map(|trial| trial.position).collect());
+        self.begin(lease, Running { work, since: now, strikes, alone, shard, trials });
+        Offer { task, ticket, alone }
     }
 
-    fn next_shard(&mut self, plan: &Plan, lease: LeaseId, slots: u64) -> Option<Shard> {
+    fn begin(&mut self, lease: Lease, running: Running) {
+        self.suspect_originals_running += usize::from(running.is_a_suspect_original());
+        self.running.insert(lease, running);
+    }
+
+    fn end(&mut self, lease: Lease) -> Option<Running> {
+        let running = self.running.remove(&lease)?;
+        self.suspect_originals_running -= usize::from(running.is_a_suspect_original());
+        Some(running)
+    }
+
+    fn next_shard(&mut self, plan: &Plan, scale: Scale) -> Option<(Shard, Strikes)> {
         loop {
-            let Some((spot, piece)) = self.progress.ledger.next_free() else {
-                let unopened = Some(self.progress.ledger.unopened()).filter(|indices| !indices.is_empty())?;
-                let length = match self.sizing.indices(plan.relation_slots(), length(&unopened), slots) {
-                    _ if plan.budget == Budget::default() => u64::MAX,
-                    shard if plan.mutants().is_empty() => shard,
-                    // A stripe costs a run on every mutant, so it grows only with what is already safe.
-                    shard => shard.min(unopened.start / 4 + 1),
-                };
-                self.progress.ledger.open_stripe(length, plan);
+            let ledger = &self.progress.ledger;
+            let carver = Carver { plan, ledger, sizing: &self.sizing, scale };
+            let Some((listed, strikes)) = self.backlog.first() else {
+                let start = Some(ledger.unopened()).filter(|indices| !indices.is_empty())?.start;
+                let end = start + carver.stripe_length();
+                self.record(Change::Opened(end));
+                areas_of(start..end, plan).into_iter().for_each(|area| self.backlog.add(area, Strikes::default()));
                 continue;
             };
-            let shard = self.carve(piece, plan, slots);
+            // A mutant's shard runs the original too, and would take the blame for it.
+            if !listed.is_original() && self.suspect_originals_running > 0 {
+                return None;
+            }
+            let end = ledger.stripe_end(listed.sources.start).min(listed.sources.end);
+            let whole = Area { sources: listed.sources.start..end, ..listed.clone() };
+            if !ledger.awaits(&whole) {
+                // Some of it was done by another copy, or set aside.
+                self.backlog.take(&listed, strikes, &whole);
+                ledger.undone_within(&whole).into_iter().for_each(|part| self.backlog.add(part, strikes));
+                continue;
+            }
+            let cells_left = self.backlog.cells(whole.is_original()) + length(&ledger.unopened());
+            let shard = carver.carve(&whole, cells_left.max(length(&whole.sources)) + self.running.len() as u64);
             if shard.area.is_original() || !shard.trials.is_empty() {
-                self.progress.ledger.lease(spot, shard.area.clone(), lease);
-                return Some(shard);
+                self.backlog.take(&listed, strikes, &shard.area);
+                return Some((shard, strikes));
             }
-            self.progress.ledger.waive(spot);
-            self.settle(plan);
+            self.backlog.take(&listed, strikes, &whole);
+            self.record(Change::Tallied { area: whole, tally: Tally::default() });
         }
     }
 
-    /// The first part of `piece`. For mutants, it has no trials only if all of the piece has none.
-    fn carve(&self, piece: &Piece, plan: &Plan, slots: u64) -> Shard {
-        let (mut area, mut trials) = (piece.area.clone(), Vec::new());
-        // Halving what failed before narrows a failure down to its cause.
-        let at_most =
-            |wanted: u64, available: u64| wanted.min(if piece.strikes > 0 { available.div_ceil(2) } else { available });
-        let ledger = &self.progress.ledger;
-        let of_this_sort = ledger.undone().filter(|undone| undone.is_original() == area.is_original());
-        let cells_left = of_this_sort.map(|undone| length(&undone.sources) * length(&undone.variants)).sum::<u64>()
-            + length(&ledger.unopened());
-        let relations = self.sizing.relations(length(&area.relations), cells_left, slots);
-
-        if area.is_original() {
-            area.sources.end =
-                area.sources.start + at_most(self.sizing.indices(relations, cells_left, slots), length(&area.sources));
-        } else {
-            let band = self.sizing.band(&area);
-            let wanted = at_most(self.sizing.mutants(band, length(&area.variants), slots), length(&area.variants));
-            let mut live = area.mutants().filter_map(|position| self.trial(plan, position, &piece.area));
-            trials.extend(live.by_ref().take(wanted as usize));
-            area.variants.end = live.next().map_or(area.variants.end, |next| next.position + 1);
-            area.sources.end = area.sources.start + band;
+    /// Notes the shards that are worth a second copy, now that nothing else is left to hand out.
+    pub(super) fn find_overdue(&mut self, now: Duration) {
+        self.overdue.clear();
+        if self.may_have_work() {
+            return;
         }
-        if let [trial] = trials.as_mut_slice() {
-            area.relations.end = area.relations.end.min(trial.relations[0] + relations);
-            trial.relations.retain(|relation| area.relations.contains(relation));
-        } else if area.is_original() {
-            area.relations.end = area.relations.start + relations;
-        }
-        Shard { area, trials, patience: PATIENCE }
+        let is_overdue = |running: &Running| {
+            let shard = running.shard.as_ref().filter(|_| running.strikes == Strikes::default())?;
+            let expected = self.sizing.expected_seconds(&shard.area, shard.trials.len())?;
+            let taken = now.saturating_sub(running.since).as_secs_f64();
+            Some(taken > SLOWNESS * expected + SLOW_GRACE_SECONDS && self.progress.ledger.awaits(&shard.area))
+        };
+        let overdue = self.running.iter().filter(|(_, running)| is_overdue(running) == Some(true));
+        self.overdue = overdue.map(|(&lease, _)| lease).collect();
     }
 
-    /// The mutant at `position`, if any relation still needs it from the start of `area` on.
-    fn trial(&self, plan: &Plan, position: u64, area: &Area) -> Option<Trial> {
-        let mutation = plan.mutation.as_ref()?;
-        let mutant = Some(&mutation.mutants[position as usize]).filter(|mutant| mutant.proof.is_none())?;
-        let known = || self.progress.ledger.tallies().filter_map(|tally| tally.mutants.get(&position));
-        let needed = area
-            .relations
-            .clone()
-            .filter(|&relation| known().all(|tally| tally.needs(mutation.mode, relation, area.sources.start)));
-        let relations: Vec<_> = needed.collect();
-        (!relations.is_empty()).then(|| Trial { position, mutant: mutant.clone(), relations })
+    /// A copy of a slow shard that runs on another worker than `lease`'s. Whichever ends first counts.
+    pub(super) fn second_copy(&mut self, lease: Lease, now: Duration) -> Option<Offer> {
+        let slow = self.overdue.remove(self.overdue.iter().position(|slow| slow.worker != lease.worker)?);
+        let shard = self.running.get_mut(&slow)?.shard.take()?;
+        let work = Work::Shard(shard.area.clone());
+        let offer = self.hand_out(lease, Task::Shard(shard), work, Strikes::default(), now);
+        self.running.get_mut(&lease)?.shard = None;
+        Some(offer)
     }
 
-    /// Takes in what came of a lease. An error says that it is not what the lease was for.
-    pub(super) fn accept(&mut self, lease: LeaseId, done: Done) -> Result<(), ()> {
-        match (self.leases.get(&lease).ok_or(())?, done, self.plan.clone()) {
-            (Work::Prepare, Done::Planned(plan), _) => {
-                self.progress.ledger = Ledger::new(plan.count);
-                self.plan = Some(Arc::new(plan));
+    /// Takes over a task that a worker began under an earlier stream.
+    pub(super) fn adopt(&mut self, lease: Lease, ticket: &[u8], now: Duration) {
+        let ticket = task::decode::<Ticket>(ticket).ok().filter(|ticket| ticket.plan_hash == self.plan_hash);
+        let work = match ticket.map(|ticket| ticket.work) {
+            Some(Work::Shard(_)) if self.unshrunk.is_some() => Work::Stale,
+            work => work.unwrap_or(Work::Stale),
+        };
+        // Its strikes are dropped: the worker that was taken for dead is alive.
+        match &work {
+            Work::Prepare => drop(self.chores.remove("")),
+            Work::Shard(area) => drop(self.backlog.remove(area)),
+            Work::Shrink { finding, .. } => drop(self.chores.remove(finding)),
+            Work::Stale => {}
+        }
+        self.begin(
+            lease,
+            Running { work, since: now, strikes: Strikes::default(), alone: false, shard: None, trials: None },
+        );
+    }
+
+    /// Takes in what came of a lease, unless it is known already. An error says that it is not what the
+    /// lease was for.
+    pub(super) fn accept(&mut self, lease: Lease, done: Done) -> Result<(), ()> {
+        let running = self.running.get(&lease).ok_or(())?;
+        match (&running.work, done) {
+            (Work::Prepare, Done::Planned(plan)) if self.plan.is_none() => {
+                (self.plan_hash, self.plan) = (hash_of(Some(&plan)), Some(Arc::new(plan)));
+                self.chores.clear();
+                self.record(Change::Planned);
             }
-            (Work::Shard { trials }, Done::Tallied { area, tally, took }, Some(plan)) => {
-                self.progress.ledger.complete(lease, &area, tally).then_some(()).ok_or(())?;
-                self.sizing.observe(
-                    &area,
-                    trials.iter().filter(|&position| area.mutants().contains(position)).count(),
-                    took,
-                );
-                self.settle(&plan);
+            (Work::Shard(leased), Done::Tallied { area, tally, took })
+                if area.volume() > 0 && leased.contains(&area) =>
+            {
+                if let Some(trials) = &running.trials {
+                    let tried = trials.iter().filter(|&position| area.mutants().contains(position)).count();
+                    self.sizing.observe(&area, tried, took);
+                }
+                if self.progress.ledger.awaits(&area) {
+                    self.backlog.remove(&area);
+                    self.record(Change::Tallied { area, tally });
+                }
             }
-            (Work::Shrink(finding), Done::Shrunk(example), _) => {
-                drop(self.progress.shrunk.insert(finding.clone(), example))
+            (Work::Shrink { finding, index }, Done::Shrunk(example)) => {
+                self.finish_shrinking(finding.clone(), *index, example.map(Box::new));
             }
+            (Work::Prepare, Done::Planned(_)) | (Work::Stale, _) => {}
             _ => return Err(()),
         }
-        self.leases.remove(&lease);
+        self.release(lease, Setback::Blameless);
         Ok(())
     }
 
-    /// Makes a lease's work free again. A strike says that the work itself may be at fault.
-    pub(super) fn release(&mut self, lease: LeaseId, strike: bool) {
-        self.leases.remove(&lease);
-        self.progress.ledger.release(lease, strike);
+    fn awaits_shrinking(&self, finding: &str, index: u64) -> bool {
+        self.unshrunk.as_ref().and_then(|unshrunk| unshrunk.get(finding)).is_some_and(|found| found.index == index)
     }
 
-    fn settle(&mut self, plan: &Plan) {
-        while self.progress.ledger.settle_one() {
-            if plan.budget.findings.is_some_and(|most| self.progress.ledger.settled().findings().count() as u64 >= most)
-            {
-                self.end_early("findings");
-            }
+    fn finish_shrinking(&mut self, finding: String, index: u64, example: Option<Box<Example>>) {
+        if self.awaits_shrinking(&finding, index) {
+            self.unshrunk.as_mut().map(|unshrunk| unshrunk.remove(&finding));
+            self.chores.remove(&finding);
+            self.record(Change::Shrunk { finding, example });
         }
+    }
+
+    /// Frees whatever of a lease's work is still undone. Returns false if the campaign cannot go on
+    /// without work that keeps ending workers.
+    pub(super) fn release(&mut self, lease: Lease, setback: Setback) -> bool {
+        let Some(Running { work, strikes, alone, .. }) = self.end(lease) else { return true };
+        let strikes = strikes.after(setback, alone);
+        match work {
+            Work::Prepare if self.plan.is_none() => {
+                // With a clean slate, for if it is resumed.
+                self.chores.insert(String::new(), if strikes.is_convicted() { Strikes::default() } else { strikes });
+                return !strikes.is_convicted();
+            }
+            Work::Shrink { finding, index } if strikes.is_convicted() => self.finish_shrinking(finding, index, None),
+            Work::Shrink { finding, index } if self.awaits_shrinking(&finding, index) => {
+                self.chores.insert(finding, strikes);
+            }
+            // Taken over before this leader had found the same finding, and so perhaps not its witness.
+            Work::Shrink { finding, .. } if self.unshrunk.as_ref().is_some_and(|all| all.contains_key(&finding)) => {
+                self.chores.entry(finding).or_default();
+            }
+            Work::Shard(area) if strikes.is_convicted() && self.progress.ledger.awaits(&area) => {
+                self.record(Change::SetAside(match area.mutants().next() {
+                    Some(position) => Culprit::Mutant(position),
+                    None => Culprit::Group { relation: area.relations.start, index: area.sources.start },
+                }));
+            }
+            Work::Shard(area) => {
+                for part in self.progress.ledger.undone_within(&area) {
+                    self.backlog.add_in_parts(part, strikes, setback);
+                }
+            }
+            Work::Prepare | Work::Shrink { .. } | Work::Stale => {}
+        }
+        true
+    }
+
+    pub(super) fn began(&self, lease: Lease) -> Option<Duration> {
+        Some(self.running.get(&lease)?.since)
     }
 
     pub(super) fn spend(&mut self, time: Duration) {
-        let Some(plan) = self.plan.as_ref().filter(|_| !self.leases.is_empty()) else { return };
+        let Some(plan) = self.plan.as_ref().filter(|_| !self.running.is_empty()) else { return };
         self.progress.busy += time;
-        if plan.budget.time.is_some_and(|most| self.progress.busy >= most) {
-            self.end_early("time");
+        if self.unshrunk.is_none() && plan.budget.time.is_some_and(|most| self.progress.busy >= most) {
+            self.record(Change::OutOfTime);
         }
     }
 
-    fn end_early(&mut self, budget: &str) {
-        if !self.progress.ledger.is_complete() {
-            self.progress.ledger.cut();
-            self.progress.ended_by = Some(budget.into());
-        }
-    }
-
-    /// Whether shards are still running for indices that a budget has dropped.
+    /// Whether shards are still running that a budget has dropped, or another copy has done.
     pub(super) fn has_useless_leases(&self) -> bool {
-        self.progress.ledger.is_complete() && self.leases.values().any(|work| matches!(work, Work::Shard { .. }))
+        self.unshrunk.is_some() && self.running.values().any(|running| matches!(running.work, Work::Shard(_)))
+    }
+
+    pub(super) fn has_suspects(&self) -> bool {
+        self.backlog.has_suspects() || self.running.values().any(|running| running.strikes.is_suspect())
     }
 
     pub(super) fn is_done(&self) -> bool {
-        let Progress { ledger, shrunk, .. } = &self.progress;
-        self.plan.is_some()
-            && ledger.is_complete()
-            && ledger.settled().findings().all(|found| shrunk.contains_key(found.id))
+        self.unshrunk.as_ref().is_some_and(BTreeMap::is_empty)
     }
 }

@@ -1,6 +1,7 @@
 //! What has been done of a campaign and what has not, kept so that each group counts exactly once.
 //!
-//! An area leaves the ledger in the same step as its tally enters it, so any snapshot is consistent.
+//! A tally enters only if all of its area is still undone, and the area leaves in the same step. That
+//! one rule covers repeated messages, second copies of slow shards, and work from before a failover.
 //!
 //! The index axis is cut into stripes. A stripe is settled once it and all before it are done on every
 //! variant, and a budget keeps only what is settled. Without a budget there is just one stripe.
@@ -13,7 +14,7 @@ use morphgrid_engine::tally::{Counts, Tally};
 use morphgrid_engine::task::Plan;
 use serde::{Deserialize, Serialize};
 
-use super::LeaseId;
+use super::region::Region;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Ledger {
@@ -29,26 +30,17 @@ pub(crate) struct Ledger {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Stripe {
     end: u64,
-    undone: Vec<Piece>,
+    undone: Region,
     tally: Tally,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Piece {
-    pub area: Area,
-    /// How often work on it has failed.
-    #[serde(skip)]
-    pub strikes: u32,
-    /// Leases die with the process, so after a restart every piece is free.
-    #[serde(skip)]
-    lease: Option<LeaseId>,
-}
-
-/// Where a free piece is. It holds only until the ledger changes.
-#[derive(Clone, Copy)]
-pub(super) struct Spot {
-    stripe: usize,
-    piece: usize,
+/// All the work on some indices: on the original, and on the mutants.
+pub(super) fn areas_of(sources: Range<u64>, plan: &Plan) -> [Area; 2] {
+    [0..1, 1..1 + plan.mutants().len() as u64].map(|variants| Area {
+        relations: 0..plan.relation_slots(),
+        sources: sources.clone(),
+        variants,
+    })
 }
 
 impl Ledger {
@@ -61,74 +53,55 @@ impl Ledger {
         self.stripes.back().map_or(self.settled_to, |last| last.end)..self.count
     }
 
-    pub(super) fn open_stripe(&mut self, length: u64, plan: &Plan) {
-        let unopened = self.unopened();
-        let sources = unopened.start..unopened.end.min(unopened.start.saturating_add(length));
-        let areas = [0..1, 1..1 + plan.mutants().len() as u64].map(|variants| Area {
-            relations: 0..plan.relation_slots(),
-            sources: sources.clone(),
-            variants,
-        });
-        let undone = areas
-            .into_iter()
-            .filter(|area| area.volume() > 0)
-            .map(|area| Piece { area, strikes: 0, lease: None })
-            .collect();
-        self.stripes.push_back(Stripe { end: sources.end, undone, tally: Tally::default() });
+    pub(super) fn open_stripe(&mut self, end: u64, undone: Region) {
+        self.stripes.push_back(Stripe { end, undone, tally: Tally::default() });
     }
 
-    /// The free piece to do next: the original before mutants, low indices first, and last of all what
-    /// has failed before, so that it cannot hold up the rest.
-    pub(super) fn next_free(&self) -> Option<(Spot, &Piece)> {
-        self.stripes.iter().enumerate().find_map(|(stripe, Stripe { undone, .. })| {
-            let free = undone.iter().enumerate().filter(|(_, piece)| piece.lease.is_none());
-            let (piece, found) = free.min_by_key(|(_, Piece { area, strikes, .. })| {
-                (*strikes, !area.is_original(), area.sources.start, area.variants.start)
-            })?;
-            Some((Spot { stripe, piece }, found))
+    fn position(&self, index: u64) -> usize {
+        self.stripes.partition_point(|stripe| stripe.end <= index)
+    }
+
+    /// Where the stripe that holds `index` ends.
+    pub(super) fn stripe_end(&self, index: u64) -> u64 {
+        self.stripes.get(self.position(index)).map_or(self.count, |stripe| stripe.end)
+    }
+
+    /// Whether a tally of `area` can be counted.
+    pub(crate) fn awaits(&self, area: &Area) -> bool {
+        self.stripes.get(self.position(area.sources.start)).is_some_and(|stripe| {
+            #[cfg(test)]
+            if crate::simulator::Sabotage::NoDuplicateCheck.is_on() {
+                return true;
+            }
+            stripe.undone.covers(area)
         })
     }
 
-    /// Leases `part` of the piece at `spot`, and leaves the rest of it free.
-    pub(super) fn lease(&mut self, spot: Spot, part: Area, lease: LeaseId) {
-        let undone = &mut self.stripes[spot.stripe].undone;
-        let Piece { area, strikes, .. } = undone.swap_remove(spot.piece);
-        undone.extend(area.without(&part).into_iter().map(|area| Piece { area, strikes, lease: None }));
-        undone.push(Piece { area: part, strikes, lease: Some(lease) });
+    pub(crate) fn undone_within(&self, area: &Area) -> Vec<Area> {
+        let last = (self.position(area.sources.end) + 1).min(self.stripes.len());
+        let stripes = self.stripes.range(self.position(area.sources.start).min(last)..last);
+        stripes.flat_map(|stripe| stripe.undone.within(area)).collect()
     }
 
-    /// Drops a piece in which nothing is left to find out.
-    pub(super) fn waive(&mut self, spot: Spot) {
-        self.stripes[spot.stripe].undone.swap_remove(spot.piece);
-    }
-
-    fn leased(&mut self, lease: LeaseId) -> Option<(&mut Stripe, usize)> {
-        self.stripes.iter_mut().find_map(|stripe| {
-            stripe.undone.iter().position(|piece| piece.lease == Some(lease)).map(|piece| (stripe, piece))
-        })
-    }
-
-    pub(super) fn release(&mut self, lease: LeaseId, strike: bool) {
-        if let Some((stripe, piece)) = self.leased(lease) {
-            stripe.undone[piece].lease = None;
-            stripe.undone[piece].strikes += u32::from(strike);
-        }
-    }
-
-    /// Counts `done`, and frees the rest of its lease. False, and no change, if it is no part of that.
-    pub(super) fn complete(&mut self, lease: LeaseId, done: &Area, mut tally: Tally) -> bool {
-        let Some((stripe, piece)) =
-            self.leased(lease).filter(|(stripe, piece)| done.volume() > 0 && stripe.undone[*piece].area.contains(done))
-        else {
-            return false;
-        };
-        let Piece { area, strikes, .. } = stripe.undone.swap_remove(piece);
-        stripe.undone.extend(area.without(done).into_iter().map(|area| Piece { area, strikes, lease: None }));
+    /// Takes an awaited area out, and its tally in.
+    pub(super) fn complete(&mut self, area: &Area, mut tally: Tally) {
+        let position = self.position(area.sources.start);
+        let Some(stripe) = self.stripes.get_mut(position) else { return };
+        stripe.undone.remove(area);
         // Calls were made even if a budget later drops their groups.
-        let executions = std::mem::take(&mut tally.executions);
+        self.settled.executions.merge(std::mem::take(&mut tally.executions));
         stripe.tally.merge(tally);
-        self.settled.executions.merge(executions);
-        true
+        // Or else one slow shard would leave a growing queue of done stripes behind it.
+        for later in [position + 1, position].into_iter().filter(|&later| later > 1) {
+            let is_done = |position| self.stripes.get(position).is_some_and(|at: &Stripe| at.undone.is_empty());
+            if is_done(later - 1)
+                && is_done(later)
+                && let Some(Stripe { end, tally, .. }) = self.stripes.remove(later)
+            {
+                self.stripes[later - 1].end = end;
+                self.stripes[later - 1].tally.merge(tally);
+            }
+        }
     }
 
     /// Settles the first stripe, if it is done.
@@ -177,7 +150,7 @@ impl Ledger {
         killed.map(|(position, _)| position).collect::<BTreeSet<_>>().len()
     }
 
-    pub(super) fn undone(&self) -> impl Iterator<Item = &Area> {
-        self.stripes.iter().flat_map(|stripe| &stripe.undone).map(|piece| &piece.area)
+    pub(super) fn undone(&self) -> impl Iterator<Item = Area> {
+        self.stripes.iter().flat_map(|stripe| stripe.undone.areas())
     }
 }

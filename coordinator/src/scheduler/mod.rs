@@ -1,308 +1,408 @@
 //! The scheduler, as a state machine without I/O: events and the time go in, and commands come out.
 
+mod backlog;
+mod carving;
+mod commit;
 mod job;
 mod ledger;
+mod placement;
+mod progress;
+mod region;
+mod shares;
 mod sizing;
 #[cfg(test)]
 mod tests;
 mod view;
+mod worker;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
+use morphgrid_engine::campaign::Resources;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::task::{Done, Order};
-use morphgrid_proto::v1::{Status, Worker as WorkerStatus};
-use morphgrid_report::{Report, State};
+use morphgrid_proto::v1::Status;
+use morphgrid_proto::worker::v1::Holding;
+use morphgrid_report::State;
 
-pub(crate) use job::{Head, Job, Progress};
+pub(crate) use commit::{Batch, Update, Written};
+pub(crate) use job::Job;
+pub(crate) use progress::{Change, Head, Progress};
 
+use backlog::Setback;
+use shares::Shares;
+use worker::{Room, Setbacks, Worker};
+
+/// One stream of one worker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct WorkerId(pub u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct LeaseId(pub u64);
+pub(crate) struct Lease {
+    pub worker: WorkerId,
+    pub number: u64,
+}
 
 /// A campaign fails after this many rounds of failure with no success between them.
 const MAX_FAILED_ROUNDS: u32 = 6;
-const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+/// Each culprit costs several workers, so a campaign that is full of them is stopped.
+const MAX_SET_ASIDE: usize = 20;
 
 #[derive(Debug)]
 pub(crate) enum Command {
-    Assign { lease: LeaseId, campaign: String, order: Order },
-    Recall { campaign: String, keep_files: bool },
+    Assign { lease: u64, campaign: String, order: Box<Order>, ticket: Vec<u8> },
+    Recall { campaign: String, keep_files: bool, before: u64 },
+    Receipt(Vec<u64>),
 }
 
-struct Worker {
-    name: String,
-    jobs: u32,
-    running: u32,
-    tasks_done: u64,
-    /// The campaigns that it has been given work of, and so holds files and processes for.
-    holds: BTreeMap<String, Setbacks>,
-}
-
-struct Lease {
-    worker: WorkerId,
-    campaign: String,
-    since: Duration,
-}
-
-/// Failures in a row. Those of tasks that were running at the same time count as one round.
+/// What a worker says as it joins.
 #[derive(Default)]
-struct Setbacks {
-    rounds: u32,
-    last: Option<(Duration, String)>,
+pub(crate) struct Arrival {
+    pub name: String,
+    pub offers: Resources,
+    pub holdings: Vec<Holding>,
+    pub campaigns: Vec<String>,
+    pub next_lease: u64,
 }
 
-impl Setbacks {
-    fn note(&mut self, task_began: Duration, now: Duration, why: &Halt) {
-        self.rounds += u32::from(self.last.as_ref().is_none_or(|(at, _)| *at <= task_began));
-        self.last = Some((now, why.to_string()));
-    }
+#[derive(Default)]
+pub(crate) struct Settings {
+    pub submitter_weights: BTreeMap<String, u32>,
+    pub has_cache: bool,
+    /// Nothing is handed out before this, so that workers can first say what they hold.
+    pub opens_at: Duration,
+}
 
-    fn allow_a_try(&self, now: Duration) -> bool {
-        self.last
-            .as_ref()
-            .is_none_or(|(at, _)| now >= *at + (FIRST_BACKOFF * (1 << self.rounds.min(16))).min(LONGEST_BACKOFF))
-    }
+/// A campaign in the state `running`.
+struct Active {
+    setbacks: Setbacks,
+    /// How many of its tasks the workers could run at once.
+    slots: u64,
+    set_aside_at_start: usize,
 }
 
 #[derive(Default)]
 pub(crate) struct Scheduler {
+    settings: Settings,
     now: Duration,
-    next_id: u64,
     jobs: BTreeMap<String, Job>,
-    /// The campaigns in the state `running`.
-    active: BTreeMap<String, Setbacks>,
+    /// The campaigns that can never go on, and whose results are left in the store.
+    archive: BTreeMap<String, Status>,
+    active: BTreeMap<String, Active>,
+    shares: Shares,
     workers: BTreeMap<WorkerId, Worker>,
-    leases: BTreeMap<LeaseId, Lease>,
+    /// The workers that take work.
+    idle: BTreeSet<WorkerId>,
+    cores: u64,
+    last_worker: u64,
     commands: VecDeque<(WorkerId, Command)>,
-    unsaved: BTreeSet<String>,
-    /// Goes up whenever a campaign changes state.
+    pending: commit::Pending,
+    /// Goes up whenever a campaign's state changes, or is stored.
     epoch: u64,
 }
 
 impl Scheduler {
-    /// Adds a new campaign, or one from the store.
-    pub(crate) fn add(&mut self, id: String, job: Job) {
-        if job.progress.state == State::Running {
-            self.active.insert(id.clone(), Setbacks::default());
+    pub(crate) fn new(settings: Settings) -> Self {
+        Self { shares: Shares::new(settings.submitter_weights.clone()), settings, ..Self::default() }
+    }
+
+    /// Adds a campaign as the store has it.
+    pub(crate) fn add(&mut self, id: &str, job: Job) {
+        let is_running = job.progress.state == State::Running;
+        self.jobs.insert(id.into(), job);
+        if is_running {
+            self.activate(id);
         }
-        self.jobs.insert(id, job);
+    }
+
+    pub(crate) fn add_to_archive(&mut self, status: Status) {
+        self.archive.insert(status.id.clone(), status);
+    }
+
+    pub(crate) fn handle_submit(&mut self, id: &str, head: Head) {
+        self.add(id, Job::new(head, None, Progress::default()));
+        self.pending.note(id);
     }
 
     /// Sets the time, which counts from any fixed moment. It comes before each event.
     pub(crate) fn handle_time(&mut self, now: Duration) {
         let passed = now.saturating_sub(std::mem::replace(&mut self.now, now));
-        for (_, job) in self.jobs.iter_mut().filter(|(_, job)| job.running() > 0) {
-            job.spend(passed);
+        self.shares.spend(passed.as_secs_f64());
+        for id in self.active.keys() {
+            self.jobs.get_mut(id).into_iter().for_each(|job| job.spend(passed));
         }
     }
 
-    pub(crate) fn handle_join(&mut self, name: String, jobs: u32) -> WorkerId {
-        let id = WorkerId(self.fresh_id());
-        self.workers.insert(id, Worker { name, jobs, running: 0, tasks_done: 0, holds: BTreeMap::new() });
+    /// For what need not be looked at after every event.
+    pub(crate) fn handle_tick(&mut self) {
+        for id in self.active.keys().filter(|_| !self.idle.is_empty()) {
+            self.jobs.get_mut(id).into_iter().for_each(|job| job.find_overdue(self.now));
+        }
+    }
+
+    pub(crate) fn handle_join(&mut self, arrival: Arrival) -> WorkerId {
+        let Arrival { name, offers, holdings, campaigns, next_lease } = arrival;
+        self.last_worker += 1;
+        let (id, mut worker) = (WorkerId(self.last_worker), Worker::new(name, offers, next_lease));
+        let mut known: BTreeSet<_> = campaigns.into_iter().collect();
+        known.extend(holdings.iter().map(|holding| holding.campaign.clone()));
+        for campaign in known {
+            let state = self.jobs.get(&campaign).map(|job| job.progress.state);
+            if matches!(state, Some(State::Running | State::Paused)) {
+                worker.holds.insert(campaign.clone(), Setbacks::default());
+            }
+            if state != Some(State::Running) {
+                let keep_files = state == Some(State::Paused);
+                self.commands.push_back((id, Command::Recall { campaign, keep_files, before: next_lease }));
+            }
+        }
+        self.count_capacity(&worker, 1);
+        self.workers.insert(id, worker);
+        for Holding { lease, campaign, ticket } in holdings {
+            let lease = Lease { worker: id, number: lease };
+            if let Some(job) = self.jobs.get_mut(&campaign).filter(|_| self.active.contains_key(&campaign)) {
+                job.adopt(lease, &ticket, self.now);
+                self.occupy(lease, &campaign);
+            }
+        }
+        self.look_at(id);
         id
     }
 
-    /// The one path for every way of losing a worker. It says nothing against the work.
-    pub(crate) fn handle_loss(&mut self, worker: WorkerId) {
-        self.release_where(|lease| lease.worker == worker);
-        self.workers.remove(&worker);
+    pub(crate) fn handle_leaving(&mut self, id: WorkerId) {
+        let Some(worker) = self.workers.get_mut(&id) else { return };
+        worker.is_leaving = true;
+        if let Some(number) = worker.isolation.as_ref().filter(|it| it.unsent.is_some()).map(|it| it.lease) {
+            self.release(Lease { worker: id, number }, Setback::Blameless);
+        }
+        self.look_at(id);
     }
 
-    /// An outcome counts only while its lease is live, which is what makes work count once.
-    pub(crate) fn handle_outcome(&mut self, from: WorkerId, id: LeaseId, outcome: Result<Done, Halt>) {
-        if self.leases.get(&id).is_none_or(|lease| lease.worker != from) {
-            return;
+    /// The one path for every way of losing a worker.
+    pub(crate) fn handle_loss(&mut self, id: WorkerId) {
+        let Some(worker) = self.workers.get_mut(&id) else { return };
+        let unsent = worker.isolation.take().filter(|it| it.unsent.is_some()).map(|it| it.lease);
+        let has_left = std::mem::replace(&mut worker.is_leaving, true);
+        for number in worker.leases.keys().copied().collect::<Vec<_>>() {
+            let setback = if has_left || unsent == Some(number) { Setback::Blameless } else { Setback::Death };
+            self.release(Lease { worker: id, number }, setback);
         }
-        let Some(Lease { campaign, since, .. }) = self.leases.remove(&id) else { return };
-        let (Some(job), Some(worker), Some(setbacks)) =
-            (self.jobs.get_mut(&campaign), self.workers.get_mut(&from), self.active.get_mut(&campaign))
+        self.idle.remove(&id);
+        self.workers.remove(&id).inspect(|worker| self.count_capacity(worker, -1));
+    }
+
+    pub(crate) fn handle_outcome(&mut self, lease: Lease, outcome: Result<Done, Halt>) {
+        self.pending.owe_receipt(lease);
+        let Some(campaign) =
+            self.workers.get(&lease.worker).and_then(|worker| worker.leases.get(&lease.number)).cloned()
         else {
             return;
         };
-        worker.running -= 1;
+        let (Some(job), Some(worker), Some(Active { setbacks, .. })) =
+            (self.jobs.get_mut(&campaign), self.workers.get_mut(&lease.worker), self.active.get_mut(&campaign))
+        else {
+            return;
+        };
         let own_setbacks = worker.holds.entry(campaign.clone()).or_default();
-        match outcome.and_then(|done| {
-            job.accept(id, done).map_err(|()| Halt::Machine("a worker answered another task than it was given".into()))
-        }) {
+        let another_task = |()| Halt::Machine("a worker answered another task than it was given".into());
+        let halt = match outcome.and_then(|done| job.accept(lease, done).map_err(another_task)) {
             Ok(()) => {
                 worker.tasks_done += 1;
                 (*setbacks, *own_setbacks) = Default::default();
-                self.unsaved.insert(campaign);
+                return drop(self.vacate(lease));
             }
-            Err(halt) => {
-                job.release(id, true);
-                own_setbacks.note(since, self.now, &halt);
-                setbacks.note(since, self.now, &halt);
-                // Some targets show that they cannot start only at their first call. Where just one
-                // worker of several says so, that worker is the likelier fault.
-                let all_agree = || {
-                    self.workers.values().all(|worker| worker.holds.get(&campaign).is_some_and(|own| own.rounds > 0))
-                };
-                if matches!(halt, Halt::Unusable(_))
-                    && (job.plan.is_none() || job.progress.ledger.groups().total() == 0 && all_agree())
-                {
-                    self.set_state(&campaign, State::Invalid, Some(halt.to_string()));
-                } else if setbacks.rounds >= MAX_FAILED_ROUNDS && job.running() == 0 {
-                    self.set_state(&campaign, State::Failed, Some(halt.to_string()));
-                }
-            }
+            // The signal that ends a worker may have reached its targets as well.
+            Err(_) if worker.is_leaving => return self.release(lease, Setback::Blameless),
+            Err(halt) => halt,
+        };
+        let began = job.began(lease).unwrap_or_default();
+        own_setbacks.note(began, self.now, &halt);
+        setbacks.note(began, self.now, &halt);
+        self.release(lease, Setback::Failure);
+        self.judge_failure(&campaign, &halt);
+    }
+
+    fn judge_failure(&mut self, campaign: &str, halt: &Halt) {
+        let (job, Some(active)) = (&self.jobs[campaign], self.active.get(campaign)) else { return };
+        // Some targets show that they cannot start only at their first call. Where just one worker of
+        // several says so, that worker is the likelier fault.
+        let all_agree = || {
+            let mut able = self.workers.values().filter(|worker| worker.offers.suffice_for(&job.head.resources));
+            able.all(|worker| worker.holds.get(campaign).is_some_and(|own| own.rounds > 0))
+        };
+        if matches!(halt, Halt::Unusable(_))
+            && (job.plan.is_none() || job.progress.ledger.groups().total() == 0 && all_agree())
+        {
+            self.set_state(campaign, State::Invalid, Some(halt.to_string()));
+        } else if active.setbacks.rounds >= MAX_FAILED_ROUNDS && job.running() == 0 {
+            self.set_state(campaign, State::Failed, Some(halt.to_string()));
         }
     }
 
     /// Moves a campaign to `wanted`, or says why not.
     pub(crate) fn handle_steer(&mut self, id: &str, wanted: State) -> Result<(), String> {
-        match self.jobs.get(id).map(|job| job.progress.state) {
-            Some(state) if state == wanted => Ok(()),
-            Some(state) if state.can_go_on() => {
+        let ended = |state: &str| match state == wanted.name() {
+            true => Ok(()),
+            false => Err(format!("campaign {id} has already ended: it is {state}")),
+        };
+        match (self.jobs.get(id).map(|job| job.progress.state), self.archive.get(id)) {
+            (Some(state), _) if state != wanted && state.can_go_on() => {
                 self.set_state(id, wanted, None);
                 Ok(())
             }
-            Some(state) => Err(format!("campaign {id} has already ended: it is {}", state.name())),
-            None => Err(format!("there is no campaign {id}")),
+            (Some(state), _) => ended(state.name()),
+            (None, Some(status)) if status.state == State::Failed.name() => Err(status.message.clone()),
+            (None, Some(status)) => ended(&status.state),
+            (None, None) => Err(format!("there is no campaign {id}")),
         }
+    }
+
+    /// Ends a campaign whose only coordinator is going. One that has ended by itself is shown so, stored or not.
+    pub(crate) fn handle_abandon(&mut self, id: &str, state: State, error: Option<String>) {
+        if self.jobs.get(id).is_some_and(|job| !job.progress.state.has_ended()) {
+            self.set_state(id, state, error);
+        }
+        self.jobs.get_mut(id).into_iter().for_each(|job| job.stored_state = job.progress.state);
+    }
+
+    pub(crate) fn handle_delete(&mut self, id: &str) -> Result<(), String> {
+        if let Some(state) = self.jobs.get(id).map(|job| job.progress.state).filter(|state| !state.has_ended()) {
+            return Err(format!("campaign {id} is {}; cancel it first", state.name()));
+        }
+        self.jobs.remove(id);
+        self.archive.remove(id);
+        self.pending.note_deletion(id);
+        Ok(())
     }
 
     /// Brings campaigns up to date and fills free cores. Returns what the workers are to be told.
     pub(crate) fn poll_commands(&mut self) -> VecDeque<(WorkerId, Command)> {
         self.review();
-        let slots = self.workers.values().map(|worker| u64::from(worker.jobs)).sum();
-        let mut idle: Vec<_> =
-            self.workers.iter().filter(|(_, worker)| worker.running < worker.jobs).map(|(id, _)| *id).collect();
-        // A task to each in turn, so that a short campaign is spread over machines.
-        while !idle.is_empty() {
-            idle.retain(|&worker| self.assign(worker, slots));
-        }
+        self.fill();
         // Looking for a task may have shown that none is left.
-        self.review();
+        if self.review() {
+            self.fill();
+        }
         std::mem::take(&mut self.commands)
     }
 
-    fn review(&mut self) {
-        for id in self.active.keys().cloned().collect::<Vec<_>>() {
-            if self.jobs[&id].is_done() {
-                self.set_state(&id, State::Finished, None);
-            } else if self.jobs[&id].has_useless_leases() {
-                self.recall(&id, true);
-            }
+    /// Returns whether that freed anything.
+    fn review(&mut self) -> bool {
+        let is_due = |id: &&String| self.jobs[*id].is_done() || self.jobs[*id].has_useless_leases();
+        let due: Vec<_> = self.active.keys().filter(is_due).cloned().collect();
+        for id in &due {
+            if self.jobs[id].is_done() { self.set_state(id, State::Finished, None) } else { self.recall(id, true) }
         }
+        !due.is_empty()
     }
 
-    /// Gives the worker one task, from the campaign that has the fewest running.
-    fn assign(&mut self, id: WorkerId, slots: u64) -> bool {
-        let lease = LeaseId(self.fresh_id());
-        let Some(worker) = self.workers.get_mut(&id).filter(|worker| worker.running < worker.jobs) else {
-            return false;
-        };
-        let mut candidates: Vec<_> = self
-            .active
-            .keys()
-            .filter(|&campaign| worker.holds.get(campaign).is_none_or(|own| own.allow_a_try(self.now)))
-            .collect();
-        candidates.sort_by_key(|&campaign| (self.jobs[campaign].running(), self.jobs[campaign].progress.busy));
-        for campaign in candidates {
-            let Some(job) = self.jobs.get_mut(campaign) else { continue };
-            let Some(task) = job.next_task(lease, slots) else { continue };
-            worker.running += 1;
-            worker.holds.entry(campaign.clone()).or_default();
-            self.leases.insert(lease, Lease { worker: id, campaign: campaign.clone(), since: self.now });
-            let order = Order {
-                task,
-                packages: job.plan.as_ref().map(|plan| plan.packages.clone()),
-                resources: Default::default(),
-                cache_from: None,
-            };
-            self.commands.push_back((id, Command::Assign { lease, campaign: campaign.clone(), order }));
-            return true;
-        }
-        false
+    fn is_held_back(&self) -> bool {
+        self.now < self.settings.opens_at || self.pending.trouble().is_some()
+    }
+
+    fn activate(&mut self, id: &str) {
+        let Job { head, progress, .. } = &self.jobs[id];
+        let slots = self.workers.values().map(|worker| worker.slots_for(&head.resources)).sum();
+        self.shares.open(&head.submitter, id, head.weight);
+        let active = Active { setbacks: Setbacks::default(), slots, set_aside_at_start: progress.set_aside.len() };
+        self.active.insert(id.into(), active);
     }
 
     fn set_state(&mut self, id: &str, state: State, error: Option<String>) {
         if state == State::Running {
-            self.active.insert(id.into(), Setbacks::default());
+            self.activate(id);
         } else {
-            self.active.remove(id);
             self.recall(id, state == State::Paused);
+            self.active.remove(id);
+            self.shares.close(&self.jobs[id].head.submitter, id);
         }
         if let Some(job) = self.jobs.get_mut(id) {
-            (job.progress.state, job.progress.error) = (state, error);
+            job.record(Change::Became { state, error });
         }
-        self.unsaved.insert(id.into());
+        self.pending.note(id);
         self.epoch += 1;
     }
 
     fn recall(&mut self, campaign: &str, keep_files: bool) {
-        self.release_where(|lease| lease.campaign == campaign);
+        // A suspect goes first, or freeing a worker for it would send it out only to call it back.
+        let mut leases = self.jobs[campaign].leases();
+        leases.sort_by_key(|lease| {
+            self.workers[&lease.worker].isolation.as_ref().is_none_or(|it| it.lease != lease.number)
+        });
+        leases.into_iter().for_each(|lease| self.release(lease, Setback::Blameless));
         for (&id, worker) in self.workers.iter_mut().filter(|(_, worker)| worker.holds.contains_key(campaign)) {
-            self.commands.push_back((id, Command::Recall { campaign: campaign.into(), keep_files }));
+            let recall = Command::Recall { campaign: campaign.into(), keep_files, before: worker.next_lease };
+            self.commands.push_back((id, recall));
             if !keep_files {
                 worker.holds.remove(campaign);
             }
         }
     }
 
-    fn release_where(&mut self, is_void: impl Fn(&Lease) -> bool) {
-        for (id, lease) in self.leases.extract_if(.., |_, lease| is_void(lease)) {
-            self.jobs.entry(lease.campaign).and_modify(|job| job.release(id, false));
-            self.workers.entry(lease.worker).and_modify(|worker| worker.running -= 1);
-        }
+    /// Ends a lease whose work is not done.
+    fn release(&mut self, lease: Lease, setback: Setback) {
+        let Some(campaign) = self.vacate(lease) else { return };
+        let (Some(job), Some(active)) = (self.jobs.get_mut(&campaign), self.active.get(&campaign)) else { return };
+        let error = if !job.release(lease, setback) {
+            "preparing it keeps ending the workers that try; does its build use up their memory?".to_owned()
+        } else if setback == Setback::Death && job.progress.set_aside.len() >= active.set_aside_at_start + MAX_SET_ASIDE
+        {
+            format!("it was stopped after {MAX_SET_ASIDE} of its groups or mutants each kept ending workers")
+        } else {
+            return;
+        };
+        self.set_state(&campaign, State::Failed, Some(error));
     }
 
-    fn fresh_id(&mut self) -> u64 {
-        self.next_id += 1;
-        self.next_id
+    fn occupy(&mut self, lease: Lease, campaign: &str) {
+        let (head, Some(worker)) = (&self.jobs[campaign].head, self.workers.get_mut(&lease.worker)) else { return };
+        worker.leases.insert(lease.number, campaign.into());
+        worker.next_lease = worker.next_lease.max(lease.number + 1);
+        worker.free = worker.free.plus(-1, Room::of(&head.resources));
+        if !worker.holds.contains_key(campaign) {
+            worker.holds.insert(campaign.into(), Setbacks::default());
+        }
+        self.shares.shift(&head.submitter, campaign, head.resources.cpus.into());
+        self.look_at(lease.worker);
+    }
+
+    /// Gives a lease's room back to its worker, and returns its campaign.
+    fn vacate(&mut self, lease: Lease) -> Option<String> {
+        let worker = self.workers.get_mut(&lease.worker)?;
+        let campaign = worker.leases.remove(&lease.number)?;
+        let head = &self.jobs[&campaign].head;
+        worker.free = worker.free.plus(1, Room::of(&head.resources));
+        worker.isolation.take_if(|isolation| isolation.lease == lease.number);
+        self.shares.shift(&head.submitter, &campaign, -f64::from(head.resources.cpus));
+        self.look_at(lease.worker);
+        Some(campaign)
+    }
+
+    /// Follows any change in what a worker holds.
+    fn look_at(&mut self, id: WorkerId) {
+        let Some(worker) = self.workers.get_mut(&id) else { return };
+        if let Some(isolation) = worker.isolation.as_mut().filter(|_| worker.leases.len() == 1) {
+            self.commands.extend(isolation.unsent.take().map(|command| (id, command)));
+        }
+        if worker.takes_work() {
+            self.idle.insert(id)
+        } else {
+            self.idle.remove(&id)
+        };
+    }
+
+    fn count_capacity(&mut self, worker: &Worker, sign: i64) {
+        self.cores = self.cores.saturating_add_signed(sign * i64::from(worker.offers.cpus));
+        for (id, Active { slots, .. }) in &mut self.active {
+            *slots = slots.saturating_add_signed(sign * worker.slots_for(&self.jobs[id].head.resources) as i64);
+        }
     }
 
     pub(crate) fn epoch(&self) -> u64 {
         self.epoch
     }
 
-    /// The campaigns that changed since this was last called.
-    pub(crate) fn take_unsaved(&mut self) -> BTreeSet<String> {
-        std::mem::take(&mut self.unsaved)
-    }
-
-    pub(crate) fn mark_unsaved(&mut self, id: String) {
-        self.unsaved.insert(id);
-    }
-
     pub(crate) fn job(&self, id: &str) -> Option<&Job> {
         self.jobs.get(id)
-    }
-
-    pub(crate) fn status(&self, id: &str) -> Option<Status> {
-        let waiting = self.active.get(id).and_then(|setbacks| match &setbacks.last {
-            _ if self.workers.is_empty() => Some("waiting for a worker: none is connected".to_owned()),
-            Some((_, why)) => Some(format!("trying again after a failure: {why}")),
-            None => None,
-        });
-        Some(self.jobs.get(id)?.status(id, waiting))
-    }
-
-    /// Oldest first.
-    pub(crate) fn statuses(&self) -> Vec<Status> {
-        let mut all: Vec<_> = self.jobs.keys().filter_map(|id| self.status(id)).collect();
-        all.sort_by_key(|status| status.submitted_at);
-        all
-    }
-
-    pub(crate) fn report(&self, id: &str) -> Option<Report> {
-        Some(self.jobs.get(id)?.report(id))
-    }
-
-    pub(crate) fn workers(&self) -> Vec<WorkerStatus> {
-        let status = |(id, worker): (&WorkerId, &Worker)| WorkerStatus {
-            id: id.0,
-            name: worker.name.clone(),
-            jobs: worker.jobs,
-            running: worker.running,
-            tasks_done: worker.tasks_done,
-        };
-        self.workers.iter().map(status).collect()
     }
 }

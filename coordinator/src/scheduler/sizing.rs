@@ -6,9 +6,38 @@ use morphgrid_engine::area::{Area, length};
 
 /// Long enough that handing it out costs nothing, and short enough to lose without regret.
 const SHARD_SECONDS: f64 = 0.5;
-/// Shards shrink toward the end so that all workers finish together, but not below this.
-const SHORTEST_SECONDS: f64 = 0.02;
-pub(super) const PATIENCE: Duration = Duration::from_secs(1);
+/// Shards shrink toward the end so that all workers finish together, but not below this part of their length.
+const SHORTEST_PART: f64 = 0.04;
+/// In a cluster large enough to finish more, shards grow longer, and so the coordinator's load stays level.
+const MOST_SHARDS_A_SECOND: f64 = 2_000.0;
+
+/// A call takes at least this long before a trip to the cache pays.
+const CACHE_FROM: Duration = Duration::from_millis(2);
+/// Each core raises that by this much, which keeps the whole cluster to 5,000 look-ups a second.
+const CACHE_FROM_FOR_EACH_CORE: Duration = Duration::from_micros(200);
+
+/// The part of the cluster that a campaign can use.
+#[derive(Clone, Copy)]
+pub(super) struct Scale {
+    /// How many of its tasks can run at once.
+    pub slots: u64,
+    /// Of the whole cluster.
+    pub cores: u64,
+}
+
+impl Scale {
+    pub(super) fn shard_seconds(self) -> f64 {
+        SHARD_SECONDS.max(self.cores as f64 / MOST_SHARDS_A_SECOND)
+    }
+
+    pub(super) fn patience(self) -> Duration {
+        Duration::from_secs_f64(2.0 * self.shard_seconds())
+    }
+
+    pub(super) fn cache_from(self) -> Duration {
+        CACHE_FROM.max(CACHE_FROM_FOR_EACH_CORE * self.cores as u32)
+    }
+}
 
 /// Splitting by relation runs a source again for each part, so it takes an index this slow.
 const SLOW_INDEX_SECONDS: f64 = 30.0;
@@ -31,6 +60,10 @@ impl Rate {
     fn observe(&mut self, units: u64, took: Duration) {
         self.seconds = self.seconds / 2.0 + took.as_secs_f64();
         self.units = self.units / 2.0 + units as f64;
+    }
+
+    fn seconds_for(&self, units: u64) -> Option<f64> {
+        (self.units > 0.0).then(|| units as f64 * self.seconds / self.units)
     }
 
     /// How many items of `each` units fit in `seconds`; at least one.
@@ -56,17 +89,27 @@ impl Sizing {
         }
     }
 
-    /// The indices for a shard on the original, where `left` are still to do on `slots` cores.
-    pub(super) fn indices(&self, relations: u64, left: u64, slots: u64) -> u64 {
-        let fair = left.div_ceil(2 * slots).max(self.groups.fitting(SHORTEST_SECONDS, relations).unwrap_or(1));
-        self.groups.fitting(SHARD_SECONDS, relations).unwrap_or(FIRST_INDICES).min(fair)
+    /// How long a shard should take, once that is known.
+    pub(super) fn expected_seconds(&self, area: &Area, trials: usize) -> Option<f64> {
+        let on_the_original = self.groups.seconds_for(length(&area.sources) * length(&area.relations))?;
+        if area.is_original() {
+            return Some(on_the_original);
+        }
+        Some(on_the_original + self.trials.seconds_for(length(&area.sources) * trials as u64)?)
+    }
+
+    /// The indices for a shard on the original, where `left` are still to do.
+    pub(super) fn indices(&self, relations: u64, left: u64, scale: Scale) -> u64 {
+        let shortest = self.groups.fitting(SHORTEST_PART * scale.shard_seconds(), relations).unwrap_or(1);
+        let fair = left.div_ceil(2 * scale.slots).max(shortest);
+        self.groups.fitting(scale.shard_seconds(), relations).unwrap_or(FIRST_INDICES).min(fair)
     }
 
     /// The width of the band of indices that mutants are tried on next. Bands start narrow and grow,
     /// since most mutants die early, and each band costs a run of the original.
-    pub(super) fn band(&self, area: &Area) -> u64 {
+    pub(super) fn band(&self, area: &Area, scale: Scale) -> u64 {
         let relations = length(&area.relations);
-        let affordable = self.groups.fitting(SHARD_SECONDS / 2.0, relations).unwrap_or(FIRST_INDICES);
+        let affordable = self.groups.fitting(scale.shard_seconds() / 2.0, relations).unwrap_or(FIRST_INDICES);
         let width =
             (3 * area.sources.start).max(FIRST_INDICES).min(affordable).min(MOST_BAND_GROUPS / relations).max(1);
         // What is left of an earlier band stays whole, so that workers can use their baseline again.
@@ -74,8 +117,9 @@ impl Sizing {
     }
 
     /// How many live mutants to try on a band, out of `left` in it.
-    pub(super) fn mutants(&self, band: u64, left: u64, slots: u64) -> u64 {
-        self.trials.fitting(SHARD_SECONDS, band).unwrap_or(FIRST_MUTANTS).min(MOST_MUTANTS).min(left.div_ceil(slots))
+    pub(super) fn mutants(&self, band: u64, left: u64, scale: Scale) -> u64 {
+        let fitting = self.trials.fitting(scale.shard_seconds(), band).unwrap_or(FIRST_MUTANTS);
+        fitting.min(MOST_MUTANTS).min(left.div_ceil(scale.slots))
     }
 
     /// How many of `relations` to take: all, unless cores would idle while a few slow indices run.

@@ -1,26 +1,105 @@
-//! A campaign as its users see it: its status and its result.
+//! Campaigns and workers as users see them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use morphgrid_engine::area::length;
 use morphgrid_engine::tally::Counts;
 use morphgrid_engine::task::Plan;
-use morphgrid_proto::v1::{Groups, Status};
+use morphgrid_proto::v1::{self as api, Groups, Status};
 use morphgrid_report::{Facts, Report, State};
 
-use super::job::{Job, Progress};
+use super::worker::Worker;
+use super::{Active, Head, Job, Progress, Scheduler, WorkerId};
+
+impl Scheduler {
+    pub(crate) fn status(&self, id: &str) -> Option<Status> {
+        let Some(job) = self.jobs.get(id) else { return self.archive.get(id).cloned() };
+        let trouble = self.store_trouble().filter(|_| !job.shown_state().has_ended());
+        let paused = trouble.map(|why| format!("paused until the store works again: {why}"));
+        Some(job.status(id, job.shown_state(), paused.or_else(|| self.hindrance(job, self.active.get(id)?))))
+    }
+
+    /// What keeps a running campaign from its full speed.
+    fn hindrance(&self, job: &Job, active: &Active) -> Option<String> {
+        let need = &job.head.resources;
+        if active.slots == 0 {
+            let lacks = self.workers.values().map(|worker| (worker.offers.shortfalls(need), &worker.name));
+            return Some(match lacks.min_by_key(|(lacks, _)| lacks.len()) {
+                None => "waiting for a worker: none is connected".into(),
+                Some((lacks, name)) => format!(
+                    "waiting for a worker that can take it: it needs {}, which {name} lacks, and no other comes closer",
+                    lacks.join(" and ")
+                ),
+            });
+        }
+        if let Some((_, why)) = &active.setbacks.last {
+            return Some(format!("trying again after a failure: {why}"));
+        }
+        if job.has_suspects() {
+            return Some("some of its work has ended two workers, and is being narrowed down".into());
+        }
+        let is_ahead = |id: &String| self.jobs[id].head.priority > job.head.priority && self.jobs[id].running() > 0;
+        let ahead = (job.running() == 0).then(|| self.active.keys().find(|id| is_ahead(id))).flatten();
+        ahead.map(|id| format!("waiting behind campaign {id}, which has a higher priority"))
+    }
+
+    /// Oldest first.
+    pub(crate) fn statuses(&self) -> Vec<Status> {
+        let mut all: Vec<_> = self.jobs.keys().chain(self.archive.keys()).filter_map(|id| self.status(id)).collect();
+        all.sort_by_key(|status| status.submitted_at);
+        all
+    }
+
+    /// The campaigns that have not ended, and all of them.
+    pub(crate) fn campaign_counts(&self) -> (usize, usize) {
+        let queued = self.jobs.values().filter(|job| !job.progress.state.has_ended()).count();
+        (queued, self.jobs.len() + self.archive.len())
+    }
+
+    /// Of the campaigns that can go on.
+    pub(crate) fn heads(&self) -> BTreeMap<String, Arc<Head>> {
+        self.jobs.iter().map(|(id, job)| (id.clone(), job.head.clone())).collect()
+    }
+
+    pub(crate) fn workers(&self) -> Vec<api::Worker> {
+        let status = |(id, worker): (&WorkerId, &Worker)| api::Worker {
+            id: id.0,
+            name: worker.name.clone(),
+            jobs: worker.offers.cpus,
+            running: worker.leases.len() as u32,
+            tasks_done: worker.tasks_done,
+            memory: worker.offers.memory,
+            gpus: worker.offers.gpus,
+            labels: worker.offers.labels.clone(),
+            draining: worker.is_leaving,
+        };
+        self.workers.iter().map(status).collect()
+    }
+}
 
 impl Job {
+    /// An end that the store lacks could yet be undone by a failover.
+    fn shown_state(&self) -> State {
+        match self.progress.state {
+            State::Running | State::Paused => self.progress.state,
+            ended if ended == self.stored_state => ended,
+            _ => State::Running,
+        }
+    }
+
     /// `waiting` says why nothing is running, if anything should be.
-    pub(super) fn status(&self, id: &str, waiting: Option<String>) -> Status {
-        let Progress { state, error, busy, ledger, .. } = &self.progress;
+    pub(super) fn status(&self, id: &str, state: State, waiting: Option<String>) -> Status {
+        let Progress { error, busy, ledger, set_aside, .. } = &self.progress;
         let Counts { held, violated, failed, skipped } = ledger.groups();
-        let (phase, progress) = self.phase();
+        let (phase, progress) = self.phase(state);
         Status {
             id: id.into(),
             name: self.head.name.clone(),
             state: state.name().into(),
             phase: phase.into(),
             progress,
-            message: error.clone().or(waiting).unwrap_or_default(),
+            message: error.clone().filter(|_| state.has_ended()).or(waiting).unwrap_or_default(),
             groups: Some(Groups { held, violated, failed, skipped }),
             groups_total: self.plan.as_ref().map_or(0, |plan| ledger.count * plan.relation_slots()),
             findings: ledger.finding_count() as u64,
@@ -29,20 +108,25 @@ impl Job {
             submitted_at: self.head.submitted_at,
             seconds: busy.as_millis() as f64 / 1000.0,
             ended: state.has_ended(),
+            submitter: self.head.submitter.clone(),
+            priority: self.head.priority,
+            weight: self.head.weight,
+            running: self.running() as u64,
+            set_aside: set_aside.len() as u64,
         }
     }
 
-    fn phase(&self) -> (&'static str, f64) {
-        let Progress { state, busy, ledger, shrunk, .. } = &self.progress;
+    fn phase(&self, state: State) -> (&'static str, f64) {
+        let Progress { busy, ledger, shrunk, .. } = &self.progress;
         let Some(plan) = &self.plan else { return ("preparing", 0.0) };
-        if *state == State::Finished {
+        if state == State::Finished {
             return ("", 1.0);
         }
         if ledger.is_complete() {
             return ("shrinking", shrunk.len() as f64 / ledger.finding_count().max(1) as f64);
         }
         let groups = ledger.count * plan.relation_slots();
-        if ledger.groups().total() < groups {
+        if plan.mutants().is_empty() || ledger.groups().total() + (self.progress.set_aside.len() as u64) < groups {
             let of_time = plan.budget.time.map_or(0.0, |time| busy.div_duration_f64(time));
             return ("groups", (ledger.groups().total() as f64 / groups as f64).max(of_time).min(1.0));
         }
@@ -51,19 +135,20 @@ impl Job {
         ("mutants", 1.0 - (undone + unopened) as f64 / (groups as f64 * plan.mutants().len().max(1) as f64))
     }
 
-    pub(super) fn report(&self, id: &str) -> Report {
-        let Progress { state, error, ended_by, busy, ledger, shrunk } = &self.progress;
+    pub(crate) fn report(&self, id: &str) -> Report {
+        let Progress { error, ended_by, busy, ledger, set_aside, shrunk, .. } = &self.progress;
         let unprepared = Plan { name: self.head.name.clone(), ..Plan::default() };
         Report::new(&Facts {
             id,
             upload: &self.head.upload,
             plan: self.plan.as_deref().unwrap_or(&unprepared),
-            state: *state,
+            state: self.shown_state(),
             error: error.as_deref(),
             count: ledger.count,
             ended_by: ended_by.as_deref(),
             tally: &ledger.merged(),
             all_tallied: ledger.is_complete(),
+            set_aside,
             shrunk,
             seconds: busy.as_secs_f64(),
         })

@@ -230,6 +230,9 @@ fn conclusion(page: &mut Page, report: &Report) {
     let (tone, word, mut parts) = match (report.state, report.exit()) {
         (State::Finished, Exit::Passed) => (Tone::Good, "passed", Vec::new()),
         (State::Finished, Exit::Found) => (Tone::Bad, "FAILED", Vec::new()),
+        (State::Finished, Exit::Broken) => {
+            (Tone::Bad, "incomplete", vec![format!("{} set aside", thousands(report.set_aside.len() as u64))])
+        }
         (State::Finished, _) => (Tone::Bad, "nothing was checked", Vec::new()),
         (State::Failed, _) => {
             (Tone::Bad, "stopped by an error", vec![format!("{} unfinished", thousands(report.unfinished))])

@@ -1,0 +1,47 @@
+//! `worker`.
+
+use morphgrid_report::Exit;
+use morphgrid_worker::{Agent, Wish};
+
+use crate::arguments::Common;
+use crate::cluster_flags::Worker;
+use crate::failure::Failure;
+use crate::signals::Interrupts;
+use crate::{client, data, output};
+
+pub async fn worker(arguments: &Worker, common: &Common) -> Result<Exit, Failure> {
+    let mut finder = client::finder(common, arguments.worker_token_file.as_deref())?;
+    let mut secrets = common.security.secrets();
+    secrets.extend(arguments.worker_token_file.clone());
+    let workshop = arguments.site.workshop(&data::folder(common)?, &secrets, None)?;
+    let default_name = || format!("{}-{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id());
+    let (name, offers) = (arguments.name.clone().unwrap_or_else(default_name), workshop.resources());
+    output::log_to_stderr();
+    let memory = bytesize::ByteSize(offers.memory);
+    tracing::info!("worker {name} has {} cores, {memory} of memory and {} GPUs", offers.cpus, offers.gpus);
+
+    let (mut agent, wish) = Agent::new(name, workshop);
+    let mut interrupts = Interrupts::catch()?;
+    let wishing = async {
+        interrupts.next().await;
+        if interrupts.was_terminated() {
+            tracing::info!(
+                "finishing its tasks before it leaves, for at most {}",
+                humantime::format_duration(arguments.drain)
+            );
+            wish.send_replace(Wish::Drain);
+            interrupts.unless(tokio::time::sleep(arguments.drain)).await;
+        }
+        wish.send_replace(Wish::Quit);
+        // It is leaving by itself now, unless a coordinator keeps it waiting.
+        interrupts.next().await;
+    };
+    let followed = tokio::select! {
+        biased;
+        () = wishing => Ok(()),
+        followed = agent.follow(&mut finder) => followed,
+    };
+    agent.stop().await;
+    followed.map_err(|why| Failure::wrong(format!("this worker is refused: {why}")))?;
+    Ok(interrupts.exit_of_a_server())
+}

@@ -1,0 +1,145 @@
+//! What clients do to campaigns. Each change is stored before it is confirmed, and is safe to ask for twice.
+
+use morphgrid_engine::campaign::Campaign;
+use morphgrid_engine::files::{MAX_CAMPAIGN_BYTES, Upload, UploadedFile};
+use morphgrid_engine::problem::Document;
+use morphgrid_engine::{task, text};
+use morphgrid_proto::v1 as api;
+use morphgrid_proto::{MAX_PRIORITY, MAX_WEIGHT};
+use morphgrid_report::{Report, State};
+use tonic::Status;
+
+use super::{Leader, MOST_NAME_BYTES, Scope};
+use crate::scheduler::{Head, Scheduler};
+use crate::store::{Fault, wall_clock};
+
+/// Running or paused.
+pub(crate) const MAX_QUEUED: usize = 1_000;
+const MAX_KEPT: usize = 100_000;
+
+fn unknown(id: &str) -> Status {
+    Status::not_found(format!("there is no campaign {}", text::clipped(id, MOST_NAME_BYTES)))
+}
+
+fn check_room(scheduler: &Scheduler) -> Result<(), Status> {
+    if let Some(why) = scheduler.store_trouble() {
+        return Err(Fault::Unavailable(why.into()).into());
+    }
+    match scheduler.campaign_counts() {
+        (MAX_QUEUED.., _) => Err(Status::resource_exhausted(format!(
+            "the limit of {MAX_QUEUED} running or paused campaigns is reached; wait for one to end, or cancel one"
+        ))),
+        (_, MAX_KEPT..) => Err(Status::resource_exhausted(format!(
+            "the limit of {MAX_KEPT} kept campaigns is reached; delete some, or give the coordinator --keep"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn check_terms(request: &api::SubmitRequest) -> Result<(), String> {
+    if !(-MAX_PRIORITY..=MAX_PRIORITY).contains(&request.priority) {
+        Err(format!("the priority must be from -{MAX_PRIORITY} to {MAX_PRIORITY}"))
+    } else if request.weight > MAX_WEIGHT {
+        Err(format!("the weight must be at most {MAX_WEIGHT}"))
+    } else if request.submitter.len() > MOST_NAME_BYTES || request.submitter.contains(char::is_control) {
+        Err(format!("the submitter must be one line of at most {MOST_NAME_BYTES} bytes"))
+    } else {
+        Ok(())
+    }
+}
+
+impl Leader {
+    pub(crate) async fn submit(&self, request: api::SubmitRequest) -> Result<String, Status> {
+        check_terms(&request).map_err(Status::invalid_argument)?;
+        let api::SubmitRequest { campaign, overrides, files, request_id, submitter, priority, weight, no_cache } =
+            request;
+        let as_uploaded = |api::File { path, digest, executable }| UploadedFile { path, digest, executable };
+        let mut upload = Upload { campaign, overrides, files: files.into_iter().map(as_uploaded).collect() };
+        upload.files.sort_by(|a, b| a.path.cmp(&b.path));
+        upload.validate().map_err(Status::invalid_argument)?;
+
+        let id = match &self.scope {
+            Scope::Run(id) => id.clone(),
+            // The id follows from the request, so any leader knows a repeat for what it is.
+            _ => {
+                let unique = request_id.is_empty().then(|| (wall_clock(), getrandom::u64().unwrap_or_default()));
+                blake3::hash(&task::encode(&(request_id, unique, &submitter, &upload))).to_hex()[..12].to_owned()
+            }
+        };
+        let digests: Vec<_> = upload.files.iter().map(|file| file.digest.clone()).collect();
+        if self.status(&id).is_err() {
+            self.look(check_room)?;
+            let Campaign { name, resources, .. } = self.read_campaign(&upload, &digests).await?;
+            let (submitted_at, weight, uses_cache) = (wall_clock().as_secs(), weight.max(1), !no_cache);
+            let head = Head { name, submitted_at, submitter, priority, weight, resources, uses_cache, upload };
+            self.enter(&id, head)?;
+        }
+        self.flush().await?;
+        self.files.unpin(&digests).await;
+        Ok(id)
+    }
+
+    /// Does nothing if the campaign is there already.
+    pub(crate) fn enter(&self, id: &str, head: Head) -> Result<(), Status> {
+        self.act(|scheduler| match scheduler.status(id) {
+            Some(_) => Ok(()),
+            None => check_room(scheduler).map(|()| scheduler.handle_submit(id, head)),
+        })
+    }
+
+    /// Also checks that every file is there.
+    async fn read_campaign(&self, upload: &Upload, digests: &[String]) -> Result<Campaign, Status> {
+        let mut written = String::new();
+        for (UploadedFile { path, digest, .. }, size) in
+            upload.files.iter().zip(self.files.sizes(digests, false).await?)
+        {
+            let size =
+                size.ok_or_else(|| Status::aborted(format!("the contents of {path:?} have not been uploaded")))?;
+            if *path == upload.campaign && size > MAX_CAMPAIGN_BYTES {
+                let mebibytes = MAX_CAMPAIGN_BYTES >> 20;
+                return Err(Status::invalid_argument(format!("the campaign file passes the limit of {mebibytes} MiB")));
+            } else if *path == upload.campaign {
+                written = text::decode(&self.files.read(digest).await.map_err(|fault| match fault {
+                    Fault::Damaged(why) => Status::aborted(why),
+                    fault => fault.into(),
+                })?);
+            }
+        }
+        Campaign::parse(&Document::new(upload.as_written(&upload.campaign), written), &upload.overrides)
+            .map_err(|problem| Status::invalid_argument(problem.to_string()))
+    }
+
+    pub(crate) fn status(&self, id: &str) -> Result<api::Status, Status> {
+        self.look(|scheduler| scheduler.status(id)).ok_or_else(|| unknown(id))
+    }
+
+    pub(crate) fn upload(&self, id: &str) -> Result<Vec<u8>, Status> {
+        let head = self.look(|scheduler| Some(scheduler.job(id)?.head.clone())).ok_or_else(|| unknown(id))?;
+        Ok(task::encode(&head.upload))
+    }
+
+    pub(crate) async fn steer(&self, id: &str, wanted: State) -> Result<api::Status, Status> {
+        self.status(id)?;
+        self.act(|scheduler| scheduler.handle_steer(id, wanted)).map_err(Status::failed_precondition)?;
+        self.flush().await?;
+        self.status(id)
+    }
+
+    pub(crate) async fn delete(&self, id: &str) -> Result<(), Status> {
+        // An earlier try may have taken it from the scheduler, and not yet from the store.
+        self.status(id).map(drop).or_else(|unknown| self.journal.has(id).then_some(()).ok_or(unknown))?;
+        self.act(|scheduler| scheduler.handle_delete(id)).map_err(Status::failed_precondition)?;
+        Ok(self.flush().await?)
+    }
+
+    pub(crate) async fn report(&self, id: &str) -> Result<Report, Status> {
+        if let Some(report) = self.look(|scheduler| Some(scheduler.job(id)?.report(id))) {
+            return Ok(report);
+        }
+        self.status(id)?;
+        let stored = self.journal.job(id).await;
+        // If it was deleted meanwhile, its blobs are not missing but gone.
+        self.status(id)?;
+        Ok(stored?.ok_or_else(|| unknown(id))?.report(id))
+    }
+}

@@ -1,0 +1,90 @@
+//! The loop that stores what the scheduler has decided. Only then do workers get receipts, and clients replies.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
+
+use super::Leader;
+use crate::scheduler::Batch;
+use crate::store::{Commit, Fault, locked};
+
+/// Workers keep their outcomes until they are stored, so a long wait here loses nothing.
+const INTERVAL: Duration = Duration::from_millis(500);
+const RETRY: Duration = Duration::from_millis(500);
+/// A store that takes longer is treated as failing, so that unstored work cannot pile up behind it.
+const SLOW: Duration = Duration::from_secs(5);
+
+pub(super) type Waiter = oneshot::Sender<Result<(), Fault>>;
+
+impl Leader {
+    /// Returns once all that has happened so far is stored, or a try at that has failed.
+    pub(crate) async fn flush(&self) -> Result<(), Fault> {
+        let (sender, stored) = oneshot::channel();
+        self.at_desk(|desk| desk.waiting.extend((!desk.is_retired).then_some(sender)));
+        stored.await.unwrap_or(Err(Fault::Deposed))
+    }
+
+    /// Returns when the fence has refused it.
+    pub(super) async fn keep_committing(&self) {
+        loop {
+            let _ = timeout(INTERVAL, self.commit_now.notified()).await;
+            let (batch, mut waiting) = self.at_desk(|desk| {
+                let batch = desk.scheduler.take_batch(|id| self.journal.wants_checkpoint(id));
+                (batch, std::mem::take(&mut desk.waiting))
+            });
+            // Even with nothing to write, a reply must come from the true leader.
+            let is_needed = !(batch.updates.is_empty() && batch.deletions.is_empty() && waiting.is_empty());
+            let stored = if is_needed { self.store(&batch, &mut waiting).await } else { Some(Vec::new()) };
+            let Some(superseded) = stored else { return };
+            if self.look(|scheduler| scheduler.store_trouble().is_some()) {
+                tracing::info!("the store works again");
+            }
+            let has_deletions = !batch.deletions.is_empty();
+            self.act(|scheduler| scheduler.handle_stored(batch));
+            self.journal.discard(superseded).await;
+            waiting.into_iter().for_each(|waiter| drop(waiter.send(Ok(()))));
+            if has_deletions {
+                self.collect_now.notify_one();
+            }
+        }
+    }
+
+    /// Tries until it succeeds, and returns the blobs that are then needless; or until it is deposed.
+    async fn store(&self, batch: &Batch, waiting: &mut Vec<Waiter>) -> Option<Vec<String>> {
+        let mut commit = self.journal.prepare(batch);
+        loop {
+            match self.try_to_store(&mut commit).await {
+                Ok(superseded) => return Some(superseded),
+                Err(Fault::Deposed) => return None,
+                Err(fault) => {
+                    self.note_trouble(fault.to_string());
+                    waiting.append(&mut locked(&self.desk).waiting);
+                    waiting.drain(..).for_each(|waiter| drop(waiter.send(Err(fault.clone()))));
+                    sleep(RETRY).await;
+                }
+            }
+        }
+    }
+
+    async fn try_to_store(&self, commit: &mut Commit) -> Result<Vec<String>, Fault> {
+        let mut storing = pin!(self.journal.commit(commit));
+        if let Ok(outcome) = timeout(SLOW, &mut storing).await {
+            return outcome;
+        }
+        if self.look(|scheduler| scheduler.store_trouble().is_none()) {
+            self.note_trouble(format!("it has not answered for {} s", SLOW.as_secs()));
+        }
+        storing.await
+    }
+
+    fn note_trouble(&self, why: String) {
+        self.act(|scheduler| {
+            if scheduler.store_trouble().is_none() {
+                tracing::error!("campaigns are paused until the store works again: {why}");
+            }
+            scheduler.handle_store_trouble(why);
+        });
+    }
+}

@@ -1,0 +1,255 @@
+//! One term of leadership: joins the scheduler to the clock, the store and the workers' streams.
+
+mod campaigns;
+mod commits;
+mod housekeeping;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use morphgrid_engine::host::Halt;
+use morphgrid_engine::{task, text};
+use morphgrid_proto::worker::v1::{self as wire, WorkResponse, work_request, work_response};
+use morphgrid_proto::{VERSION, WORKER_PROTOCOL};
+use tokio::sync::{Notify, mpsc, watch};
+use tokio::time::Instant;
+use tonic::Status;
+
+use crate::Options;
+use crate::cache::Cache;
+use crate::scheduler::{Arrival, Command, Lease, Scheduler, Settings, WorkerId};
+use crate::store::{Blobs, Fault, Files, Journal, Loaded, Register, identity, locked};
+
+/// The grain of budgets and back-offs.
+const TICK: Duration = Duration::from_millis(50);
+/// After a takeover, workers have this long to say what they hold before it is handed to others.
+const GRACE: Duration = Duration::from_secs(1);
+const MOST_NAME_BYTES: usize = 200;
+
+pub(crate) type Outbox = mpsc::UnboundedSender<WorkResponse>;
+
+/// Where a leader keeps things.
+#[derive(Clone)]
+pub(crate) struct Stores {
+    pub register: Arc<dyn Register>,
+    pub blobs: Blobs,
+    pub files: Blobs,
+}
+
+/// Which of the store's campaigns are a leader's.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// All, and with them the care of the store.
+    Cluster,
+    /// The one with this id, whether it exists yet or not.
+    Run(String),
+    /// All, only to show them.
+    View,
+}
+
+pub(crate) struct Leader {
+    scope: Scope,
+    keep: Option<Duration>,
+    journal: Journal,
+    pub files: Files,
+    cache: Arc<Cache>,
+    started: Instant,
+    desk: Mutex<Desk>,
+    /// Follows the scheduler's epoch.
+    changes: watch::Sender<u64>,
+    commit_now: Notify,
+    collect_now: Notify,
+}
+
+/// All that one event changes together.
+struct Desk {
+    scheduler: Scheduler,
+    outboxes: BTreeMap<WorkerId, Outbox>,
+    /// Those who wait for the next batch to be stored.
+    waiting: Vec<commits::Waiter>,
+    is_retired: bool,
+}
+
+impl Leader {
+    /// Takes up the campaigns as the store has them.
+    pub(crate) async fn take_over(stores: Stores, scope: Scope, options: &Options) -> Result<Arc<Self>, Fault> {
+        let Stores { register, blobs, files } = stores;
+        if scope == Scope::Cluster {
+            identity::bind(&*register, &blobs).await?;
+        }
+        let only = if let Scope::Run(id) = &scope { Some(id.as_str()) } else { None };
+        let (journal, campaigns) = Journal::open(register, blobs.below("campaigns"), only).await?;
+        let is_under_way =
+            |(_, loaded): &(_, Loaded)| matches!(loaded, Loaded::Live(job) if !job.progress.state.has_ended());
+        let mut scheduler = Scheduler::new(Settings {
+            submitter_weights: options.submitter_weights.clone(),
+            has_cache: options.cache_bytes > 0,
+            opens_at: if scope == Scope::Cluster && campaigns.iter().any(is_under_way) {
+                GRACE
+            } else {
+                Duration::ZERO
+            },
+        });
+        for (id, loaded) in campaigns {
+            match loaded {
+                Loaded::Live(job) => scheduler.add(&id, *job),
+                Loaded::Ended(status) => scheduler.add_to_archive(*status),
+            }
+        }
+        Ok(Arc::new(Self {
+            scope,
+            keep: options.keep,
+            journal,
+            files: Files::new(files),
+            cache: Arc::new(Cache::new(blobs.below("cache"), options.cache_bytes)),
+            started: Instant::now(),
+            desk: Mutex::new(Desk { scheduler, outboxes: BTreeMap::new(), waiting: Vec::new(), is_retired: false }),
+            changes: watch::Sender::new(0),
+            commit_now: Notify::new(),
+            collect_now: Notify::new(),
+        }))
+    }
+
+    /// Keeps time, stores progress and tidies up, until it finds that another leads.
+    pub(crate) async fn lead(&self) {
+        let ticking = async {
+            loop {
+                tokio::time::sleep(TICK).await;
+                self.act(Scheduler::handle_tick);
+            }
+        };
+        // In a fixed order, so that a simulation can be repeated.
+        tokio::select! {
+            biased;
+            () = self.keep_committing() => {}
+            () = ticking => {}
+            () = self.keep_house() => {}
+        }
+    }
+
+    /// Lets go of its workers and watchers, so that they look for its successor.
+    pub(crate) fn retire(&self) {
+        let desk = &mut *locked(&self.desk);
+        desk.is_retired = true;
+        desk.outboxes.clear();
+        desk.waiting.clear();
+        self.changes.send_modify(|_| ());
+    }
+
+    pub(crate) fn is_retired(&self) -> bool {
+        locked(&self.desk).is_retired
+    }
+
+    /// Marks each change of a campaign's state, and the leader's retirement.
+    pub(crate) fn changes(&self) -> watch::Receiver<u64> {
+        self.changes.subscribe()
+    }
+
+    /// Also returns what to call the worker.
+    pub(crate) fn admit(&self, hello: wire::Hello, outbox: Outbox) -> Result<(WorkerId, String), Status> {
+        let shown = |text: &str| text::clipped(&text::printable(text), MOST_NAME_BYTES);
+        if hello.protocol != WORKER_PROTOCOL {
+            return Err(Status::failed_precondition(format!(
+                "the worker is morphgrid {} with protocol {}, and the coordinator is {VERSION} with protocol {WORKER_PROTOCOL}; run one release on both",
+                shown(&hello.version),
+                hello.protocol
+            )));
+        }
+        let offers = task::decode(&hello.resources)
+            .map_err(|error| Status::invalid_argument(format!("cannot read the worker's resources: {error}")))?;
+        let wire::Hello { holdings, campaigns, next_lease, leaving, .. } = hello;
+        let name = shown(&hello.name);
+        let arrival = Arrival { name: name.clone(), offers, holdings, campaigns, next_lease };
+        self.at_desk(|desk| {
+            if desk.is_retired {
+                return Err(Fault::Deposed.into());
+            }
+            let worker = desk.scheduler.handle_join(arrival);
+            desk.outboxes.insert(worker, outbox);
+            if leaving {
+                desk.scheduler.handle_leaving(worker);
+            }
+            Ok((worker, name))
+        })
+    }
+
+    pub(crate) fn hear(&self, worker: WorkerId, message: work_request::Message) {
+        match message {
+            work_request::Message::Outcome(wire::Outcome { lease, json }) => {
+                let outcome = task::decode(&json)
+                    .unwrap_or_else(|error| Err(Halt::Machine(format!("cannot read a worker's outcome: {error}"))));
+                self.act(|scheduler| scheduler.handle_outcome(Lease { worker, number: lease }, outcome));
+            }
+            work_request::Message::Leaving(_) => self.act(|scheduler| scheduler.handle_leaving(worker)),
+            work_request::Message::Keep(wire::Keep { shelf, keys, values }) => {
+                self.cache.keep(&shelf, keys.into_iter().zip(values));
+            }
+            work_request::Message::LookUp(wire::LookUp { id, shelf, keys }) => {
+                let Some(outbox) = locked(&self.desk).outboxes.get(&worker).map(Outbox::downgrade) else { return };
+                let cache = self.cache.clone();
+                // Loading a shelf takes time, in which the worker's other messages go on.
+                tokio::spawn(async move {
+                    let found = wire::Found { id, values: cache.look_up(&shelf, &keys).await };
+                    let _ = outbox.upgrade().map(|outbox| outbox.send(work_response::Message::Found(found).into()));
+                });
+            }
+            work_request::Message::Hello(_) => {}
+        }
+    }
+
+    pub(crate) fn part_with(&self, worker: WorkerId) {
+        self.at_desk(|desk| {
+            desk.outboxes.remove(&worker);
+            desk.scheduler.handle_loss(worker);
+        });
+    }
+
+    pub(crate) fn look<T>(&self, read: impl FnOnce(&Scheduler) -> T) -> T {
+        read(&locked(&self.desk).scheduler)
+    }
+
+    /// Gives the scheduler an event, and sends out what it decides.
+    pub(crate) fn act<T>(&self, event: impl FnOnce(&mut Scheduler) -> T) -> T {
+        self.at_desk(|desk| event(&mut desk.scheduler))
+    }
+
+    fn at_desk<T>(&self, event: impl FnOnce(&mut Desk) -> T) -> T {
+        let desk = &mut *locked(&self.desk);
+        desk.scheduler.handle_time(self.started.elapsed());
+        let result = event(desk);
+        for (worker, command) in desk.scheduler.poll_commands() {
+            // If its stream has closed, the task that reads from it is about to report the loss.
+            let _ = desk.outboxes.get(&worker).map(|outbox| outbox.send(message_of(command).into()));
+        }
+        if desk.scheduler.has_urgent_changes() || !desk.waiting.is_empty() {
+            self.commit_now.notify_one();
+        }
+        self.changes.send_if_modified(|seen| std::mem::replace(seen, desk.scheduler.epoch()) != *seen);
+        result
+    }
+}
+
+fn message_of(command: Command) -> work_response::Message {
+    match command {
+        Command::Assign { lease, campaign, order, ticket } => {
+            work_response::Message::Assignment(wire::Assignment { lease, campaign, json: task::encode(&order), ticket })
+        }
+        Command::Recall { campaign, keep_files, before } => {
+            work_response::Message::Recall(wire::Recall { campaign, keep_files, before })
+        }
+        Command::Receipt(leases) => work_response::Message::Receipt(wire::Receipt { leases }),
+    }
+}
+
+impl From<Fault> for Status {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Deposed => Self::unavailable(fault.to_string()),
+            Fault::Damaged(why) => Self::data_loss(why),
+            Fault::Unavailable(why) | Fault::Refused(why) => {
+                Self::unavailable(format!("its store does not work: {why}"))
+            }
+        }
+    }
+}

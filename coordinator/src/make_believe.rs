@@ -1,0 +1,120 @@
+//! For tests: plans, and workers that answer from a formula in place of a target.
+
+use std::time::Duration;
+
+use morphgrid_engine::area::length;
+use morphgrid_engine::campaign::{MutationMode, Resources};
+use morphgrid_engine::files::Upload;
+use morphgrid_engine::group::{Group, Verdict};
+use morphgrid_engine::mutant::{Change, Kill, Mutant, MutantTally};
+use morphgrid_engine::tally::Tally;
+use morphgrid_engine::task::{self, Done, MutationPlan, Plan, RelationPlan, Shard, Task};
+use morphgrid_engine::value::Value;
+use morphgrid_report::Report;
+
+use crate::scheduler::Head;
+
+/// With three relations.
+pub(crate) fn plan(count: u64, mutants: usize, mode: MutationMode) -> Plan {
+    let mutant = |number| Mutant {
+        id: format!("m{number}"),
+        operator: String::new(),
+        change: Change::Overlay { folder: String::new() },
+        diff: String::new(),
+        probe: None,
+        proof: None,
+    };
+    let mutation = MutationPlan { mode, min_score: None, mutants: (0..mutants).map(mutant).collect() };
+    Plan {
+        count,
+        relations: ["a", "b", "c"].map(|name| RelationPlan { name: name.into(), ..RelationPlan::default() }).into(),
+        mutation: (mutants > 0).then_some(mutation),
+        ..Plan::default()
+    }
+}
+
+pub(crate) fn head() -> Head {
+    Head {
+        name: "test".into(),
+        submitted_at: 0,
+        submitter: String::new(),
+        priority: 0,
+        weight: 1,
+        resources: Resources::default(),
+        uses_cache: false,
+        upload: Upload { campaign: String::new(), overrides: Vec::new(), files: Vec::new() },
+    }
+}
+
+/// What a worker would answer. Of a shard, it does only the first `share`.
+pub(crate) fn answer(task: &Task, plan: &Plan, share: f64, seconds_per_group: f64) -> Done {
+    match task {
+        Task::Shard(shard) => run(shard, share, seconds_per_group),
+        Task::Prepare => Done::Planned(plan.clone()),
+        _ => Done::Shrunk(None),
+    }
+}
+
+fn run(shard: &Shard, share: f64, seconds_per_group: f64) -> Done {
+    let (mut area, mut tally) = (shard.area.clone(), Tally::default());
+    let part = |whole: u64| ((whole as f64 * share) as u64).max(1);
+    if area.is_original() {
+        area.sources.end = area.sources.start + part(length(&area.sources));
+        for relation in area.relations.clone() {
+            let verdict = |index| match (index + relation) % 37 {
+                36 => Verdict::Violated { cause: Some(Value::Int(index as i64 / 100)) },
+                _ => Verdict::Held,
+            };
+            let group = |index| Group { index, verdict: Some(verdict(index)), ..Group::default() };
+            tally.record(relation, Some(&relation.to_string()), &area.sources.clone().map(group).collect::<Vec<_>>());
+        }
+    } else {
+        area.variants.end = area.variants.start + part(length(&area.variants));
+        for trial in shard.trials.iter().filter(|trial| area.mutants().contains(&trial.position)) {
+            let of_mutant = tally.mutants.entry(trial.position).or_default();
+            for (&relation, index) in trial.relations.iter().flat_map(|it| area.sources.clone().map(move |at| (it, at)))
+            {
+                let kills = (trial.position % 4 != 0 && (index * 7 + relation) % (40 * trial.position) == 11)
+                    .then(|| (relation, Kill { index, kind: String::new(), groups: 1 }));
+                of_mutant.merge(MutantTally {
+                    reached: true,
+                    kills: kills.into_iter().collect(),
+                    ..Default::default()
+                });
+            }
+        }
+    }
+    Done::Tallied { took: Duration::from_secs_f64(area.volume() as f64 * seconds_per_group), area, tally }
+}
+
+/// The whole of a plan, worked out in two shards and with no scheduler.
+pub(crate) fn expected(plan: &Plan) -> Report {
+    let trial =
+        |(position, mutant): (u64, &Mutant)| task::Trial { position, mutant: mutant.clone(), relations: vec![0, 1, 2] };
+    let mut tally = Tally::default();
+    for variants in [0..1, 1..1 + plan.mutants().len() as u64].into_iter().filter(|variants| !variants.is_empty()) {
+        let area = morphgrid_engine::area::Area { relations: 0..3, sources: 0..plan.count, variants };
+        let shard = Shard { area, trials: (0..).zip(plan.mutants()).map(trial).collect(), patience: Duration::ZERO };
+        let Done::Tallied { tally: part, .. } = run(&shard, 1.0, 0.0) else { unreachable!() };
+        tally.merge(part);
+    }
+    Report::new(&morphgrid_report::Facts {
+        id: "",
+        upload: &head().upload,
+        plan,
+        state: morphgrid_report::State::Finished,
+        error: None,
+        count: plan.count,
+        ended_by: None,
+        tally: &tally,
+        all_tallied: true,
+        set_aside: &[],
+        shrunk: &Default::default(),
+        seconds: 0.0,
+    })
+}
+
+/// All of a result that must not depend on how it came about.
+pub(crate) fn essence(report: &Report) -> String {
+    String::from_utf8(task::encode(&(&report.state, &report.digest, report.groups, &report.mutation))).unwrap()
+}

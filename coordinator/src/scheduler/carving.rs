@@ -1,0 +1,63 @@
+//! Cuts the next shard off an area.
+
+use morphgrid_engine::area::{Area, length};
+use morphgrid_engine::task::{Plan, Shard, Trial};
+
+use super::ledger::Ledger;
+use super::sizing::{Scale, Sizing};
+
+pub(super) struct Carver<'a> {
+    pub plan: &'a Plan,
+    pub ledger: &'a Ledger,
+    pub sizing: &'a Sizing,
+    pub scale: Scale,
+}
+
+impl Carver<'_> {
+    /// The first part of `whole`, where `cells_left` (index, variant) pairs of its sort wait. For mutants,
+    /// it has no trials only if all of `whole` has none.
+    pub(super) fn carve(&self, whole: &Area, cells_left: u64) -> Shard {
+        let Self { sizing, scale, .. } = *self;
+        let (mut area, mut trials) = (whole.clone(), Vec::new());
+        let relations = sizing.relations(length(&area.relations), cells_left, scale.slots);
+
+        if area.is_original() {
+            area.sources.end =
+                area.sources.start + sizing.indices(relations, cells_left, scale).min(length(&area.sources));
+            area.relations.end = area.relations.start + relations;
+        } else {
+            let band = sizing.band(&area, scale);
+            let mut live = area.mutants().filter_map(|position| self.trial(position, whole));
+            trials.extend(live.by_ref().take(sizing.mutants(band, length(&area.variants), scale) as usize));
+            area.variants.end = live.next().map_or(area.variants.end, |next| next.position + 1);
+            area.sources.end = area.sources.start + band;
+        }
+        if let [trial] = trials.as_mut_slice() {
+            area.relations.end = area.relations.end.min(trial.relations[0] + relations);
+            trial.relations.retain(|relation| area.relations.contains(relation));
+        }
+        Shard { area, trials, patience: scale.patience() }
+    }
+
+    /// The mutant at `position`, if any relation still needs it from the start of `area` on.
+    fn trial(&self, position: u64, area: &Area) -> Option<Trial> {
+        let mutation = self.plan.mutation.as_ref()?;
+        let mutant = Some(&mutation.mutants[position as usize]).filter(|mutant| mutant.proof.is_none())?;
+        let known = || self.ledger.tallies().filter_map(|tally| tally.mutants.get(&position));
+        let is_needed = |&relation: &u64| known().all(|tally| tally.needs(mutation.mode, relation, area.sources.start));
+        let relations: Vec<_> = area.relations.clone().filter(is_needed).collect();
+        (!relations.is_empty()).then(|| Trial { position, mutant: mutant.clone(), relations })
+    }
+
+    /// The length of the next stripe. Without a budget, it is all that is left.
+    pub(super) fn stripe_length(&self) -> u64 {
+        let unopened = self.ledger.unopened();
+        let wanted = match self.sizing.indices(self.plan.relation_slots(), length(&unopened), self.scale) {
+            _ if self.plan.budget == Default::default() => u64::MAX,
+            shard if self.plan.mutants().is_empty() => shard,
+            // A stripe costs a run on every mutant, so it grows only with what is already safe.
+            shard => shard.min(unopened.start / 4 + 1),
+        };
+        wanted.min(length(&unopened))
+    }
+}

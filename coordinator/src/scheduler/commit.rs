@@ -1,0 +1,113 @@
+//! What the scheduler hands to the store, and what follows once the store has it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use morphgrid_engine::task::{self, Plan};
+use morphgrid_proto::v1::Status;
+use morphgrid_report::State;
+
+use super::{Change, Command, Head, Lease, Scheduler, WorkerId};
+
+/// All that has happened since the last batch.
+pub(crate) struct Batch {
+    pub updates: Vec<Update>,
+    pub deletions: BTreeSet<String>,
+    receipts: BTreeMap<WorkerId, Vec<u64>>,
+}
+
+pub(crate) struct Update {
+    pub id: String,
+    pub head: Arc<Head>,
+    pub plan: Option<Arc<Plan>>,
+    pub progress: Written,
+    pub state: State,
+    /// For a campaign that can never go on.
+    pub last_status: Option<Status>,
+}
+
+pub(crate) enum Written {
+    /// Lines of [`Change`].
+    Changes(Vec<u8>),
+    /// The whole `Progress`, which replaces all that was stored of it.
+    Checkpoint(Vec<u8>),
+}
+
+#[derive(Default)]
+pub(super) struct Pending {
+    /// Those that have changed state. Others are found by their unstored changes.
+    campaigns: BTreeSet<String>,
+    deletions: BTreeSet<String>,
+    receipts: BTreeMap<WorkerId, Vec<u64>>,
+    trouble: Option<String>,
+}
+
+impl Pending {
+    pub(super) fn note(&mut self, id: &str) {
+        self.campaigns.insert(id.into());
+    }
+
+    pub(super) fn note_deletion(&mut self, id: &str) {
+        self.campaigns.remove(id);
+        self.deletions.insert(id.into());
+    }
+
+    pub(super) fn owe_receipt(&mut self, lease: Lease) {
+        self.receipts.entry(lease.worker).or_default().push(lease.number);
+    }
+
+    pub(super) fn trouble(&self) -> Option<&str> {
+        self.trouble.as_deref()
+    }
+}
+
+impl Scheduler {
+    /// Whether someone is waiting for the next batch to be stored.
+    pub(crate) fn has_urgent_changes(&self) -> bool {
+        !self.pending.campaigns.is_empty() || !self.pending.deletions.is_empty()
+    }
+
+    /// `wants_checkpoint` is asked for each campaign that has changed.
+    pub(crate) fn take_batch(&mut self, wants_checkpoint: impl Fn(&str) -> bool) -> Batch {
+        let mut ids = std::mem::take(&mut self.pending.campaigns);
+        ids.extend(self.active.keys().filter(|&id| !self.jobs[id].unstored.is_empty()).cloned());
+        let mut updates = Vec::new();
+        for id in ids {
+            let Some(job) = self.jobs.get_mut(&id) else { continue };
+            job.record(Change::Busy(job.progress.busy));
+            let (changes, state) = (std::mem::take(&mut job.unstored), job.progress.state);
+            let progress = if !state.can_go_on() || wants_checkpoint(&id) {
+                Written::Checkpoint(task::encode(&job.progress))
+            } else {
+                Written::Changes(changes)
+            };
+            let last_status = (!state.can_go_on()).then(|| job.status(&id, state, None));
+            updates.push(Update { id, head: job.head.clone(), plan: job.plan.clone(), progress, state, last_status });
+        }
+        let Pending { deletions, receipts, .. } = &mut self.pending;
+        Batch { updates, deletions: std::mem::take(deletions), receipts: std::mem::take(receipts) }
+    }
+
+    pub(crate) fn handle_stored(&mut self, Batch { updates, receipts, .. }: Batch) {
+        self.pending.trouble = None;
+        self.commands.extend(receipts.into_iter().map(|(worker, leases)| (worker, Command::Receipt(leases))));
+        for Update { id, head, state, last_status, .. } in updates {
+            // It may have been deleted since, and even submitted again.
+            let Some(job) = self.jobs.get_mut(&id).filter(|job| Arc::ptr_eq(&job.head, &head)) else { continue };
+            self.epoch += u64::from(std::mem::replace(&mut job.stored_state, state) != state);
+            if let Some(status) = last_status {
+                self.jobs.remove(&id);
+                self.archive.insert(id, status);
+            }
+        }
+    }
+
+    /// Nothing more is handed out until a batch has been stored, so that unstored work cannot pile up.
+    pub(crate) fn handle_store_trouble(&mut self, why: String) {
+        self.epoch += u64::from(self.pending.trouble.replace(why).is_none());
+    }
+
+    pub(crate) fn store_trouble(&self) -> Option<&str> {
+        self.pending.trouble()
+    }
+}
