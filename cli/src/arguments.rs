@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use morphgrid_engine::campaign::MAX_COUNT;
 
-use crate::site::Site;
+use crate::site::{Access, Site};
 
 /// Metamorphic testing, on a laptop or a cluster.
 ///
@@ -174,6 +174,8 @@ pub struct Check {
     pub selection: Selection,
     #[command(flatten)]
     pub size: Size,
+    #[command(flatten)]
+    pub access: Access,
 }
 
 #[derive(Args)]
@@ -185,6 +187,8 @@ pub struct Replay {
     /// Take the finding from this result, and not from the runs made here
     #[arg(long, value_name = "result.json")]
     pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub access: Access,
 }
 
 #[derive(Args)]

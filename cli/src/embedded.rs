@@ -3,7 +3,7 @@
 use hyper_util::rt::TokioIo;
 use morphgrid_coordinator::Coordinator;
 use morphgrid_engine::task::{Done, Order, Task};
-use morphgrid_worker::{Station, Workshop};
+use morphgrid_worker::Station;
 use tokio_stream::StreamExt;
 use tonic::transport::{Channel, Endpoint};
 
@@ -29,9 +29,10 @@ pub async fn connect(coordinator: &Coordinator) -> Result<Channel, Failure> {
 pub async fn run_tasks<const N: usize>(
     gathered: &Gathered,
     data: &std::path::Path,
+    access: &crate::site::Access,
     tasks: [Task; N],
 ) -> Result<Vec<Done>, Failure> {
-    let workshop = Workshop::open(data, 1)?;
+    let workshop = access.workshop(data, &[], &gathered.campaign.resources)?;
     for (digest, file) in gathered.contents.iter().filter(|(digest, _)| !workshop.blobs.has(digest)) {
         workshop.blobs.import(digest, file)?;
     }

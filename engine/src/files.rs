@@ -57,6 +57,9 @@ impl Upload {
         if let Some(pair) = self.files.windows(2).find(|pair| pair[0].path >= pair[1].path) {
             return Err(format!("the path {:?} is out of order, or stands twice", pair[1].path));
         }
+        if let Some(file) = self.files.iter().find(|file| self.below(&file.path).next().is_some()) {
+            return Err(format!("the path {:?} is both a file and a folder", file.path));
+        }
         if !self.contains(&self.campaign) {
             return Err(format!("the upload lacks its campaign file, {:?}", self.campaign));
         }

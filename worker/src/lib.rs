@@ -14,7 +14,9 @@ compile_error!("morphgrid's worker needs Linux 5.3 or later; elsewhere, use WSL 
 
 mod agent;
 pub mod cache;
+mod containment;
 mod keeper;
+pub mod machine;
 mod procfs;
 mod python;
 mod runner;
@@ -27,9 +29,10 @@ use std::process::ExitCode;
 use morphgrid_engine::tool::Tool;
 
 pub use agent::{Agent, Parting};
+pub use containment::{Policy, has_landlock};
 pub use runner::MeteredAllocator;
 pub use station::Station;
-pub use workshop::Workshop;
+pub use workshop::{Equipment, Workshop};
 
 /// Every tool in this build. A new tool is one more line here.
 fn tools() -> Vec<Box<dyn Tool>> {

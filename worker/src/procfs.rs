@@ -59,6 +59,10 @@ fn kibibytes(path: &str, label: &str) -> Option<u64> {
     Some(amount << 10)
 }
 
+pub(crate) fn installed_memory() -> Option<u64> {
+    kibibytes("/proc/meminfo", "MemTotal:")
+}
+
 pub(crate) fn all() -> Vec<Process> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| Process::read(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?)).collect()

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::process::Stdio;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::{Evaluation, Halt};
@@ -14,20 +14,30 @@ use tokio::process::{Child, ChildStdin};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
-use crate::runner::{Culprit, Request, Response, Setup};
+use crate::cache::SharedCache;
+use crate::containment::variables;
+use crate::machine::{GpuLease, GpuPool};
+use crate::runner::Culprit;
+use crate::runner::messages::{Bytes, FromRunner, Request, Setup, ToRunner, line};
 use crate::workshop::Workshop;
 
 pub struct Station {
     setup: Mutex<Setup>,
+    cache: Option<Arc<dyn SharedCache>>,
+    gpus: Arc<GpuPool>,
     /// Dropping it closes the runner's standard input, at which the runner exits.
-    runner: Mutex<Option<Requests>>,
+    runner: Mutex<Option<mpsc::UnboundedSender<(Request, Waiter)>>>,
     /// Each ends when its keeper has, and so every process below that.
     supervisors: tokio::sync::Mutex<JoinSet<()>>,
     next_request: AtomicU64,
-    _scratch: TempDir,
+    _folders: [TempDir; 2],
 }
 
-type Requests = mpsc::UnboundedSender<(Request, oneshot::Sender<Reply>)>;
+struct Waiter {
+    reply: oneshot::Sender<Reply>,
+    /// A task that its caller has given up keeps its devices for as long as it runs.
+    _devices: Arc<GpuLease>,
+}
 
 enum Reply {
     Finished(Result<Done, Halt>),
@@ -36,35 +46,40 @@ enum Reply {
 
 impl Station {
     /// The upload's blobs must be in the workshop.
-    pub fn new(
-        workshop: &Workshop,
-        upload: Upload,
-        _cache: Option<std::sync::Arc<dyn crate::cache::SharedCache>>,
-    ) -> Result<Self, Halt> {
+    pub fn new(workshop: &Workshop, upload: Upload, cache: Option<Arc<dyn SharedCache>>) -> Result<Self, Halt> {
         upload.validate().map_err(Halt::Unusable)?;
-        let scratch = workshop.new_scratch_folder()?;
+        let (scratch, sealed) = (workshop.new_scratch_folder()?, workshop.new_scratch_folder()?);
         let setup = Setup {
             upload,
             blobs: workshop.blobs.folder().into(),
             environments: workshop.environments.clone(),
             scratch: scratch.path().into(),
-            jobs: workshop.jobs,
+            sealed: sealed.path().into(),
+            capacity: workshop.resources(),
+            containment: workshop.containment.clone(),
+            python: crate::python::chosen()?,
+            pip_variables: variables::for_pip(),
             banned: Vec::new(),
         };
         Ok(Self {
             setup: Mutex::new(setup),
+            cache,
+            gpus: workshop.gpus.clone(),
             runner: Mutex::new(None),
             supervisors: tokio::sync::Mutex::default(),
             next_request: AtomicU64::new(0),
-            _scratch: scratch,
+            _folders: [scratch, sealed],
         })
     }
 
     pub async fn run(&self, mut order: Order) -> Result<Done, Halt> {
+        order.cache_from = order.cache_from.filter(|_| self.cache.is_some());
+        let devices = Arc::new(self.gpus.lease(order.resources.gpus).await?);
         loop {
             let id = self.next_request.fetch_add(1, Ordering::Relaxed);
             let (sender, reply) = oneshot::channel();
-            self.send(Request { id, order: order.clone() }, sender).await?;
+            let request = Request { id, order: order.clone(), devices: devices.names() };
+            self.send(request, Waiter { reply: sender, _devices: devices.clone() }).await?;
             match reply.await.map_err(|_| Halt::Machine("the runner was stopped".into()))? {
                 Reply::Finished(outcome) => return outcome,
                 Reply::Died { culprit: None, last_words } => {
@@ -99,55 +114,64 @@ impl Station {
         }
     }
 
-    async fn send(&self, request: Request, reply: oneshot::Sender<Reply>) -> Result<(), Halt> {
+    async fn send(&self, request: Request, waiter: Waiter) -> Result<(), Halt> {
         let mut supervisors = self.supervisors.lock().await;
         let mut current = self.runner.lock().expect("nothing panics under this lock");
         let runner = match current.take().filter(|runner| !runner.is_closed()) {
             Some(alive) => alive,
             None => {
-                let mut command = tokio::process::Command::from(crate::own_binary(crate::KEEPER));
-                let keeper = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+                let setup = self.setup.lock().expect("nothing panics under this lock");
+                let keeper = start_keeper(&setup)?;
                 let (requests, queue) = mpsc::unbounded_channel();
                 while supervisors.try_join_next().is_some() {}
-                supervisors.spawn(supervise(
-                    keeper,
-                    line(&*self.setup.lock().expect("nothing panics under this lock")),
-                    queue,
-                ));
+                supervisors.spawn(supervise(keeper, line(&*setup), queue, self.cache.clone()));
                 requests
             }
         };
         // If it has only just died, the dropped reply says so.
-        let _ = current.insert(runner).send((request, reply));
+        let _ = current.insert(runner).send((request, waiter));
         Ok(())
     }
 }
 
-fn line(message: &impl serde::Serialize) -> Vec<u8> {
-    let mut line = task::encode(message);
-    line.push(b'\n');
-    line
+/// Its environment is the clean one that targets get, so no process below it has a secret to give away.
+fn start_keeper(setup: &Setup) -> std::io::Result<Child> {
+    let mut command = tokio::process::Command::from(crate::own_binary(crate::KEEPER));
+    command.env_clear().envs(variables::inherited(&setup.containment.policy.allow_env));
+    for (name, folder) in [("TMPDIR", "tmp"), ("XDG_CACHE_HOME", "cache")] {
+        // An earlier runner's targets may have left anything under that name.
+        let _ = std::fs::create_dir(setup.scratch.join(folder));
+        command.env(name, setup.scratch.join(folder));
+    }
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
 }
 
 async fn supervise(
     mut keeper: Child,
     setup: Vec<u8>,
-    mut queue: mpsc::UnboundedReceiver<(Request, oneshot::Sender<Reply>)>,
+    mut queue: mpsc::UnboundedReceiver<(Request, Waiter)>,
+    cache: Option<Arc<dyn SharedCache>>,
 ) {
     let (Some(stdin), Some(stdout), Some(mut stderr)) =
         (keeper.stdin.take(), keeper.stdout.take(), keeper.stderr.take())
     else {
         return;
     };
-    let waiting = Mutex::new(HashMap::new());
+    let waiting = Mutex::new(HashMap::<u64, Waiter>::new());
+    let (found, mut to_pass_on) = mpsc::unbounded_channel();
     let waiters = || waiting.lock().expect("nothing panics under this lock");
 
     let write = async |mut stdin: ChildStdin| {
         let mut next = setup;
         while stdin.write_all(&next).await.is_ok() {
-            let Some((request, reply)) = queue.recv().await else { break };
-            waiters().insert(request.id, reply);
-            next = line(&request);
+            next = line(&tokio::select! {
+                Some(found) = to_pass_on.recv() => found,
+                queued = queue.recv() => {
+                    let Some((request, waiter)) = queued else { break };
+                    waiters().insert(request.id, waiter);
+                    ToRunner::Run(Box::new(request))
+                }
+            });
         }
         drop(stdin);
         std::future::pending().await
@@ -155,12 +179,25 @@ async fn supervise(
     let mut complaints = Vec::new();
     let responses = async {
         let mut lines = BufReader::new(stdout).split(b'\n');
+        let mut trips = JoinSet::new();
         while let Ok(Some(line)) = lines.next_segment().await {
-            // A line that does not decode was cut short by the runner's death.
-            if let Ok(Response { id, outcome }) = task::decode(&line)
-                && let Some(waiter) = waiters().remove(&id)
-            {
-                let _: Result<(), Reply> = oneshot::Sender::send(waiter, Reply::Finished(outcome));
+            match (task::decode(&line), &cache) {
+                (Ok(FromRunner::Finished { id, outcome }), _) => {
+                    waiters().remove(&id).map(|waiter| waiter.reply.send(Reply::Finished(*outcome)));
+                }
+                (Ok(FromRunner::LookUp { trip, shelf, keys }), Some(cache)) => {
+                    let (answer, found) = (cache.look_up(shelf, keys), found.clone());
+                    while trips.try_join_next().is_some() {}
+                    trips.spawn(async move {
+                        let values = answer.await.unwrap_or_default().into_iter().map(Bytes).collect();
+                        let _ = found.send(ToRunner::Found { trip, values });
+                    });
+                }
+                (Ok(FromRunner::Keep { shelf, entries }), Some(cache)) => {
+                    cache.keep(shelf, entries.into_iter().map(|(key, Bytes(value))| (key, value)).collect());
+                }
+                // A line that does not decode was cut short by the runner's death.
+                _ => {}
             }
         }
     };
@@ -173,6 +210,6 @@ async fn supervise(
     let last_words = String::from_utf8_lossy(&complaints).trim().to_owned();
     let unsent = std::iter::from_fn(|| queue.try_recv().ok()).map(|(_, waiter)| waiter);
     for waiter in waiters().drain().map(|(_, waiter)| waiter).chain(unsent) {
-        let _ = waiter.send(Reply::Died { culprit: Culprit::find(&last_words), last_words: last_words.clone() });
+        let _ = waiter.reply.send(Reply::Died { culprit: Culprit::find(&last_words), last_words: last_words.clone() });
     }
 }

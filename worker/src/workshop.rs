@@ -1,17 +1,35 @@
-//! A worker's folders: what it keeps between runs, and its scratch space.
+//! What a worker's campaigns share: its folders, its cores and devices, and the rules for their code.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use morphgrid_engine::campaign::Resources;
 use morphgrid_proto::blobs::BlobFolder;
 use tempfile::TempDir;
 
+use crate::containment::{Containment, Policy};
+use crate::machine::GpuPool;
+
+/// What a worker offers to campaigns.
+pub struct Equipment {
+    pub cores: u32,
+    /// In bytes.
+    pub memory: u64,
+    /// By their names in `CUDA_VISIBLE_DEVICES`.
+    pub gpus: Vec<String>,
+    pub labels: BTreeMap<String, String>,
+}
+
 pub struct Workshop {
     pub blobs: BlobFolder,
     pub(crate) environments: PathBuf,
     pub(crate) jobs: usize,
+    pub(crate) containment: Containment,
+    pub(crate) gpus: Arc<GpuPool>,
+    resources: Resources,
     scratch: TempDir,
     /// Held while this process lives, so that others can tell its scratch folder from a dead one's.
     _lock: File,
@@ -19,7 +37,7 @@ pub struct Workshop {
 
 impl Workshop {
     /// Any number of workers may share one `data` folder.
-    pub fn open(data: &Path, jobs: usize) -> io::Result<Self> {
+    pub fn open(data: &Path, equipment: Equipment, policy: Policy) -> io::Result<Self> {
         let all_scratch = data.join("scratch");
         fs::create_dir_all(&all_scratch)?;
         let (data, all_scratch) = (data.canonicalize()?, all_scratch.canonicalize()?);
@@ -34,10 +52,15 @@ impl Workshop {
         let scratch = TempDir::with_prefix_in("", &all_scratch)?;
         let lock = File::open(scratch.path())?;
         lock.lock()?;
+        let (blobs, environments) = (data.join("blobs"), data.join("environments"));
+        let Equipment { cores, memory, gpus, labels } = equipment;
         Ok(Self {
-            blobs: BlobFolder::open(data.join("blobs"))?,
-            environments: data.join("environments"),
-            jobs,
+            containment: Containment::new(policy, vec![data, all_scratch, blobs.clone(), environments.clone()]),
+            blobs: BlobFolder::open(blobs)?,
+            environments,
+            jobs: cores as usize,
+            resources: Resources { cpus: cores, memory, gpus: gpus.len() as u32, labels },
+            gpus: GpuPool::new(gpus),
             scratch,
             _lock: lock,
         })
@@ -45,7 +68,7 @@ impl Workshop {
 
     /// What this worker offers.
     pub fn resources(&self) -> Resources {
-        Resources { cpus: self.jobs as u32, ..Resources::default() }
+        self.resources.clone()
     }
 
     pub(crate) fn new_scratch_folder(&self) -> io::Result<TempDir> {

@@ -15,7 +15,7 @@ const VALUE_WIDTH: usize = 200;
 pub async fn check(arguments: &Check, common: &Common) -> Result<Exit, Failure> {
     let data = data::folder(common)?;
     let gathered = upload::gather(&arguments.selection.campaign, arguments.size.after(&arguments.selection), &[&data])?;
-    let done = embedded::run_tasks(&gathered, &data, [Task::Prepare, Task::Sample]).await?;
+    let done = embedded::run_tasks(&gathered, &data, &arguments.access, [Task::Prepare, Task::Sample]).await?;
     let Ok([Done::Planned(plan), Done::Shown(shown)]) = <[Done; 2]>::try_from(done) else {
         return Err(Failure::broken("the worker answered another task"));
     };

@@ -42,7 +42,8 @@ pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Ex
     let relation = relation.map_err(Failure::wrong)? as u64;
 
     let replay = task::Replay { relation, index: finding.index, sources: Some(finding.sources), draws: finding.draws };
-    let Some(Done::Shown(mut shown)) = embedded::run_tasks(&gathered, &data, [Task::Replay(replay)]).await?.pop()
+    let Some(Done::Shown(mut shown)) =
+        embedded::run_tasks(&gathered, &data, &arguments.access, [Task::Replay(replay)]).await?.pop()
     else {
         return Err(Failure::broken("the worker answered another task"));
     };

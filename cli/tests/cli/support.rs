@@ -29,6 +29,7 @@ impl Sandbox {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let sandbox = Self(TempDir::new().unwrap());
         sandbox.write("digits.json", "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]");
+        sandbox.write("../log", "");
         files.iter().for_each(|(path, text)| sandbox.write(path, text));
         // Installed packages are the one thing that tests share, since they take long to fetch.
         let environments = Path::new(env!("CARGO_TARGET_TMPDIR")).join("environments");
@@ -58,7 +59,9 @@ impl Sandbox {
             .args(arguments)
             .current_dir(self.path(""))
             .env("MORPHGRID_DATA", self.path("../data"))
-            .env("LOG", self.path("../log"));
+            .env("LOG", self.path("../log"))
+            .env("MORPHGRID_ALLOW_ENV", "LOG")
+            .env("MORPHGRID_ALLOW_WRITE", self.path("../log"));
         command.env_remove("MORPHGRID_COORDINATOR").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

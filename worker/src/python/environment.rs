@@ -9,13 +9,13 @@ use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::Placed;
 use morphgrid_engine::task::{self, Packages};
+use tempfile::TempDir;
 
+use super::harness;
+use crate::containment::{Containment, Grants};
 use crate::target::run_to_end;
 
 const INSTALL_LIMIT: Duration = Duration::from_secs(60 * 60);
-
-/// Lists what an environment has. It is written last, so it also says that the environment is whole.
-const RECORD: &str = "packages.json";
 
 const IDENTIFY: &str = "import sys; print(sys.executable); print(sys.version)";
 const LIST_PACKAGES: &str = "import importlib.metadata as m, json; print(json.dumps({d.metadata['Name'].lower(): d.version for d in m.distributions()}))";
@@ -23,31 +23,46 @@ const LIST_PACKAGES: &str = "import importlib.metadata as m, json; print(json.du
 pub(crate) struct Environment {
     /// The name or path of its interpreter.
     pub python: String,
-    /// The folder of its programs, if it is one of ours.
-    pub programs: Option<PathBuf>,
+    /// Its folder, if it is one of ours.
+    pub home: Option<PathBuf>,
     pub packages: Packages,
+    /// The versions that were asked for. Another platform may need more packages than those, or fewer.
+    pins: Option<Packages>,
+    pub harness: PathBuf,
+}
+
+/// What a worker brings to an installation.
+pub(crate) struct Installer<'a> {
+    pub python: &'a str,
     /// Where environments and the harness are kept.
-    pub cache: PathBuf,
+    pub cache: &'a Path,
+    /// A folder for temporary ones, which targets cannot write to.
+    pub workspace: &'a Path,
+    pub variables: &'a [(String, String)],
+    pub containment: &'a Containment,
 }
 
 impl Environment {
-    /// With `pins`, installs exactly those versions. `unpack` gives the campaign's folder, for
-    /// requirements that are paths.
+    /// With `pins`, installs exactly those versions. `unpack` copies the upload to a path and gives the
+    /// campaign's folder there, for requirements that are paths.
     pub(crate) fn new(
+        installer: &Installer<'_>,
         requirements: &[Placed<String>],
         pins: Option<&Packages>,
         upload: &Upload,
-        cache: &Path,
-        unpack: impl Fn() -> Result<PathBuf, Halt>,
+        unpack: impl Fn(&Path) -> Result<PathBuf, Halt>,
     ) -> Result<Self, Halt> {
-        let mut python = std::env::var("MORPHGRID_PYTHON").unwrap_or_else(|_| "python3".into());
-        if python.contains('/') {
-            python = std::path::absolute(&python)?.to_string_lossy().into_owned();
-        }
+        let plain = Self {
+            python: installer.python.into(),
+            home: None,
+            packages: Packages::new(),
+            pins: pins.cloned(),
+            harness: harness::unpacked(installer.cache)?,
+        };
         if requirements.is_empty() {
-            return Ok(Self { python, programs: None, packages: Packages::new(), cache: cache.into() });
+            return Ok(plain);
         }
-        let identity = run(Command::new(&python).args(["-S", "-c", IDENTIFY]))
+        let identity = run(Command::new(installer.python).args(["-S", "-c", IDENTIFY]))
             .ok()
             .and_then(Result::ok)
             .ok_or_else(super::not_found)?;
@@ -55,26 +70,32 @@ impl Environment {
         let is_local = wanted
             .iter()
             .any(|requirement| requirement.starts_with('.') || upload.contains(&upload.resolve(requirement)));
-        let recipe = Recipe { python: identity.lines().next().unwrap_or_default(), requirements, cache };
+        let recipe = Recipe { python: identity.lines().next().unwrap_or_default(), requirements, installer };
         let key = (&identity, &wanted, is_local.then_some(&upload.files));
-        let folder = || if is_local { unpack() } else { Ok(cache.into()) };
+        let folder = |temporary: &Path| if is_local { unpack(&temporary.join("files")) } else { Ok(temporary.into()) };
 
         // The environment that resolved these requirements freely will usually do.
         let free = recipe.location(&key);
         let pins = pins.filter(|&pins| recorded(&free).as_ref() != Some(pins));
         let home = pins.map_or(free, |pins| recipe.location(&(key, pins)));
         let packages = recipe.install(&home, pins, folder)?;
-        Ok(Self {
-            python: home.join("bin/python").to_string_lossy().into_owned(),
-            programs: Some(home.join("bin")),
-            packages,
-            cache: cache.into(),
-        })
+        Ok(Self { python: home.join("bin/python").to_string_lossy().into_owned(), home: Some(home), packages, ..plain })
+    }
+
+    /// Whether an order for these versions may run here.
+    pub(crate) fn serves(&self, wanted: &Packages) -> bool {
+        self.packages == *wanted || self.pins.as_ref() == Some(wanted)
     }
 }
 
+/// Lists what an environment has. It is written last, so it also says that the environment is whole,
+/// and it lies outside, where no package's installer can reach it.
+fn record(home: &Path) -> PathBuf {
+    home.with_extension("json")
+}
+
 fn recorded(home: &Path) -> Option<Packages> {
-    task::decode(&fs::read(home.join(RECORD)).ok()?).ok()
+    task::decode(&fs::read(record(home)).ok()?).ok().filter(|_| home.is_dir())
 }
 
 /// Packages on `PYTHONPATH` would pass for installed, and be left out.
@@ -85,12 +106,12 @@ fn run(command: &mut Command) -> Result<Result<String, String>, Halt> {
 struct Recipe<'a> {
     python: &'a str,
     requirements: &'a [Placed<String>],
-    cache: &'a Path,
+    installer: &'a Installer<'a>,
 }
 
 impl Recipe<'_> {
     fn location(&self, key: &impl serde::Serialize) -> PathBuf {
-        self.cache.join(&blake3::hash(&task::encode(key)).to_hex()[..16])
+        self.installer.cache.join(&blake3::hash(&task::encode(key)).to_hex()[..16])
     }
 
     /// Builds in place, under a lock, because a virtual environment cannot be moved.
@@ -98,15 +119,27 @@ impl Recipe<'_> {
         &self,
         home: &Path,
         pins: Option<&Packages>,
-        folder: impl Fn() -> Result<PathBuf, Halt>,
+        folder: impl Fn(&Path) -> Result<PathBuf, Halt>,
     ) -> Result<Packages, Halt> {
-        fs::create_dir_all(self.cache)?;
         let lock = File::create(home.with_extension("lock"))?;
         lock.lock()?;
         if let Some(packages) = recorded(home) {
             return Ok(packages);
         }
-        let _ = fs::remove_dir_all(home);
+        let _ = (fs::remove_file(record(home)), fs::remove_dir_all(home));
+        fs::create_dir(home)?;
+        let temporary = TempDir::new_in(self.installer.workspace)?;
+        let (folder, temporary) = (folder(temporary.path())?, temporary.path());
+        // A package's `setup.py` is the campaign's code as much as its target is.
+        let grants = Grants { write: vec![home, temporary], ..Grants::default() };
+        let listing = self.installer.containment.within(&grants, || self.run_pip(home, pins, &folder, temporary))??;
+        fs::write(record(home), listing)?;
+        recorded(home).ok_or_else(|| Halt::Machine("cannot list the installed packages".into()))
+    }
+
+    /// Gives the list of what it installed.
+    fn run_pip(&self, home: &Path, pins: Option<&Packages>, folder: &Path, temporary: &Path) -> Result<String, Halt> {
+        let run = |command: &mut Command| run(command.env("TMPDIR", temporary).env("XDG_CACHE_HOME", temporary));
         let failed = |why| {
             Halt::Unusable(format!(
                 "{}\n{why}",
@@ -121,7 +154,7 @@ impl Recipe<'_> {
         run(Command::new(self.python).args(["-m", "venv"]).args(lends_pip.then_some("--without-pip")).arg(home))?
             .map_err(failed)?;
         let mut pip = Command::new(if lends_pip { Path::new(self.python) } else { &inner });
-        pip.args(["-m", "pip"]).current_dir(folder()?);
+        pip.args(["-m", "pip"]).current_dir(folder).envs(self.installer.variables.iter().cloned());
         if lends_pip {
             pip.arg("--python").arg(&inner);
         }
@@ -136,8 +169,6 @@ impl Recipe<'_> {
         }
         run(pip.args(self.requirements.iter().map(|requirement| &requirement.value)))?.map_err(failed)?;
 
-        let listing = run(Command::new(&inner).args(["-I", "-c", LIST_PACKAGES]))?.map_err(failed)?;
-        fs::write(home.join(RECORD), listing)?;
-        recorded(home).ok_or_else(|| Halt::Machine("cannot list the installed packages".into()))
+        run(Command::new(&inner).args(["-I", "-c", LIST_PACKAGES]))?.map_err(failed)
     }
 }

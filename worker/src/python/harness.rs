@@ -1,6 +1,7 @@
 //! The Python side of the worker, carried in the binary.
 
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use tempfile::NamedTempFile;
@@ -28,11 +29,35 @@ const FILES: [(&str, &str); 14] = embedded![
     "morphgrid_harness/zygote.py",
 ];
 
+/// It takes the harness's folder, and a file to make when it is done.
+const COMPILE: &str = "import compileall, sys; compileall.compile_dir(sys.argv[1]); open(sys.argv[2], 'w')";
+
+pub(crate) fn digest() -> blake3::Hash {
+    blake3::hash(FILES.map(|(_, text)| text).concat().as_bytes())
+}
+
+/// Leaves bytecode for later starts, which a confined interpreter cannot do. `python` must be the
+/// worker's own, and not a campaign's. Nothing waits for it, and a failure costs only speed.
+pub(crate) fn compile(harness: &Path, python: &str) {
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&search).map(|folder| folder.join(python)).find(|path| path.is_file());
+    let Some((python, file)) = found.and_then(|path| Some((path.canonicalize().ok()?, path.metadata().ok()?))) else {
+        return;
+    };
+    let interpreter = blake3::hash(format!("{python:?} {:?}", file.modified().ok()).as_bytes());
+    let done = harness.join(format!("compiled-{}", &interpreter.to_hex()[..16]));
+    if !done.exists() {
+        let mut command = Command::new(python);
+        command.args(["-I", "-S", "-c", COMPILE]).arg(harness).arg(done);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let _ = std::thread::Builder::new().spawn(move || command.status());
+    }
+}
+
 /// The harness as a folder below `cache` that Python can run. It is kept from run to run, under a name
 /// that its contents give, so that Python need not compile it at every start.
 pub(super) fn unpacked(cache: &Path) -> io::Result<PathBuf> {
-    let digest = blake3::hash(FILES.map(|(_, text)| text).concat().as_bytes());
-    let folder = cache.join(format!("harness-{}", &digest.to_hex()[..16]));
+    let folder = cache.join(format!("harness-{}", &digest().to_hex()[..16]));
     for (path, text) in FILES.map(|(path, text)| (folder.join(path), text)) {
         if !fs::read(&path).is_ok_and(|found| found == text.as_bytes()) {
             fs::create_dir_all(folder.join("morphgrid_harness"))?;

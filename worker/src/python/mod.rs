@@ -4,17 +4,23 @@
 
 mod environment;
 mod handover;
-mod harness;
+pub(crate) mod harness;
 mod job;
 mod marshal;
 mod session;
 mod zygote;
 
-pub(crate) use environment::Environment;
+pub(crate) use environment::{Environment, Installer};
 pub(crate) use job::{Job, Service};
 pub(crate) use zygote::Interpreter;
 
 use morphgrid_engine::host::Halt;
+
+/// The name or absolute path of the interpreter that the operator has chosen.
+pub(crate) fn chosen() -> std::io::Result<String> {
+    let python = std::env::var("MORPHGRID_PYTHON").unwrap_or_else(|_| "python3".into());
+    Ok(if python.contains('/') { std::path::absolute(python)?.to_string_lossy().into_owned() } else { python })
+}
 
 pub(crate) fn not_found() -> Halt {
     Halt::Unusable("cannot find Python: put `python3` on PATH, or name an interpreter in MORPHGRID_PYTHON".into())

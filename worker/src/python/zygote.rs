@@ -15,22 +15,18 @@ use morphgrid_engine::value::Value;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::process::Pid;
 
-use super::{harness, marshal};
+use super::marshal;
 use crate::target::{Child, Pipes, Program};
 
 /// Covers the slowest thing that a zygote does, which is to import a campaign's libraries.
 const REPLY_LIMIT: Duration = Duration::from_secs(300);
 const OLDEST_PYTHON: [i64; 2] = [3, 9];
 
-/// A worker fills its cores with processes. A thread pool in each would only get in their way, make
-/// sums depend on the number of cores, and rule out forking.
-const ONE_THREAD: [&str; 4] = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS"];
-
 pub(crate) struct Interpreter {
     program: Program,
     /// The root of the variant that the zygote starts in.
     pub(super) root: PathBuf,
-    cache: PathBuf,
+    harness: PathBuf,
     version: OnceLock<String>,
     state: Mutex<State>,
 }
@@ -60,8 +56,8 @@ struct Zygote {
 }
 
 impl Interpreter {
-    pub(crate) fn new(program: Program, root: PathBuf, cache: PathBuf) -> Self {
-        Self { program, root, cache, version: OnceLock::new(), state: Mutex::default() }
+    pub(crate) fn new(program: Program, root: PathBuf, harness: PathBuf) -> Self {
+        Self { program, root, harness, version: OnceLock::new(), state: Mutex::default() }
     }
 
     pub(crate) fn version(&self) -> Option<String> {
@@ -125,7 +121,7 @@ impl Interpreter {
     }
 
     fn start(&self) -> Result<Arc<Zygote>, Halt> {
-        let zygote = Zygote::start(&self.program, &harness::unpacked(&self.cache)?)?;
+        let zygote = Zygote::start(&self.program, &self.harness)?;
         let greeting = receive(&mut zygote.control.lock().expect("a panic aborts"));
         let version: Vec<_> = greeting.iter().flat_map(Value::as_list).flatten().filter_map(Value::as_i64).collect();
         if version.as_slice() < OLDEST_PYTHON.as_slice() {
@@ -146,13 +142,7 @@ impl Zygote {
     fn start(program: &Program, harness: &Path) -> Result<Self, Halt> {
         let (control, theirs) = UnixStream::pair()?;
         control.set_read_timeout(Some(REPLY_LIMIT))?;
-        let mut command = program.command();
-        for name in ONE_THREAD {
-            if std::env::var_os(name).is_none() && !command.get_envs().any(|(set, _)| set == name) {
-                command.env(name, "1");
-            }
-        }
-        let child = Child::spawn(command.arg(harness).stdin(OwnedFd::from(theirs)), None)?;
+        let child = Child::spawn(program.command().arg(harness).stdin(OwnedFd::from(theirs)), None)?;
         Ok(Self { control: Mutex::new(control), child: Mutex::new(child) })
     }
 

@@ -3,40 +3,41 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use morphgrid_engine::campaign::{Campaign, TargetKind};
+use morphgrid_engine::campaign::TargetKind;
 use morphgrid_engine::files::{Files, extension};
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
 use morphgrid_engine::mutant::Change;
-use morphgrid_engine::problem::{Document, Placed};
+use morphgrid_engine::problem::Placed;
 use morphgrid_engine::target::Target;
-use morphgrid_engine::task::{Packages, Trial};
-use morphgrid_engine::text;
+use morphgrid_engine::task::Trial;
 
-use super::Setup;
-use super::tree::Tree;
-use super::variants::{Variant, Variants};
-use crate::python::{self, Environment};
+use super::supplies::Supplies;
+use super::tree::{Tree, Variant};
+use super::variants::Variants;
+use crate::python;
 use crate::target::{Launcher, Probing};
 
 /// Made by whichever thread needs it first. A failure is not kept, so the next task tries again.
 pub(super) struct Shared {
-    setup: Setup,
-    bench: Mutex<Option<Arc<Bench>>>,
+    pub supplies: Arc<Supplies>,
+    built: Mutex<Option<Arc<Built>>>,
     lab: Mutex<Option<Arc<Lab>>>,
 }
 
 impl Shared {
-    pub(super) fn new(setup: Setup) -> Self {
-        Self { setup, bench: Mutex::default(), lab: Mutex::default() }
+    pub(super) fn new(supplies: Supplies) -> Self {
+        Self { supplies: Arc::new(supplies), built: Mutex::default(), lab: Mutex::default() }
     }
 
-    pub(super) fn bench(&self, packages: Option<&Packages>) -> Result<Arc<Bench>, Halt> {
-        once(&self.bench, || Bench::new(&self.setup, packages))
+    pub(super) fn bench(&self, launcher: Arc<Launcher>) -> Result<Bench, Halt> {
+        let built = once(&self.built, || Built::new(&self.supplies, &launcher))?;
+        Ok(Bench { supplies: self.supplies.clone(), built, launcher })
     }
 
-    pub(super) fn lab(&self, bench: &Bench, host: &mut dyn Host) -> Result<Arc<Lab>, Halt> {
-        once(&self.lab, || Lab::new(bench.campaign.clone(), &bench.tree, &crate::tools(), host))
+    pub(super) fn lab(&self, host: &mut dyn Host) -> Result<Arc<Lab>, Halt> {
+        let Supplies { campaign, tree, .. } = &*self.supplies;
+        once(&self.lab, || Lab::new(campaign.clone(), tree, &crate::tools(), host))
     }
 }
 
@@ -48,10 +49,7 @@ fn once<T>(slot: &Mutex<Option<Arc<T>>>, make: impl FnOnce() -> Result<T, Halt>)
     }
 }
 
-pub(super) struct Bench {
-    pub campaign: Campaign,
-    pub tree: Tree,
-    pub launcher: Launcher,
+pub(super) struct Built {
     pub variants: Variants,
     pub original: Variant,
     /// The files of `[coverage] of`.
@@ -60,33 +58,33 @@ pub(super) struct Bench {
     pub traced: Vec<String>,
 }
 
-impl Bench {
-    fn new(setup: &Setup, packages: Option<&Packages>) -> Result<Self, Halt> {
-        let tree = Tree::open(setup.upload.clone(), &setup.blobs)?;
-        let upload = tree.upload();
-        let document = Document::new(upload.as_written(&upload.campaign), text::decode(&tree.read(&upload.campaign)?));
-        let campaign = Campaign::parse(&document, &upload.overrides)?;
-        let variants = Variants::new(setup.scratch.join("variants"), &campaign, &tree)?;
-
-        let unbuilt = || Ok(variants.make("unbuilt", &tree, |_| Ok(()))?.folder);
-        let environment =
-            Environment::new(&campaign.target.requirements, packages, upload, &setup.environments, unbuilt)?;
-        let launcher = Launcher::new(&campaign.target, environment, &setup.scratch);
-        let original = variants.make("original", &tree, |variant| launcher.build(variant))?;
-
-        let covered = python_files(&campaign.coverage, &tree, "coverage can be measured")?;
+impl Built {
+    fn new(Supplies { campaign, tree, scratch, .. }: &Supplies, launcher: &Launcher) -> Result<Self, Halt> {
+        let variants = Variants::new(scratch.join("variants"));
+        let original = variants.make("original", tree, |variant| launcher.build(variant))?;
+        let covered = python_files(&campaign.coverage, tree, "coverage can be measured")?;
         let traced = match (&campaign.mutants, &campaign.target.kind, &campaign.target.build) {
             // A build may copy or compile the file, and then no probe in it would be hit.
             (Some(mutants), TargetKind::Python(_), None) => {
-                python_files(&mutants.of, &tree, "mutants can be generated")?
+                python_files(&mutants.of, tree, "mutants can be generated")?
             }
             _ => Vec::new(),
         };
-        Ok(Self { campaign, tree, launcher, variants, original, covered, traced })
+        Ok(Self { variants, original, covered, traced })
     }
+}
 
+/// The campaign as one lane sees it: what all share, and the launcher for that lane's devices.
+#[derive(Clone)]
+pub(super) struct Bench {
+    pub supplies: Arc<Supplies>,
+    pub built: Arc<Built>,
+    pub launcher: Arc<Launcher>,
+}
+
+impl Bench {
     pub(super) fn start_original(&self, probing: Probing<'_>) -> Result<Box<dyn Target>, Halt> {
-        self.launcher.start(&self.original, &self.original, probing)
+        self.launcher.start(&self.built.original, &self.built.original, probing)
     }
 
     /// Starts a mutant and hands it to `work`.
@@ -95,20 +93,19 @@ impl Bench {
         trial: &Trial,
         work: impl FnOnce(&mut dyn Target) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
+        let (tree, Built { variants, original, traced, .. }) = (&self.supplies.tree, &*self.built);
         if let Change::Edit(edit) = &trial.mutant.change
-            && !self.traced.is_empty()
+            && !traced.is_empty()
         {
-            let probing = Probing::Mutant(Some((&edit.path, edit.apply(&self.tree.read(&edit.path)?))));
-            return self
-                .variants
-                .with_spare(&self.tree, |spare| work(&mut *self.launcher.start(&self.original, spare, probing)?));
+            let probing = Probing::Mutant(Some((&edit.path, edit.apply(&tree.read(&edit.path)?))));
+            return variants.with_spare(tree, |spare| work(&mut *self.launcher.start(original, spare, probing)?));
         }
-        let (variant, _in_use) = self.variants.of_mutant(trial, &self.tree, &self.launcher)?;
-        work(&mut *self.launcher.start(&self.original, &variant, Probing::Mutant(None))?)
+        let (variant, _in_use) = variants.of_mutant(trial, tree, &self.launcher)?;
+        work(&mut *self.launcher.start(original, &variant, Probing::Mutant(None))?)
     }
 
     pub(super) fn start_service(&self, service: python::Service) -> Result<Box<dyn Target>, Halt> {
-        self.launcher.start_service(&self.original, service)
+        self.launcher.start_service(&self.built.original, service)
     }
 }
 

@@ -9,14 +9,14 @@ use morphgrid_engine::lab::{Lab, Overlap};
 use morphgrid_engine::mutant::MutantTally;
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::target::Target;
-use morphgrid_engine::task::{Done, Packages, Shard, Task};
+use morphgrid_engine::task::{Done, Order, Shard, Task};
 use morphgrid_engine::trial::Baseline;
 
 use super::bench::{Bench, Shared};
 use super::prepare;
 use super::warden::ThreadWarden;
 use crate::python::Service;
-use crate::target::Probing;
+use crate::target::{Launcher, Probing};
 
 /// Long enough to hide the cost of waking the target, and short enough that little is run again
 /// when one call takes its process down.
@@ -43,7 +43,7 @@ struct Batches {
 }
 
 struct LaneHost {
-    bench: Arc<Bench>,
+    bench: Bench,
     warden: ThreadWarden,
     hooks: Option<Box<dyn Target>>,
 }
@@ -69,11 +69,10 @@ fn started(
 }
 
 impl Lane {
-    pub(super) fn new(shared: &Shared, packages: Option<&Packages>) -> Result<Self, Halt> {
-        let bench = shared.bench(packages)?;
-        let mut host = LaneHost { bench: bench.clone(), warden: ThreadWarden::new(), hooks: None };
+    pub(super) fn new(shared: &Shared, launcher: Arc<Launcher>) -> Result<Self, Halt> {
+        let mut host = LaneHost { bench: shared.bench(launcher)?, warden: ThreadWarden::new(), hooks: None };
         Ok(Self {
-            lab: shared.lab(&bench, &mut host)?,
+            lab: shared.lab(&mut host)?,
             host,
             original: None,
             tracer: None,
@@ -82,13 +81,13 @@ impl Lane {
         })
     }
 
-    pub(super) fn run(&mut self, task: &Task) -> Result<Done, Halt> {
+    pub(super) fn run(&mut self, Order { task, .. }: &Order) -> Result<Done, Halt> {
         let bench = self.host.bench.clone();
         let (lab, host) = (&*self.lab, &mut self.host);
         if let Task::Prepare = task {
             // The files are looked at first: their errors say more than the target's failure to load them.
             let plan = prepare::plan(&bench, lab)?;
-            started(&mut self.original, || bench.start_original(Probing::Coverage(&bench.covered)))?;
+            started(&mut self.original, || bench.start_original(Probing::Coverage(&bench.built.covered)))?;
             return Ok(Done::Planned(prepare::with_versions(plan, &bench)));
         }
         if let Task::Shard(shard) = task
@@ -96,7 +95,7 @@ impl Lane {
         {
             return self.run_mutants(shard, &bench);
         }
-        let original = started(&mut self.original, || bench.start_original(Probing::Coverage(&bench.covered)))?;
+        let original = started(&mut self.original, || bench.start_original(Probing::Coverage(&bench.built.covered)))?;
         match task {
             Task::Shard(shard) => run_original(shard, lab, original, host, &mut self.batches),
             Task::Shrink { relation, index, finding } => {
@@ -115,7 +114,7 @@ impl Lane {
         let baseline = match self.baseline.take().filter(|known| known.is_of(&area.relations, &area.sources)) {
             Some(known) => known,
             None => {
-                let original = started(&mut self.tracer, || bench.start_original(Probing::Reach(&bench.traced)))?;
+                let original = started(&mut self.tracer, || bench.start_original(Probing::Reach(&bench.built.traced)))?;
                 Baseline::new(lab, area.relations.clone(), area.sources.clone(), original, host, &mut tally.executions)?
             }
         };
@@ -136,9 +135,9 @@ impl Lane {
                 Err(Halt::Unusable(why)) => MutantTally { invalid: Some(why), ..MutantTally::default() },
                 other => other?,
             };
-            let mode = bench.campaign.mutants.as_ref().map(|mutants| mutants.mode).unwrap_or_default();
+            let mode = bench.supplies.campaign.mutants.as_ref().map(|mutants| mutants.mode).unwrap_or_default();
             if !trial.relations.iter().any(|&relation| found.needs(mode, relation, area.sources.end)) {
-                bench.variants.retire(trial.position);
+                bench.built.variants.retire(trial.position);
             }
             tally.mutants.insert(trial.position, found);
         }

@@ -15,11 +15,11 @@ use crate::python::Service;
 const MAX_MUTANTS: usize = 200_000;
 
 pub(super) fn plan(bench: &Bench, lab: &Lab) -> Result<Plan, Halt> {
-    let campaign = &bench.campaign;
+    let campaign = &bench.supplies.campaign;
     let mutation = campaign.mutants.as_ref().map(|spec| {
         let mut mutants = Vec::new();
         for tool in crate::tools() {
-            mutants.extend(tool.mutants(spec, &bench.tree)?);
+            mutants.extend(tool.mutants(spec, &bench.supplies.tree)?);
         }
         if mutants.len() > MAX_MUTANTS {
             return Err(Halt::Unusable(format!(
@@ -37,7 +37,7 @@ pub(super) fn plan(bench: &Bench, lab: &Lab) -> Result<Plan, Halt> {
         relations: lab.relation_plans(),
         budget: campaign.budget,
         mutation: mutation.transpose()?,
-        coverage: (!bench.covered.is_empty()).then(|| map_files(&bench.covered, bench)).transpose()?,
+        coverage: (!bench.built.covered.is_empty()).then(|| map_files(&bench.built.covered, bench)).transpose()?,
         ..Plan::default()
     })
 }
@@ -49,15 +49,19 @@ pub(super) fn with_versions(plan: Plan, bench: &Bench) -> Plan {
 
 /// Finds each edit's probe, and asks Python's compiler whether the edit changes any code.
 fn analyse(mutants: &mut [Mutant], bench: &Bench) -> Result<(), Halt> {
-    if bench.traced.is_empty() {
+    if bench.built.traced.is_empty() {
         return Ok(());
     }
-    let maps = map_files(&bench.traced, bench)?;
+    let maps = map_files(&bench.built.traced, bench)?;
     let (mut edited, mut requests) = (Vec::new(), Vec::new());
     for mutant in mutants {
         let Change::Edit(edit) = &mutant.change else { continue };
-        mutant.probe =
-            bench.traced.iter().position(|path| *path == edit.path).and_then(|file| maps[file].probe_at(edit.line));
+        mutant.probe = bench
+            .built
+            .traced
+            .iter()
+            .position(|path| *path == edit.path)
+            .and_then(|file| maps[file].probe_at(edit.line));
         let fields = [
             ("path", absolute(&edit.path, bench)),
             ("line", Value::Int(edit.line.into())),
@@ -84,13 +88,13 @@ fn map_files(paths: &[String], bench: &Bench) -> Result<Vec<FileMap>, Halt> {
     let mut maps: Vec<FileMap> =
         task::decode(&answer).map_err(|error| Halt::Machine(format!("cannot read a coverage map: {error}")))?;
     for (map, path) in maps.iter_mut().zip(paths) {
-        map.path = bench.tree.upload().as_written(path);
+        map.path = bench.supplies.tree.upload().as_written(path);
     }
     Ok(maps)
 }
 
 fn absolute(path: &str, bench: &Bench) -> Value {
-    (*bench.original.root.join(path).to_string_lossy()).into()
+    (*bench.built.original.root.join(path).to_string_lossy()).into()
 }
 
 fn ask(requests: &[Value], bench: &Bench) -> Result<Vec<Value>, Halt> {

@@ -1,33 +1,76 @@
-//! An upload whose contents lie in the worker's blob folder.
+//! An upload with its contents, from which working copies are made.
 
-use std::fs::{self, Permissions};
+use std::collections::BTreeSet;
+use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use morphgrid_engine::campaign::Campaign;
 use morphgrid_engine::files::{Files, Upload, UploadedFile};
 use morphgrid_engine::host::Halt;
 use morphgrid_proto::blobs::{self, BlobFolder};
 
+/// A working copy.
+#[derive(Clone)]
+pub(crate) struct Variant {
+    /// The top of its copy of the upload.
+    pub root: PathBuf,
+    /// The campaign's folder in that copy, which is the target's working directory.
+    pub folder: PathBuf,
+}
+
 pub(super) struct Tree {
     upload: Upload,
+    /// This campaign's alone, since a lane can read no more than a target can.
     blobs: BlobFolder,
+    /// Left out of every copy, or else *n* overlays would make *n*² files.
+    overlays: BTreeSet<String>,
 }
 
 impl Tree {
-    /// Checks every blob, since a damaged one would give wrong verdicts and no error.
-    pub(super) fn open(upload: Upload, blobs: &Path) -> Result<Self, Halt> {
-        let blobs = BlobFolder::open(blobs.into())?;
+    /// Links the upload's blobs into `folder`. Checks each, since a damaged one would give wrong verdicts and no error.
+    pub(super) fn open(upload: Upload, all_blobs: &Path, folder: PathBuf) -> Result<Self, Halt> {
+        let (all_blobs, blobs) = (BlobFolder::open(all_blobs.into())?, BlobFolder::open(folder)?);
         for UploadedFile { path, digest, .. } in &upload.files {
-            let stored = blobs.path(digest)?;
-            if !blobs::digest_of(&stored).is_ok_and(|found| found == *digest) {
-                let _ = fs::remove_file(&stored);
+            let (stored, own) = (all_blobs.path(digest)?, blobs.path(digest)?);
+            if !own.exists() && stored.exists() {
+                fs::hard_link(&stored, &own).or_else(|_| fs::copy(&stored, &own).map(drop))?;
+            }
+            if !blobs::digest_of(&own).is_ok_and(|found| found == *digest) {
+                let _ = [stored, own].map(fs::remove_file);
                 return Err(Halt::Machine(format!(
                     "the stored copy of {path} was missing or damaged; run or submit the campaign again to restore it"
                 )));
             }
         }
-        Ok(Self { upload, blobs })
+        Ok(Self { upload, blobs, overlays: BTreeSet::new() })
+    }
+
+    pub(super) fn set_overlays_apart(&mut self, campaign: &Campaign) -> Result<(), Halt> {
+        for glob in campaign.mutants.iter().flat_map(|mutants| &mutants.overlays) {
+            self.overlays.extend(self.upload.find_folders(glob)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.blobs.folder()
+    }
+
+    /// The files that every working copy starts with.
+    pub(super) fn working_files(&self) -> impl Iterator<Item = &UploadedFile> {
+        let in_overlay = |path: &str| path.match_indices('/').any(|(end, _)| self.overlays.contains(&path[..end]));
+        self.upload.files.iter().filter(move |file| !in_overlay(&file.path))
+    }
+
+    pub(super) fn variant_at(&self, root: PathBuf) -> Variant {
+        Variant { folder: root.join(self.upload.folder()).components().collect(), root }
+    }
+
+    pub(super) fn unpack(&self, root: PathBuf) -> io::Result<Variant> {
+        self.working_files().try_for_each(|file| self.copy(&file.path, &root.join(&file.path)))?;
+        Ok(self.variant_at(root))
     }
 
     fn file(&self, path: &str) -> io::Result<&UploadedFile> {
@@ -38,10 +81,24 @@ impl Tree {
     /// A real copy, as a build or a target may write to it.
     pub(super) fn copy(&self, path: &str, to: &Path) -> io::Result<()> {
         let file = self.file(path)?;
-        to.parent().map(fs::create_dir_all).transpose()?;
-        fs::copy(self.blobs.path(&file.digest)?, to)?;
-        fs::set_permissions(to, Permissions::from_mode(if file.executable { 0o755 } else { 0o644 }))
+        io::copy(&mut File::open(self.blobs.path(&file.digest)?)?, &mut replace(to, file.executable)?).map(drop)
     }
+
+    /// Puts `contents` in place of a working copy's file.
+    pub(super) fn rewrite(&self, path: &str, root: &Path, contents: &[u8]) -> io::Result<()> {
+        io::Write::write_all(&mut replace(&root.join(path), self.file(path)?.executable)?, contents)
+    }
+}
+
+/// A new file, so that nothing is written through a link that stood in its place.
+fn replace(path: &Path, executable: bool) -> io::Result<File> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    let file = File::create_new(path).or_else(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists => fs::remove_file(path).and_then(|()| File::create_new(path)),
+        _ => Err(error),
+    })?;
+    file.set_permissions(Permissions::from_mode(if executable { 0o755 } else { 0o644 }))?;
+    Ok(file)
 }
 
 impl Files for Tree {

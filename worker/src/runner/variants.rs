@@ -6,32 +6,17 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use morphgrid_engine::campaign::Campaign;
 use morphgrid_engine::files::Files;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::mutant::Change;
 use morphgrid_engine::task::Trial;
 use tempfile::TempDir;
 
-use super::tree::Tree;
+use super::tree::{Tree, Variant};
 use crate::target::Launcher;
 
 /// Shards that were handed out before a mutant was settled still ask for it, so its build stays a while.
 const RETIRED_KEPT: usize = 64;
-
-#[derive(Clone)]
-pub(crate) struct Variant {
-    /// The top of its copy of the upload.
-    pub root: PathBuf,
-    /// The campaign's folder in that copy, which is the target's working directory.
-    pub folder: PathBuf,
-}
-
-impl Variant {
-    fn at(root: PathBuf, tree: &Tree) -> Self {
-        Self { folder: root.join(tree.upload().folder()).components().collect(), root }
-    }
-}
 
 /// Each path below a folder; for a file, with its size and when it last changed.
 type Survey = BTreeSet<(PathBuf, Option<(u64, i64, i64)>)>;
@@ -54,20 +39,14 @@ type Slot = Arc<Mutex<Option<Result<Variant, Halt>>>>;
 
 pub(super) struct Variants {
     home: PathBuf,
-    /// Left out of every copy, or else *n* overlays would make *n*² files.
-    overlays: BTreeSet<String>,
     mutants: Mutex<HashMap<u64, Slot>>,
     retired: Mutex<VecDeque<u64>>,
     spares: Mutex<Vec<(TempDir, Variant, Survey)>>,
 }
 
 impl Variants {
-    pub(super) fn new(home: PathBuf, campaign: &Campaign, tree: &Tree) -> Result<Self, Halt> {
-        let mut overlays = BTreeSet::new();
-        for glob in campaign.mutants.iter().flat_map(|mutants| &mutants.overlays) {
-            overlays.extend(tree.upload().find_folders(glob)?);
-        }
-        Ok(Self { home, overlays, mutants: Mutex::default(), retired: Mutex::default(), spares: Mutex::default() })
+    pub(super) fn new(home: PathBuf) -> Self {
+        Self { home, mutants: Mutex::default(), retired: Mutex::default(), spares: Mutex::default() }
     }
 
     /// Makes the copy called `name`, unless an earlier runner finished it, and then runs `finish` on it.
@@ -79,22 +58,14 @@ impl Variants {
     ) -> Result<Variant, Halt> {
         let root = self.home.join(name);
         if self.marker(name).exists() {
-            return Ok(Variant::at(root, tree));
+            return Ok(tree.variant_at(root));
         }
         let _ = fs::remove_dir_all(&root);
-        let variant = self.unpack(root, tree)?;
+        let variant = tree.unpack(root)?;
         finish(&variant)?;
-        fs::write(self.marker(name), "")?;
+        let _ = fs::remove_file(self.marker(name));
+        fs::File::create_new(self.marker(name))?;
         Ok(variant)
-    }
-
-    fn unpack(&self, root: PathBuf, tree: &Tree) -> Result<Variant, Halt> {
-        for path in tree.upload().files.iter().map(|file| &file.path) {
-            if !path.match_indices('/').any(|(end, _)| self.overlays.contains(&path[..end])) {
-                tree.copy(path, &root.join(path))?;
-            }
-        }
-        Ok(Variant::at(root, tree))
     }
 
     fn marker(&self, name: &str) -> PathBuf {
@@ -130,7 +101,7 @@ impl Variants {
             Some(spare) => spare,
             None => {
                 let home = TempDir::new_in(&self.home)?;
-                let variant = self.unpack(home.path().into(), tree)?;
+                let variant = tree.unpack(home.path().into())?;
                 let untouched = survey(&variant.root);
                 (home, variant, untouched)
             }
@@ -158,7 +129,7 @@ impl Variants {
 
 fn apply(change: &Change, tree: &Tree, root: &Path) -> Result<(), Halt> {
     match change {
-        Change::Edit(edit) => fs::write(root.join(&edit.path), edit.apply(&tree.read(&edit.path)?))?,
+        Change::Edit(edit) => tree.rewrite(&edit.path, root, &edit.apply(&tree.read(&edit.path)?))?,
         Change::Overlay { folder } => {
             for (path, name) in tree.upload().below(folder) {
                 tree.copy(path, &root.join(tree.upload().resolve(name)))?;

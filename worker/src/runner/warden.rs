@@ -134,7 +134,7 @@ fn patrol() {
         std::thread::sleep(Duration::from_millis(500));
         for watched in WATCHED.lock().expect("a panic aborts").iter_mut() {
             let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-            // SAFETY: `time` is valid for writing, and the pool's threads live as long as the process.
+            // SAFETY: `time` is valid for writing, and a thread leaves the list before it ends.
             unsafe { libc::clock_gettime(watched.clock, &raw mut time) };
             let (turn, used) =
                 (watched.turns.load(Ordering::Relaxed), Duration::new(time.tv_sec as u64, time.tv_nsec as u32));
@@ -154,7 +154,7 @@ pub(super) struct ThreadWarden {
 }
 
 impl ThreadWarden {
-    /// Watches the calling thread, which must belong to the pool.
+    /// Watches the calling thread, which must drop it before it ends.
     pub(super) fn new() -> Self {
         let (turns, mut clock) = (Arc::new(AtomicU64::new(0)), 0);
         // SAFETY: the calling thread is alive, and `clock` is valid for writing.
@@ -162,15 +162,24 @@ impl ThreadWarden {
             libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock);
             libc::pthread_self()
         };
-        let mut watched = WATCHED.lock().expect("a panic aborts");
-        watched.retain(|earlier| earlier.thread != thread);
-        watched.push(Watched { thread, clock, turns: turns.clone(), seen: (0, Duration::ZERO) });
+        WATCHED.lock().expect("a panic aborts").push(Watched {
+            thread,
+            clock,
+            turns: turns.clone(),
+            seen: (0, Duration::ZERO),
+        });
         Self { turns }
     }
 
     /// Only this thread writes, so it needs no locked instruction.
     fn take_turn(&self) {
         self.turns.store(self.turns.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+    }
+}
+
+impl Drop for ThreadWarden {
+    fn drop(&mut self) {
+        WATCHED.lock().expect("a panic aborts").retain(|watched| !Arc::ptr_eq(&watched.turns, &self.turns));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `command` target: a process for each input.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use morphgrid_engine::finding::{ERROR, Failure};
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::target::{Answer, Pace, Reply, Target, Trouble};
 use morphgrid_engine::value::{MAX_BYTES, Value};
+use rustix::fs::{AtFlags, Mode, OFlags};
 use tempfile::TempDir;
 
 use super::{Breakdown, Child, Limits, Program, Watch, child, encoding};
@@ -18,8 +20,34 @@ pub(super) struct PerInput {
     program: Program,
     spec: Arc<TargetSpec>,
     command: CommandSpec,
-    /// The folder and the path of the file for `{input}`, if the command names one.
-    input_file: Option<(TempDir, String)>,
+    /// Present if the command names `{input}`.
+    input_file: Option<InputFile>,
+}
+
+struct InputFile {
+    path: String,
+    folder: File,
+    _home: TempDir,
+}
+
+impl InputFile {
+    const NAME: &str = "input";
+
+    fn new(scratch: &Path) -> io::Result<Self> {
+        let home = TempDir::new_in(scratch)?;
+        Ok(Self {
+            path: home.path().join(Self::NAME).to_string_lossy().into_owned(),
+            folder: File::open(&home)?,
+            _home: home,
+        })
+    }
+
+    /// Makes a new file in the folder that we opened, as the last call may have left a link in place of either.
+    fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        let _ = rustix::fs::unlinkat(&self.folder, Self::NAME, AtFlags::empty());
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        File::from(rustix::fs::openat(&self.folder, Self::NAME, flags, Mode::from_raw_mode(0o644))?).write_all(bytes)
+    }
 }
 
 /// How one start of the program went.
@@ -37,11 +65,7 @@ impl PerInput {
     ) -> io::Result<Self> {
         let wants_file =
             command.arguments.iter().chain(spec.env.iter().map(|(_, value)| value)).any(Template::names_input_file);
-        let folder = wants_file.then(|| TempDir::new_in(scratch)).transpose()?;
-        let input_file = folder.map(|folder| {
-            let path = folder.path().join("input").to_string_lossy().into_owned();
-            (folder, path)
-        });
+        let input_file = wants_file.then(|| InputFile::new(scratch)).transpose()?;
         Ok(Self { program, spec, command, input_file })
     }
 
@@ -58,7 +82,7 @@ impl PerInput {
     }
 
     fn prepare(&self, input: &Value) -> Result<(Command, Vec<u8>), String> {
-        let path = self.input_file.as_ref().map_or("", |(_, path)| path);
+        let path = self.input_file.as_ref().map_or("", |file| &file.path);
         let mut command = self.program.command();
         for argument in &self.command.arguments {
             command.arg(argument.fill(input, path)?);
@@ -77,9 +101,7 @@ impl PerInput {
         };
         let mut unsent = bytes.as_slice();
         match &self.input_file {
-            Some((_, path)) => {
-                std::fs::write(path, std::mem::take(&mut unsent)).map(|()| command.stdin(Stdio::null()))?
-            }
+            Some(file) => file.write(std::mem::take(&mut unsent)).map(|()| command.stdin(Stdio::null()))?,
             None => command.stdin(Stdio::piped()),
         };
         let mut child = match Child::try_spawn(&mut command, self.spec.memory) {

@@ -15,7 +15,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use morphgrid_engine::campaign::{TargetKind, TargetSpec};
+use morphgrid_engine::campaign::{Campaign, TargetKind, TargetSpec};
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::{Place, Placed};
 use morphgrid_engine::target::Target;
@@ -30,6 +30,17 @@ use crate::runner::Variant;
 
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
+/// A worker fills its cores with tasks. A larger thread pool in each would only get in their way, and
+/// make sums depend on the machine.
+const THREAD_COUNTS: [&str; 6] = [
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+];
+
 /// What a Python target is to count or change as it loads. Paths are the upload's.
 pub(crate) enum Probing<'a> {
     Coverage(&'a [String]),
@@ -40,14 +51,24 @@ pub(crate) enum Probing<'a> {
 
 pub(crate) struct Launcher {
     spec: Arc<TargetSpec>,
-    environment: Environment,
+    environment: Arc<Environment>,
     scratch: PathBuf,
+    cpus: u32,
+    /// The value of `CUDA_VISIBLE_DEVICES`.
+    devices: String,
     interpreter: OnceLock<Arc<Interpreter>>,
 }
 
 impl Launcher {
-    pub(crate) fn new(spec: &TargetSpec, environment: Environment, scratch: &Path) -> Self {
-        Self { spec: Arc::new(spec.clone()), environment, scratch: scratch.into(), interpreter: OnceLock::new() }
+    pub(crate) fn new(campaign: &Campaign, environment: Arc<Environment>, scratch: &Path, devices: &[String]) -> Self {
+        Self {
+            spec: Arc::new(campaign.target.clone()),
+            environment,
+            scratch: scratch.into(),
+            cpus: campaign.resources.cpus,
+            devices: devices.join(","),
+            interpreter: OnceLock::new(),
+        }
     }
 
     pub(crate) fn packages(&self) -> Packages {
@@ -106,7 +127,9 @@ impl Launcher {
         let program = self.find(&self.environment.python, original).ok_or_else(python::not_found)?;
         Ok(self
             .interpreter
-            .get_or_init(|| Arc::new(Interpreter::new(program, original.root.clone(), self.environment.cache.clone())))
+            .get_or_init(|| {
+                Arc::new(Interpreter::new(program, original.root.clone(), self.environment.harness.clone()))
+            })
             .clone())
     }
 
@@ -144,18 +167,22 @@ impl Launcher {
         Some(Program { path, name: name.to_owned(), folder: variant.folder.clone(), variables })
     }
 
-    /// What every process of the campaign gets, on top of the worker's own environment.
+    /// What every process of the campaign gets, on top of the runner's clean environment. The last value counts.
     fn variables(&self) -> Vec<(String, OsString)> {
         let own = self.spec.env.iter().filter_map(|(name, value)| Some((name.clone(), value.as_literal()?.into())));
+        let threads = THREAD_COUNTS.into_iter().filter(|name| std::env::var_os(name).is_none());
         let mut variables: Vec<(String, OsString)> =
-            [("PYTHONHASHSEED".into(), "0".into())].into_iter().chain(own).collect();
-        if let Some(programs) = &self.environment.programs {
+            threads.map(|name| (name.into(), self.cpus.to_string().into())).collect();
+        variables.push(("PYTHONHASHSEED".into(), "0".into()));
+        variables.extend(own);
+        variables.push(("CUDA_VISIBLE_DEVICES".into(), (&self.devices).into()));
+        if let Some(home) = &self.environment.home {
             let rest = variables
                 .iter()
                 .find(|(name, _)| name == "PATH")
                 .map(|(_, path)| path.clone())
                 .or_else(|| std::env::var_os("PATH"));
-            let mut path = OsString::from(programs);
+            let mut path = OsString::from(home.join("bin"));
             path.push(":");
             path.push(rest.unwrap_or_default());
             variables.push(("PATH".into(), path));

@@ -1,0 +1,61 @@
+//! What a campaign needs from the worker's data folder, fetched before the runner gives up its rights.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use morphgrid_engine::campaign::{Campaign, TargetKind};
+use morphgrid_engine::files::Files;
+use morphgrid_engine::host::Halt;
+use morphgrid_engine::problem::Document;
+use morphgrid_engine::task::Packages;
+use morphgrid_engine::text;
+
+use super::messages::Setup;
+use super::tree::Tree;
+use crate::containment::Grants;
+use crate::python::{Environment, Installer, harness};
+use crate::target::Launcher;
+
+pub(super) struct Supplies {
+    pub campaign: Campaign,
+    pub tree: Tree,
+    pub environment: Arc<Environment>,
+    pub scratch: PathBuf,
+}
+
+impl Supplies {
+    pub(super) fn fetch(setup: &Setup, packages: Option<&Packages>) -> Result<Self, Halt> {
+        let mut tree = Tree::open(setup.upload.clone(), &setup.blobs, setup.sealed.join("files"))?;
+        let upload = tree.upload();
+        let document = Document::new(upload.as_written(&upload.campaign), text::decode(&tree.read(&upload.campaign)?));
+        let campaign = Campaign::parse(&document, &upload.overrides)?;
+        tree.set_overlays_apart(&campaign)?;
+
+        let installer = Installer {
+            python: &setup.python,
+            cache: &setup.environments,
+            workspace: &setup.sealed,
+            variables: &setup.pip_variables,
+            containment: &setup.containment,
+        };
+        let unpack = |root: &Path| Ok(tree.unpack(root.into())?.folder);
+        let environment = Environment::new(&installer, &campaign.target.requirements, packages, tree.upload(), unpack)?;
+        if matches!(campaign.target.kind, TargetKind::Python(_)) || campaign.hooks().next().is_some() {
+            harness::compile(&environment.harness, &setup.python);
+        }
+        Ok(Self { campaign, tree, environment: Arc::new(environment), scratch: setup.scratch.clone() })
+    }
+
+    pub(super) fn grants(&self) -> Grants<'_> {
+        let Environment { harness, home, .. } = &*self.environment;
+        Grants {
+            read: [self.tree.folder(), harness].into_iter().chain(home.as_deref()).collect(),
+            write: vec![&self.scratch],
+            gpus: self.campaign.resources.gpus > 0,
+        }
+    }
+
+    pub(super) fn launcher(&self, devices: &[String]) -> Launcher {
+        Launcher::new(&self.campaign, self.environment.clone(), &self.scratch, devices)
+    }
+}
