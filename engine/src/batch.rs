@@ -135,7 +135,7 @@ impl<'a> Calls<'a> {
                 }
             }
         }
-        self.answer_new_inputs()?;
+        self.answer_new_inputs(&[])?;
         for group in groups(parts).filter(|group| group.is_open()) {
             group.source_outputs = self.deliver(self.calls_of_sources(group), group);
         }
@@ -143,19 +143,22 @@ impl<'a> Calls<'a> {
     }
 
     fn run_followups(&mut self, parts: &mut [Part<'_>]) -> Result<(), Halt> {
+        let mut repeats = Vec::new();
         for (group, (_, calls)) in groups(parts).zip(&mut self.group_calls).filter(|(group, _)| group.is_open()) {
+            let first = self.inputs.len() - self.replies.len();
+            repeats.extend((0..group.followups.len()).filter(|&at| is_repeat(group, at)).map(|at| first + at));
             *calls = self.inputs.len()..self.inputs.len() + group.followups.len();
             self.inputs.extend_from_slice(&group.followups);
         }
-        self.answer_new_inputs()?;
+        self.answer_new_inputs(&repeats)?;
         for (group, (_, calls)) in groups(parts).zip(&self.group_calls).filter(|(group, _)| group.is_open()) {
             group.followup_outputs = self.deliver(calls.clone(), group);
         }
         Ok(())
     }
 
-    fn answer_new_inputs(&mut self) -> Result<(), Halt> {
-        let replies = call(self.target, &self.inputs[self.replies.len()..], self.pace, &mut self.executions)?;
+    fn answer_new_inputs(&mut self, repeats: &[usize]) -> Result<(), Halt> {
+        let replies = call(self.target, &self.inputs[self.replies.len()..], repeats, self.pace, &mut self.executions)?;
         self.replies.extend(replies.into_iter().map(Some));
         self.replies.resize(self.inputs.len(), None);
         Ok(())
@@ -205,8 +208,9 @@ impl<'a> Calls<'a> {
         let repeated: BTreeMap<_, _> =
             suspects.iter().flat_map(|(calls, _)| calls).map(|&call| (call, self.inputs[call].clone())).collect();
         let inputs: Vec<_> = repeated.values().cloned().collect();
-        let again: BTreeMap<_, _> =
-            repeated.into_keys().zip(call(self.target, &inputs, Pace::Everything, &mut self.executions)?).collect();
+        let all: Vec<_> = (0..inputs.len()).collect();
+        let again = call(self.target, &inputs, &all, Pace::Everything, &mut self.executions)?;
+        let again: BTreeMap<_, _> = repeated.into_keys().zip(again).collect();
         for (calls, group) in suspects {
             let mut answers = calls
                 .iter()
@@ -228,19 +232,28 @@ impl<'a> Calls<'a> {
 fn call(
     target: &mut dyn Target,
     inputs: &[Value],
+    repeats: &[usize],
     pace: Pace,
     executions: &mut Executions,
 ) -> Result<Vec<Reply>, Halt> {
     if inputs.is_empty() {
         return Ok(Vec::new());
     }
-    let replies = target.call(inputs, pace)?;
-    executions.run += replies.len() as u64;
+    let replies = target.call_with_repeats(inputs, repeats, pace)?;
+    let reused = replies.iter().filter(|reply| reply.reused).count();
+    executions.run += (replies.len() - reused) as u64;
+    executions.reused += reused as u64;
     for trouble in replies.iter().filter_map(|reply| reply.trouble) {
         executions.at_limit += u64::from(trouble == Trouble::AtLimit);
         executions.recovered += u64::from(trouble == Trouble::Recovered);
     }
     Ok(replies)
+}
+
+/// Whether a follow-up asks again what a source of its group, or the follow-up before it, has asked.
+fn is_repeat(group: &Group, position: usize) -> bool {
+    let mut earlier = group.sources.iter().chain(group.followups[..position].last());
+    earlier.any(|input| input.is_identical(&group.followups[position]))
 }
 
 /// A follow-up that equals a source is a repeated call that cost nothing extra.

@@ -11,9 +11,24 @@ pub trait Target {
     /// One reply for each input, in order; fewer only under [`Pace::StopAtTimeout`].
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt>;
 
+    /// As [`Target::call`], where the inputs at the sorted positions `repeats` have been asked before.
+    /// They test whether the answer stays the same, which one remembered answer cannot tell.
+    fn call_with_repeats(&mut self, inputs: &[Value], _repeats: &[usize], pace: Pace) -> Result<Vec<Reply>, Halt> {
+        self.call(inputs, pace)
+    }
+
     /// Probes that were hit, but that no reply accounts for: all of them when measuring coverage,
     /// and those of load-time and memoised code when tracing reach.
     fn take_probes(&mut self) -> Bitmap {
+        Bitmap::default()
+    }
+
+    /// Asks a target that measures coverage to fill in [`Reply::reach`] too, which costs time.
+    fn itemise_probes(&mut self, _wanted: bool) {}
+
+    /// Probes of code whose work the target has remembered, as in lazy set-up. Later calls may depend
+    /// on that code without hitting them.
+    fn lingering_probes(&self) -> Bitmap {
         Bitmap::default()
     }
 }
@@ -28,9 +43,11 @@ pub enum Pace {
 #[derive(Clone, Debug)]
 pub struct Reply {
     pub answer: Answer,
-    /// The sorted probes that this call hit, when tracing reach.
+    /// The sorted probes that this call hit, when tracing reach or itemising.
     pub reach: Option<Arc<[u32]>>,
     pub trouble: Option<Trouble>,
+    /// Whether it came from a cache.
+    pub reused: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -60,7 +77,7 @@ impl Reply {
 
 impl From<Answer> for Reply {
     fn from(answer: Answer) -> Self {
-        Self { answer, reach: None, trouble: None }
+        Self { answer, reach: None, trouble: None, reused: false }
     }
 }
 
@@ -72,7 +89,7 @@ impl From<Failure> for Answer {
 
 impl Answer {
     /// Messages may differ, as they hold addresses and process ids.
-    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+    pub fn agrees_with(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Output(a), Self::Output(b)) => a == b,
             (Self::Rejected(a), Self::Rejected(b)) => a == b,

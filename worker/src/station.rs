@@ -138,7 +138,7 @@ impl Station {
 fn start_keeper(setup: &Setup) -> std::io::Result<Child> {
     let mut command = tokio::process::Command::from(crate::own_binary(crate::KEEPER));
     command.env_clear().envs(variables::inherited(&setup.containment.policy.allow_env));
-    for (name, folder) in [("TMPDIR", "tmp"), ("XDG_CACHE_HOME", "cache")] {
+    for (name, folder) in variables::IN_SCRATCH {
         // An earlier runner's targets may have left anything under that name.
         let _ = std::fs::create_dir(setup.scratch.join(folder));
         command.env(name, setup.scratch.join(folder));

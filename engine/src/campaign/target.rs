@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::{Entry, Table, Template};
 use crate::problem::{Placed, Problem};
 
@@ -44,7 +46,7 @@ pub struct CommandSpec {
     pub ok_exit: Vec<i32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Encoding {
     Json,
     Text,
@@ -120,6 +122,14 @@ impl TargetSpec {
                 .read("rejects", |entry| entry.list()?.iter().map(Entry::word).collect())?
                 .unwrap_or_default(),
         })
+    }
+
+    /// Whether an answer depends on nothing but the program and the input. That is not so for a
+    /// service, or under a perturbed schedule.
+    pub fn is_cacheable(&self) -> bool {
+        match self.kind {
+            TargetKind::Python(_) | TargetKind::Command(_) | TargetKind::Serve(_) => self.deterministic,
+        }
     }
 
     /// Words that may be relative paths of files that the target needs: arguments, and the entries

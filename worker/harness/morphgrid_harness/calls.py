@@ -1,8 +1,9 @@
 """A forked child: loads the target, then answers batches of inputs.
 
-A request is `[packed, has_tensors, inputs]`, where packed inputs are each marshalled bytes. Its reply
-is `[answers, probes, reach]`. An answer is a number, a boolean or None as it is; any other output as
-marshalled bytes; or else `[kind, cause, message]`. There may be fewer answers than inputs.
+A request is a byte that says whether to itemise the probes by call, and `[packed, has_tensors, inputs]`,
+where packed inputs are each marshalled bytes. Its reply is `[answers, probes, reach, lingering]`. An
+answer is a number, a boolean or None as it is; any other output as marshalled bytes; or else
+`[kind, cause, message]`. There may be fewer answers than inputs.
 
 The position of the running call is kept in shared memory, which tells the worker that the batch is
 moving, and whom to blame if it stops.
@@ -18,6 +19,7 @@ import resource
 import sys
 
 from . import failures, loading, wire
+from .history import History
 from .values import NotAValue, snapshot, with_arrays
 
 TYPE_CHECKING = False
@@ -48,6 +50,9 @@ def serve(job: dict[str, Any], requests: int, replies: int, progress_fd: int) ->
         return
     gc.freeze()
     reply: Any = {"libraries": libraries, "probes": list(caller.hits)}
+    if libraries:
+        reply["installation"] = [sys.executable, sys.version, os.path.dirname(os.__file__), *libraries["path"]]
+    caller.hits.clear()
     while True:
         # The worker pins us to its own core to wake us there. The target must not inherit that.
         cores = os.sched_getaffinity(0)
@@ -84,7 +89,7 @@ def load(job: dict[str, Any], progress: memoryview) -> tuple[Caller, Any]:
 
 def read_inputs(frame: bytes) -> Iterable[Any]:
     """An input that is unpacked just before its call is still in the processor's cache for it."""
-    packed, has_tensors, items = marshal.loads(frame)
+    packed, has_tensors, items = marshal.loads(memoryview(frame)[1:])
     inputs: Iterable[Any] = map(marshal.loads, items) if packed else items
     return map(with_arrays, inputs) if has_tensors else inputs
 
@@ -106,19 +111,40 @@ class Caller:
         self.function = function
         self.progress = progress
         self.hits = hits
+        self.history = History(job["root"], self.show_progress)
         self.call: Callable[[Any], Any] = function
         if job["spread"]:
             self.call = spreading(function)
         elif job["batch"]:
             self.call = lambda x: self.call_together([x])[0]
 
+    def show_progress(self) -> None:
+        self.progress[1] += 1
+
     def answer(self, frame: bytes) -> list[Any]:
+        if frame[0] and not self.job["batch"]:
+            return self.itemised(frame)
         answers = self.all_at_once(frame) if self.job["batch"] else None
         if answers is None:
             answers = self.one_by_one(enumerate(read_inputs(frame)))
         probes = list(self.hits)
         self.hits.clear()
-        return [answers, probes, None]
+        self.history.pass_over(probes)
+        return [answers, probes, None, None]
+
+    def itemised(self, frame: bytes) -> list[Any]:
+        answers, reach, room = [], [], MAX_OUTPUT_BYTES
+        self.history.catch_up()
+        for position, x in enumerate(read_inputs(frame)):
+            [answer] = self.one_by_one([(position, x)])
+            answers.append(answer)
+            reach.append(sorted(self.hits))
+            self.hits.clear()
+            self.history.note(reach[-1])
+            room -= len(answer) if type(answer) is bytes else 0
+            if room < 0 or ran_out_of_memory(answer):
+                break
+        return [answers, list(set().union(*reach)), reach, list(self.history.lingering)]
 
     def one_by_one(self, inputs: Iterable[tuple[int, Any]]) -> list[Any]:
         answers: list[Any] = []
@@ -170,6 +196,10 @@ class Caller:
         return ["memory" if isinstance(error, MemoryError) else "raised", cause, message]
 
 
+def ran_out_of_memory(answer: Any) -> bool:
+    return type(answer) is list and bool(answer[0] == "memory")
+
+
 def encode(output: Any) -> bytes:
     encoded = snapshot(output)
     if len(encoded) > MAX_OUTPUT_BYTES:
@@ -188,7 +218,7 @@ class Tracer(Caller):
         self, job: dict[str, Any], function: Callable[..., Any], progress: memoryview, hits: dict[int, int]
     ) -> None:
         super().__init__(job, function, progress, hits)
-        self.pervasive = set(hits)
+        self.lingering: set[int] = set()
         self.forked = False
         os.register_at_fork(before=self.note_fork)
 
@@ -201,19 +231,19 @@ class Tracer(Caller):
             answer, first = self.trace(position, x)
             _, second = self.trace(position, x_again)
             if first != second:
-                self.pervasive.update(probe for probe, _ in first.items() ^ second.items())
+                self.lingering.update(probe for probe, _ in first.items() ^ second.items())
             answers.append(answer)
             reach.append(sorted(first))
-            if type(answer) is list and answer[0] == "memory":
+            if ran_out_of_memory(answer):
                 break
         if self.forked:
             # What a forked copy reaches is lost with it, so anything may have been.
             from . import probes
 
-            self.pervasive.update(range(probes.installed))
-        return [answers, list(self.pervasive), reach]
+            self.lingering.update(range(probes.installed))
+        return [answers, list(self.lingering), reach, list(self.lingering)]
 
     def trace(self, position: int, x: Any) -> tuple[Any, dict[int, int]]:
-        self.progress[1] += 1
+        self.show_progress()
         self.hits.clear()
         return self.one_by_one([(position, x)])[0], dict(self.hits)

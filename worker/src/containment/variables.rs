@@ -20,6 +20,9 @@ const FOR_EVERYTHING: [&str; 7] = [
     "CUDA_HOME CUDA_PATH CUDA_DEVICE_ORDER ROCM_PATH",
 ];
 
+/// Variables that name a folder in the campaign's scratch folder.
+pub(crate) const IN_SCRATCH: [(&str, &str); 2] = [("TMPDIR", "tmp"), ("XDG_CACHE_HOME", "cache")];
+
 /// These may hold the password of a proxy or an index.
 const FOR_PIP: &str = "PIP_* HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy NETRC";
 

@@ -43,6 +43,14 @@ fn ask_the_driver() -> Vec<String> {
     (0..nvml.device_count().unwrap_or(0)).filter_map(|index| nvml.device_by_index(index).ok()?.uuid().ok()).collect()
 }
 
+/// The model and the driver's version, if all of the machine's GPUs are alike.
+pub(super) fn common_model() -> Option<String> {
+    let nvml = Nvml::init().ok()?;
+    let models = (0..nvml.device_count().ok()?).map(|index| nvml.device_by_index(index).ok()?.name().ok());
+    let mut models: BTreeSet<_> = models.collect::<Option<_>>()?;
+    Some(format!("{} {}", models.pop_first().filter(|_| models.is_empty())?, nvml.sys_driver_version().ok()?))
+}
+
 pub(crate) struct GpuPool {
     names: Vec<String>,
     /// Positions in `names`. There are at least as many as `turns` has permits.

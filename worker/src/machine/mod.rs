@@ -17,6 +17,22 @@ pub fn cores() -> u32 {
     cgroup::cores(Path::new("/")).map_or(allowed, |quota| quota.min(allowed.into()) as u32).max(1)
 }
 
+/// What tells this machine from one that could compute other bits. `devices` are the GPUs in use.
+pub(crate) fn class(devices: &[String]) -> String {
+    // Numerical libraries choose their code by these.
+    #[cfg(target_arch = "x86_64")]
+    let vectors =
+        [is_x86_feature_detected!("fma"), is_x86_feature_detected!("avx2"), is_x86_feature_detected!("avx512f")];
+    #[cfg(target_arch = "aarch64")]
+    let vectors = [std::arch::is_aarch64_feature_detected!("sve")];
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let vectors = [false];
+    // Devices that cannot be told to be alike are a class of their own.
+    let these_very = || format!("{} {devices:?}", rustix::system::uname().nodename().to_string_lossy());
+    let gpus = (!devices.is_empty()).then(|| gpus::common_model().unwrap_or_else(these_very));
+    format!("{} {vectors:?} {} {gpus:?}", std::env::consts::ARCH, devices.len())
+}
+
 /// The machine's memory in bytes, or its container's limit if that is less.
 pub fn memory() -> u64 {
     let installed = crate::procfs::installed_memory();

@@ -84,7 +84,8 @@ impl Environment {
 
     /// Whether an order for these versions may run here.
     pub(crate) fn serves(&self, wanted: &Packages) -> bool {
-        self.packages == *wanted || self.pins.as_ref() == Some(wanted)
+        let agree = || wanted.iter().all(|(name, version)| self.packages.get(name).is_none_or(|own| own == version));
+        self.packages == *wanted || (self.pins.as_ref() == Some(wanted) && agree())
     }
 }
 
@@ -140,11 +141,15 @@ impl Recipe<'_> {
     /// Gives the list of what it installed.
     fn run_pip(&self, home: &Path, pins: Option<&Packages>, folder: &Path, temporary: &Path) -> Result<String, Halt> {
         let run = |command: &mut Command| run(command.env("TMPDIR", temporary).env("XDG_CACHE_HOME", temporary));
-        let failed = |why| {
-            Halt::Unusable(format!(
+        let failed = |why| match pins {
+            // Another worker has installed them, so the campaign is not to blame.
+            Some(_) => {
+                Halt::Machine(format!("this worker cannot install the campaign's versions of its packages\n{why}"))
+            }
+            None => Halt::Unusable(format!(
                 "{}\n{why}",
                 self.requirements[0].place.problem("the requirements cannot be installed")
-            ))
+            )),
         };
         let inner = home.join("bin/python");
 

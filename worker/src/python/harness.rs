@@ -12,7 +12,7 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &str); 14] = embedded![
+const FILES: [(&str, &str); 15] = embedded![
     "__main__.py",
     "morphgrid_harness/__init__.py",
     "morphgrid_harness/analysis.py",
@@ -20,6 +20,7 @@ const FILES: [(&str, &str); 14] = embedded![
     "morphgrid_harness/calls.py",
     "morphgrid_harness/draws.py",
     "morphgrid_harness/failures.py",
+    "morphgrid_harness/history.py",
     "morphgrid_harness/hooks.py",
     "morphgrid_harness/loading.py",
     "morphgrid_harness/probes.py",

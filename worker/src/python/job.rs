@@ -125,7 +125,7 @@ impl Starter for Job {
         );
         let mut session = Calling::fork(&self.interpreter, Value::record(self.fields.clone()), self.limits, alone)?;
         let began = Instant::now();
-        let libraries = session.await_load(load_limit.max(self.limits.time), &heading).map_err(|halt| match halt {
+        let greeting = session.await_load(load_limit.max(self.limits.time), &heading).map_err(|halt| match halt {
             // Our own code failing to load says nothing about the campaign, or about a mutant.
             Halt::Unusable(why) if self.role == Role::Service => Halt::Machine(why),
             Halt::Unusable(why) if self.role == Role::Mutant => {
@@ -134,7 +134,7 @@ impl Starter for Job {
             other => other,
         })?;
         if self.role == Role::Original {
-            self.interpreter.learn(libraries, began.elapsed());
+            self.interpreter.learn(&greeting, began.elapsed());
         }
         Ok(session)
     }

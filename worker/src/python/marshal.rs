@@ -17,10 +17,19 @@ pub(super) fn frame(message: &Value) -> Vec<u8> {
     writer.finish()
 }
 
-/// The frame for a batch: `[packed, has_tensors, inputs]`. Packing each input apart pays only for containers.
-pub(super) fn batch_frame(inputs: &[Value]) -> Vec<u8> {
+/// Unlike JSON, it keeps every bit of a NaN.
+pub(crate) fn write(value: &Value) -> Vec<u8> {
+    let mut writer = Writer { bytes: Vec::new(), has_tensors: false };
+    writer.value(value);
+    writer.bytes
+}
+
+/// The frame for a batch: a byte for `itemise`, and `[packed, has_tensors, inputs]`. Packing each input
+/// apart pays only for containers.
+pub(super) fn batch_frame(inputs: &[Value], itemise: bool) -> Vec<u8> {
     let packed = matches!(inputs.first(), Some(Value::List(_) | Value::Dict(_)));
     let mut writer = Writer::new();
+    writer.bytes.push(itemise.into());
     writer.counted(b'[', 3);
     writer.value(&Value::Bool(packed));
     let flag = writer.bytes.len();
@@ -124,7 +133,7 @@ impl Writer {
     }
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Value, String> {
+pub(crate) fn read(bytes: &[u8]) -> Result<Value, String> {
     Reader(bytes).value(0)
 }
 

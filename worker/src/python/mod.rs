@@ -5,12 +5,14 @@
 mod environment;
 mod handover;
 pub(crate) mod harness;
+mod installation;
 mod job;
-mod marshal;
+pub(crate) mod marshal;
 mod session;
 mod zygote;
 
 pub(crate) use environment::{Environment, Installer};
+pub(crate) use installation::Installation;
 pub(crate) use job::{Job, Service};
 pub(crate) use zygote::Interpreter;
 

@@ -44,6 +44,7 @@ pub(crate) struct Calling {
     watch: Watch,
     limits: Limits,
     load_probes: Bitmap,
+    itemises: bool,
 }
 
 impl Calling {
@@ -52,10 +53,17 @@ impl Calling {
             File::from(rustix::fs::memfd_create("progress", MemfdFlags::CLOEXEC).map_err(std::io::Error::from)?);
         shared.set_len(size_of::<[AtomicU64; 2]>() as u64)?;
         let (progress, child) = (Progress(MmapRaw::map_raw(&shared)?), interpreter.fork(job, shared.as_fd())?);
-        Ok(Self { child, progress, watch: Watch::new(limits, alone), limits, load_probes: Bitmap::default() })
+        Ok(Self {
+            child,
+            progress,
+            watch: Watch::new(limits, alone),
+            limits,
+            load_probes: Bitmap::default(),
+            itemises: false,
+        })
     }
 
-    /// Waits for the target to be imported, and returns what it said of its libraries.
+    /// Waits for the target to be imported, and returns what it then said.
     pub(super) fn await_load(&mut self, limit: Duration, heading: &str) -> Result<Value, Halt> {
         let for_calls = std::mem::replace(&mut self.watch, Watch::new(Limits { time: limit, ..self.limits }, true));
         let greeting = self.converse(&[])?.map_err(|breakdown| {
@@ -66,7 +74,7 @@ impl Calling {
             return Err(Halt::Unusable(format!("{heading}\n{error}")));
         }
         self.load_probes = probes(greeting.field("probes")).collect();
-        Ok(greeting.field("libraries").cloned().unwrap_or(Value::Null))
+        Ok(greeting)
     }
 
     /// Sends a frame and waits for one, for as long as the calls keep moving.
@@ -100,7 +108,7 @@ impl Calling {
 
 impl Session for Calling {
     fn exchange(&mut self, inputs: &[Value]) -> Result<Exchange, Halt> {
-        let (request, _handover) = (marshal::batch_frame(inputs), Handover::to(self.child.pid()));
+        let (request, _handover) = (marshal::batch_frame(inputs, self.itemises), Handover::to(self.child.pid()));
         let reply = match self.converse(&request)? {
             Ok(reply) => reply,
             Err(breakdown) => {
@@ -110,19 +118,20 @@ impl Session for Calling {
                 return Ok(Exchange { breakdown: Some((breakdown, culprit)), ..Exchange::default() });
             }
         };
-        let Some([Value::List(answers), hits, reach]) = reply.as_list() else {
+        let Some([Value::List(answers), hits, reach, lingering]) = reply.as_list() else {
             return Err(Halt::Machine("the Python harness gave a malformed reply".into()));
         };
         let mut exchange = Exchange {
             replies: Vec::with_capacity(answers.len()),
             probes: probes(Some(hits)).collect(),
+            lingering: probes(Some(lingering)).collect(),
             breakdown: None,
         };
         for (position, answer) in answers.iter().enumerate().take(inputs.len()) {
             match read_answer(answer) {
                 Ok(answer) => {
                     let reach = reach.as_list().map(|all| probes(all.get(position)).collect());
-                    exchange.replies.push(Reply { answer, reach, trouble: None });
+                    exchange.replies.push(Reply { reach, ..answer.into() });
                 }
                 Err(breakdown) => exchange.breakdown = Some((breakdown, Some(position))),
             }
@@ -132,6 +141,10 @@ impl Session for Calling {
 
     fn load_probes(&self) -> Bitmap {
         self.load_probes.clone()
+    }
+
+    fn itemise_probes(&mut self, wanted: bool) {
+        self.itemises = wanted;
     }
 
     fn watch(&mut self) -> &mut Watch {

@@ -15,7 +15,7 @@ use morphgrid_engine::value::Value;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::process::Pid;
 
-use super::marshal;
+use super::{Installation, marshal};
 use crate::target::{Child, Pipes, Program};
 
 /// Covers the slowest thing that a zygote does, which is to import a campaign's libraries.
@@ -28,6 +28,7 @@ pub(crate) struct Interpreter {
     pub(super) root: PathBuf,
     harness: PathBuf,
     version: OnceLock<String>,
+    installation: OnceLock<Installation>,
     state: Mutex<State>,
 }
 
@@ -57,11 +58,23 @@ struct Zygote {
 
 impl Interpreter {
     pub(crate) fn new(program: Program, root: PathBuf, harness: PathBuf) -> Self {
-        Self { program, root, harness, version: OnceLock::new(), state: Mutex::default() }
+        Self {
+            program,
+            root,
+            harness,
+            version: OnceLock::new(),
+            installation: OnceLock::new(),
+            state: Mutex::default(),
+        }
     }
 
     pub(crate) fn version(&self) -> Option<String> {
         self.version.get().cloned()
+    }
+
+    /// As the original found it once it had loaded, so with whatever that added to its path.
+    pub(crate) fn installation(&self) -> Option<&Installation> {
+        self.installation.get()
     }
 
     pub(super) fn wants_libraries(&self) -> bool {
@@ -73,7 +86,11 @@ impl Interpreter {
     }
 
     /// Notes what a load of the original imported, and how long it took.
-    pub(super) fn learn(&self, libraries: Value, took: Duration) {
+    pub(super) fn learn(&self, greeting: &Value, took: Duration) {
+        if let Some(installation) = greeting.field("installation").and_then(Installation::described) {
+            self.installation.get_or_init(|| installation);
+        }
+        let libraries = greeting.field("libraries").cloned().unwrap_or(Value::Null);
         let mut state = self.state.lock().expect("a panic aborts");
         state.slowest_load = state.slowest_load.max(Some(took));
         if matches!(state.libraries, Libraries::Unknown) && libraries != Value::Null {

@@ -12,6 +12,7 @@ use morphgrid_engine::problem::Placed;
 use morphgrid_engine::target::Target;
 use morphgrid_engine::task::Trial;
 
+use super::reuse::Experience;
 use super::supplies::Supplies;
 use super::tree::{Tree, Variant};
 use super::variants::Variants;
@@ -21,18 +22,24 @@ use crate::target::{Launcher, Probing};
 /// Made by whichever thread needs it first. A failure is not kept, so the next task tries again.
 pub(super) struct Shared {
     pub supplies: Arc<Supplies>,
+    experience: Arc<Experience>,
     built: Mutex<Option<Arc<Built>>>,
     lab: Mutex<Option<Arc<Lab>>>,
 }
 
 impl Shared {
     pub(super) fn new(supplies: Supplies) -> Self {
-        Self { supplies: Arc::new(supplies), built: Mutex::default(), lab: Mutex::default() }
+        Self {
+            supplies: Arc::new(supplies),
+            experience: Arc::default(),
+            built: Mutex::default(),
+            lab: Mutex::default(),
+        }
     }
 
     pub(super) fn bench(&self, launcher: Arc<Launcher>) -> Result<Bench, Halt> {
         let built = once(&self.built, || Built::new(&self.supplies, &launcher))?;
-        Ok(Bench { supplies: self.supplies.clone(), built, launcher })
+        Ok(Bench { supplies: self.supplies.clone(), built, launcher, experience: self.experience.clone() })
     }
 
     pub(super) fn lab(&self, host: &mut dyn Host) -> Result<Arc<Lab>, Halt> {
@@ -80,6 +87,7 @@ pub(super) struct Bench {
     pub supplies: Arc<Supplies>,
     pub built: Arc<Built>,
     pub launcher: Arc<Launcher>,
+    pub experience: Arc<Experience>,
 }
 
 impl Bench {

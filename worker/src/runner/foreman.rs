@@ -58,7 +58,7 @@ impl Foreman {
         };
         if order.packages.as_ref().is_some_and(|wanted| !shared.supplies.environment.serves(wanted)) {
             return Err(Halt::Machine(
-                "this worker has set the campaign up with other versions of its packages".into(),
+                "the packages that this worker has installed differ from those that the campaign resolved".into(),
             ));
         }
         let crew = self.crew(devices, &order.resources, &shared.supplies)?;

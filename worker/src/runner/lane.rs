@@ -14,6 +14,7 @@ use morphgrid_engine::trial::Baseline;
 
 use super::bench::{Bench, Shared};
 use super::prepare;
+use super::reuse::{Cached, Subject};
 use super::warden::ThreadWarden;
 use crate::python::Service;
 use crate::target::{Launcher, Probing};
@@ -81,7 +82,7 @@ impl Lane {
         })
     }
 
-    pub(super) fn run(&mut self, Order { task, .. }: &Order) -> Result<Done, Halt> {
+    pub(super) fn run(&mut self, Order { task, cache_from, .. }: &Order) -> Result<Done, Halt> {
         let bench = self.host.bench.clone();
         let (lab, host) = (&*self.lab, &mut self.host);
         if let Task::Prepare = task {
@@ -93,13 +94,17 @@ impl Lane {
         if let Task::Shard(shard) = task
             && !shard.area.is_original()
         {
-            return self.run_mutants(shard, &bench);
+            return self.run_mutants(shard, &bench, *cache_from);
         }
         let original = started(&mut self.original, || bench.start_original(Probing::Coverage(&bench.built.covered)))?;
         match task {
-            Task::Shard(shard) => run_original(shard, lab, original, host, &mut self.batches),
+            Task::Shard(shard) => {
+                let mut original = Cached::new(original, Subject::Original, &bench, *cache_from);
+                run_original(shard, lab, &mut original, host, &mut self.batches)
+            }
             Task::Shrink { relation, index, finding } => {
-                Ok(Done::Shrunk(lab.shrink(*relation, *index, finding, original, host)?))
+                let mut original = Cached::new(original, Subject::Original, &bench, *cache_from);
+                Ok(Done::Shrunk(lab.shrink(*relation, *index, finding, &mut original, host)?))
             }
             Task::Replay(replay) => Ok(Done::Shown(vec![lab.replay(replay, original, host)?])),
             Task::Sample | Task::Prepare => Ok(Done::Shown(lab.sample(original, host)?)),
@@ -107,7 +112,7 @@ impl Lane {
     }
 
     /// Tries whole mutants, in order, until the shard or its patience ends.
-    fn run_mutants(&mut self, shard: &Shard, bench: &Bench) -> Result<Done, Halt> {
+    fn run_mutants(&mut self, shard: &Shard, bench: &Bench, cache_from: Option<Duration>) -> Result<Done, Halt> {
         let Shard { area, trials, patience } = shard;
         let (lab, host) = (&*self.lab, &mut self.host);
         let mut tally = Tally::default();
@@ -115,6 +120,7 @@ impl Lane {
             Some(known) => known,
             None => {
                 let original = started(&mut self.tracer, || bench.start_original(Probing::Reach(&bench.built.traced)))?;
+                let original = &mut Cached::new(original, Subject::Tracer, bench, cache_from);
                 Baseline::new(lab, area.relations.clone(), area.sources.clone(), original, host, &mut tally.executions)?
             }
         };
@@ -129,9 +135,11 @@ impl Lane {
             if !baseline.concerns(trial) {
                 continue;
             }
-            let found = match bench
-                .with_mutant(trial, |mutant| baseline.try_mutant(lab, trial, mutant, host, &mut tally.executions))
-            {
+            let tried = bench.with_mutant(trial, |mutant| {
+                let mutant = &mut Cached::new(mutant, Subject::Mutant(&trial.mutant.change), bench, cache_from);
+                baseline.try_mutant(lab, trial, mutant, host, &mut tally.executions)
+            });
+            let found = match tried {
                 Err(Halt::Unusable(why)) => MutantTally { invalid: Some(why), ..MutantTally::default() },
                 other => other?,
             };
@@ -149,7 +157,7 @@ impl Lane {
 fn run_original(
     shard: &Shard,
     lab: &Lab,
-    original: &mut dyn Target,
+    original: &mut Cached<'_>,
     host: &mut dyn Host,
     batches: &mut Batches,
 ) -> Result<Done, Halt> {
@@ -160,7 +168,9 @@ fn run_original(
         let (batch_began, length) = (Instant::now(), batches.indices.clamp(1, sources.end - next));
         lab.tally(relations.clone(), next..next + length, original, host, &mut batches.overlap, &mut tally)?;
         next += length;
-        let fitting = length as f64 * BATCH_TIME.div_duration_f64(batch_began.elapsed());
+        // The cache's answers can end at any index, and a batch that they had let grow would then run for hours.
+        let took = batch_began.elapsed() + original.take_time_saved() / 10;
+        let fitting = length as f64 * BATCH_TIME.div_duration_f64(took);
         batches.indices = (fitting as u64).min(batches.indices.max(1) * 4).min(most);
     }
     Ok(Done::Tallied {

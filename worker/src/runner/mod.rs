@@ -8,6 +8,7 @@ mod foreman;
 mod lane;
 pub(crate) mod messages;
 mod prepare;
+mod reuse;
 mod supplies;
 mod tree;
 mod variants;
@@ -45,7 +46,7 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
     for line in lines {
         match task::decode(&line?)? {
             ToRunner::Run(request) => requests.send(*request)?,
-            ToRunner::Found { .. } => {}
+            ToRunner::Found { trip, values } => reuse::deliver(trip, values),
         }
     }
     Ok(())

@@ -21,6 +21,8 @@ pub(super) struct Supplies {
     pub tree: Tree,
     pub environment: Arc<Environment>,
     pub scratch: PathBuf,
+    /// What the operator lets targets write to.
+    pub writable: Vec<PathBuf>,
 }
 
 impl Supplies {
@@ -43,7 +45,13 @@ impl Supplies {
         if matches!(campaign.target.kind, TargetKind::Python(_)) || campaign.hooks().next().is_some() {
             harness::compile(&environment.harness, &setup.python);
         }
-        Ok(Self { campaign, tree, environment: Arc::new(environment), scratch: setup.scratch.clone() })
+        Ok(Self {
+            campaign,
+            tree,
+            environment: Arc::new(environment),
+            scratch: setup.scratch.clone(),
+            writable: setup.containment.policy.allow_write.clone(),
+        })
     }
 
     pub(super) fn grants(&self) -> Grants<'_> {

@@ -2,7 +2,9 @@
 
 mod child;
 mod command;
+mod disk;
 mod encoding;
+mod identity;
 mod persistent;
 mod serve;
 mod watch;
@@ -54,8 +56,8 @@ pub(crate) struct Launcher {
     environment: Arc<Environment>,
     scratch: PathBuf,
     cpus: u32,
-    /// The value of `CUDA_VISIBLE_DEVICES`.
-    devices: String,
+    devices: Vec<String>,
+    machine_class: OnceLock<String>,
     interpreter: OnceLock<Arc<Interpreter>>,
 }
 
@@ -66,7 +68,8 @@ impl Launcher {
             environment,
             scratch: scratch.into(),
             cpus: campaign.resources.cpus,
-            devices: devices.join(","),
+            devices: devices.into(),
+            machine_class: OnceLock::new(),
             interpreter: OnceLock::new(),
         }
     }
@@ -81,6 +84,15 @@ impl Launcher {
 
     /// A process for the target is running once this returns, or else the target cannot start.
     pub(crate) fn start(
+        &self,
+        original: &Variant,
+        variant: &Variant,
+        probing: Probing<'_>,
+    ) -> Result<Box<dyn Target>, Halt> {
+        disk::guarded(self.start_unguarded(original, variant, probing), &self.scratch)
+    }
+
+    fn start_unguarded(
         &self,
         original: &Variant,
         variant: &Variant,
@@ -107,17 +119,16 @@ impl Launcher {
     }
 
     pub(crate) fn start_service(&self, original: &Variant, service: python::Service) -> Result<Box<dyn Target>, Halt> {
-        Ok(Box::new(Persistent::start(
-            python::Job::service(self.interpreter(original)?, &self.spec, service, original),
-            true,
-        )?))
+        let job = python::Job::service(self.interpreter(original)?, &self.spec, service, original);
+        disk::guarded(Persistent::start(job, true).map(|started| Box::new(started) as _), &self.scratch)
     }
 
     pub(crate) fn build(&self, variant: &Variant) -> Result<(), Halt> {
         let Some(Placed { value: argv, place }) = &self.spec.build else { return Ok(()) };
         let mut command = self.program(&argv[0], place, variant)?.command();
         let output = run_to_end(command.args(&argv[1..]), BUILD_TIME_LIMIT)?;
-        output.map(drop).map_err(|why| Halt::Unusable(format!("{}\n{why}", place.problem("the build failed"))))
+        let Err(why) = output else { return Ok(()) };
+        Err(disk::blame(Halt::Unusable(format!("{}\n{why}", place.problem("the build failed"))), &self.scratch))
     }
 
     fn interpreter(&self, original: &Variant) -> Result<Arc<Interpreter>, Halt> {
@@ -175,7 +186,7 @@ impl Launcher {
             threads.map(|name| (name.into(), self.cpus.to_string().into())).collect();
         variables.push(("PYTHONHASHSEED".into(), "0".into()));
         variables.extend(own);
-        variables.push(("CUDA_VISIBLE_DEVICES".into(), (&self.devices).into()));
+        variables.push(("CUDA_VISIBLE_DEVICES".into(), self.devices.join(",").into()));
         if let Some(home) = &self.environment.home {
             let rest = variables
                 .iter()
@@ -232,7 +243,7 @@ pub(crate) fn run_to_end(command: &mut Command, time: Duration) -> Result<Result
     let said = format!("{}\n{}", child::last_lines(&output), child.complaints());
     let report = format!("it {}\n{}", breakdown.story(), said.trim());
     // These say nothing about the campaign, and must not make a mutant invalid.
-    if breakdown.was_killed() || said.contains("No space left on device") {
+    if breakdown.was_killed() || disk::is_named_in(&said) {
         return Err(Halt::Machine(format!("cannot run {}: {report}", command.get_program().display())));
     }
     Ok(Err(report))

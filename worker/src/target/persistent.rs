@@ -35,6 +35,8 @@ pub(crate) trait Session {
         Bitmap::default()
     }
 
+    fn itemise_probes(&mut self, _wanted: bool) {}
+
     fn watch(&mut self) -> &mut Watch;
 
     fn complaints(&self) -> String;
@@ -45,6 +47,7 @@ pub(crate) struct Exchange {
     /// For the first so many inputs.
     pub replies: Vec<Reply>,
     pub probes: Bitmap,
+    pub lingering: Bitmap,
     /// With the position of the input to blame, if that is known.
     pub breakdown: Option<(Breakdown, Option<usize>)>,
 }
@@ -59,6 +62,8 @@ pub(crate) struct Persistent<S: Starter> {
     genuine: Vec<Option<Value>>,
     probes: Bitmap,
     load_probes: Bitmap,
+    lingering: Bitmap,
+    itemises: bool,
 }
 
 impl<S: Starter> Persistent<S> {
@@ -72,6 +77,8 @@ impl<S: Starter> Persistent<S> {
             shaken: false,
             genuine: Vec::new(),
             probes: Bitmap::default(),
+            lingering: Bitmap::default(),
+            itemises: false,
         })
     }
 
@@ -84,12 +91,14 @@ impl<S: Starter> Persistent<S> {
                 self.starter.start(alone)?
             }
         };
+        session.itemise_probes(self.itemises);
         let mut exchange = session.exchange(inputs)?;
         if let Some((position, failure)) = self.first_doubtful(&exchange.replies) {
             exchange.replies.truncate(position);
             exchange.breakdown = Some((Breakdown::Spoiled { failure, at_limit: false }, Some(position)));
         }
         self.probes.merge(&exchange.probes);
+        self.lingering.merge(&exchange.lingering);
         if exchange.breakdown.is_some() {
             return Ok((exchange, session.complaints()));
         }
@@ -176,5 +185,13 @@ impl<S: Starter> Target for Persistent<S> {
     fn take_probes(&mut self) -> Bitmap {
         self.probes.merge(&self.load_probes);
         std::mem::take(&mut self.probes)
+    }
+
+    fn itemise_probes(&mut self, wanted: bool) {
+        self.itemises = wanted;
+    }
+
+    fn lingering_probes(&self) -> Bitmap {
+        self.lingering.clone()
     }
 }

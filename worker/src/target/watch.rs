@@ -114,7 +114,7 @@ impl Breakdown {
                 (failure.into(), if at_limit { Trouble::AtLimit } else { Trouble::FailedAlone })
             }
         };
-        Reply { answer, reach: None, trouble: Some(trouble) }
+        Reply { trouble: Some(trouble), ..answer.into() }
     }
 }
 
