@@ -116,6 +116,7 @@ pub enum Done {
     Tallied {
         area: Area,
         tally: Tally,
+        /// For sizing later shards, so it includes a part of the time that the cache saved.
         took: Duration,
     },
     /// Nothing, if the finding did not come back.

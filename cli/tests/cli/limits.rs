@@ -146,3 +146,36 @@ fn an_exception_that_leaves_a_lock_held_costs_only_its_own_group() {
         ["crash: ValueError in f × 10"]
     );
 }
+
+#[test]
+fn a_value_past_a_limit_costs_its_group_and_the_message_names_the_limit() {
+    let source =
+        "def f(x):\n    if x == 1: return bytes(65 << 20)\n    for _ in range(101 * (x == 2)): x = [x]\n    return x";
+    let relation = "followup = 'nested(101) if x == 3 else \"y\" * (65 << 20) if x == 4 else x'\nexpect = 'True'";
+    let sandbox = python(source, "", relation);
+    sandbox.write(
+        "s.star",
+        "def nested(levels):\n    inner = 0\n    for _ in range(levels):\n        inner = [inner]\n    return inner\n",
+    );
+    for (index, kind, limit) in
+        [(1, "crash", "64 MiB"), (2, "crash", "100 levels"), (3, "error", "100 levels"), (4, "error", "64 MiB")]
+    {
+        let result =
+            sandbox.run(1, &["--set", "script='s.star'", "--set", &format!("relations.r.when='x in (0, {index})'")]);
+        let found = &result["findings"][0];
+        assert_eq!((&result["groups"]["held"], &found["kind"]), (&json!(1), &json!(kind)));
+        assert!(found["message"].as_str().unwrap().contains(&format!("limit of {limit}")), "{}", found["message"]);
+    }
+    sandbox.morphgrid(&["run", ".", "--set", "budget.findings=1001"]).exited(2).said(&["findings", "1000"]);
+}
+
+#[test]
+fn a_full_disk_is_no_verdict_and_the_work_goes_on_once_there_is_room() {
+    let source = "import os\ndef f(x):\n    if x == 7 and not os.path.exists(os.environ['LOG'] + '.room'):\n        open('/dev/full', 'wb', 0).write(b'x')\n    return x";
+    let sandbox = python(source, "", "expect = 'fx == x'");
+    let stopped = sandbox.run(3, &[]);
+    assert!(stopped["error"].as_str().unwrap().contains("disk is full") && stopped["unfinished"].as_u64() > Some(0));
+    assert_eq!((&stopped["groups"]["failed"], findings(&stopped).len()), (&json!(0), 0));
+    sandbox.write("../log.room", "");
+    assert_eq!(sandbox.run(0, &[])["groups"]["held"], 10);
+}

@@ -1,11 +1,14 @@
 //! The binary as its users run it, on real interpreters, programs and sockets.
 
 mod acceptance;
+mod cache;
 mod cluster;
 mod commands;
+mod containment;
 mod hooks;
 mod limits;
 mod mutants;
+mod placement;
 mod programs;
 mod python;
 mod support;

@@ -92,6 +92,10 @@ impl Sandbox {
 }
 
 impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        Running(Some(command.spawn().unwrap())).finish()
+    }
+
     #[track_caller]
     pub fn json(&self, code: i32) -> Value {
         self.exited(code);

@@ -117,3 +117,13 @@ fn an_upload_holds_no_path_that_leads_out() {
         assert!(upload(path).is_err(), "{path}");
     }
 }
+
+#[test]
+fn an_upload_holds_no_path_that_is_both_a_file_and_a_folder() {
+    let upload = |paths: &[&str]| {
+        let file = |&path: &&str| UploadedFile { path: path.into(), digest: "0".repeat(64), executable: false };
+        Upload { campaign: "a.toml".into(), overrides: Vec::new(), files: paths.iter().map(file).collect() }.validate()
+    };
+    assert_eq!(upload(&["a", "a.toml", "ab/c"]), Ok(()));
+    assert!(upload(&["a", "a.toml", "a/b/c"]).unwrap_err().contains("both a file and a folder"));
+}

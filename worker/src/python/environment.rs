@@ -177,3 +177,23 @@ impl Recipe<'_> {
         run(Command::new(&inner).args(["-I", "-c", LIST_PACKAGES]))?.map_err(failed)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_environment_serves_only_the_versions_that_it_has() {
+        let packages =
+            |all: &[(&str, &str)]| all.iter().map(|&(name, version)| (name.into(), version.into())).collect();
+        let wanted: Packages = packages(&[("a", "1"), ("only-elsewhere", "1")]);
+        let serves = |installed, pins| {
+            let (python, harness) = Default::default();
+            Environment { python, home: None, packages: packages(installed), pins, harness }.serves(&wanted)
+        };
+        assert!(serves(&[("a", "1"), ("only-elsewhere", "1")], None));
+        assert!(serves(&[("a", "1"), ("only-here", "1")], Some(wanted.clone())));
+        assert!(!serves(&[("a", "2"), ("only-elsewhere", "1")], None));
+        assert!(!serves(&[("a", "2")], Some(wanted.clone())));
+    }
+}

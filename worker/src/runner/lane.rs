@@ -126,7 +126,7 @@ impl Lane {
         };
         let baseline = self.baseline.insert(baseline);
 
-        let (began, mut done) = (Instant::now(), area.clone());
+        let (began, mut done, mut notional) = (Instant::now(), area.clone(), Duration::ZERO);
         for (tried, trial) in trials.iter().enumerate() {
             if tried > 0 && began.elapsed() > *patience {
                 done.variants.end = trial.position + 1;
@@ -135,11 +135,13 @@ impl Lane {
             if !baseline.concerns(trial) {
                 continue;
             }
-            let tried = bench.with_mutant(trial, |mutant| {
+            let outcome = bench.with_mutant(trial, |mutant| {
                 let mutant = &mut Cached::new(mutant, Subject::Mutant(&trial.mutant.change), bench, cache_from);
-                baseline.try_mutant(lab, trial, mutant, host, &mut tally.executions)
+                let found = baseline.try_mutant(lab, trial, mutant, host, &mut tally.executions);
+                notional += mutant.notional_time();
+                found
             });
-            let found = match tried {
+            let found = match outcome {
                 Err(Halt::Unusable(why)) => MutantTally { invalid: Some(why), ..MutantTally::default() },
                 other => other?,
             };
@@ -149,7 +151,7 @@ impl Lane {
             }
             tally.mutants.insert(trial.position, found);
         }
-        Ok(Done::Tallied { area: done, tally, took: began.elapsed() })
+        Ok(Done::Tallied { area: done, tally, took: began.elapsed() + notional })
     }
 }
 
@@ -166,16 +168,16 @@ fn run_original(
     let (began, mut tally, mut next) = (Instant::now(), Tally::default(), sources.start);
     while next < sources.end && (next == sources.start || began.elapsed() < shard.patience) {
         let (batch_began, length) = (Instant::now(), batches.indices.clamp(1, sources.end - next));
+        let notional_before = original.notional_time();
         lab.tally(relations.clone(), next..next + length, original, host, &mut batches.overlap, &mut tally)?;
         next += length;
-        // The cache's answers can end at any index, and a batch that they had let grow would then run for hours.
-        let took = batch_began.elapsed() + original.take_time_saved() / 10;
+        let took = batch_began.elapsed() + (original.notional_time() - notional_before);
         let fitting = length as f64 * BATCH_TIME.div_duration_f64(took);
         batches.indices = (fitting as u64).min(batches.indices.max(1) * 4).min(most);
     }
     Ok(Done::Tallied {
         area: Area { sources: sources.start..next, ..shard.area.clone() },
         tally,
-        took: began.elapsed(),
+        took: began.elapsed() + original.notional_time(),
     })
 }

@@ -61,8 +61,10 @@ impl<'a> Cached<'a> {
         Self { target, subject, bench, threshold, probes: Bitmap::default(), time_saved: Duration::ZERO }
     }
 
-    pub(super) fn take_time_saved(&mut self) -> Duration {
-        std::mem::take(&mut self.time_saved)
+    /// What to add to the clock's time in sizing later work: a tenth of the time saved so far. The
+    /// cache's answers can end at any index, and work sized by them alone would then run for hours.
+    pub(super) fn notional_time(&self) -> Duration {
+        self.time_saved / 10
     }
 
     fn cost(&self) -> MutexGuard<'a, Cost> {
