@@ -183,7 +183,9 @@ async fn supervise(
         while let Ok(Some(line)) = lines.next_segment().await {
             match (task::decode(&line), &cache) {
                 (Ok(FromRunner::Finished { id, outcome }), _) => {
-                    waiters().remove(&id).map(|waiter| waiter.reply.send(Reply::Finished(*outcome)));
+                    if let Some(waiter) = waiters().remove(&id) {
+                        let _ = waiter.reply.send(Reply::Finished(*outcome));
+                    }
                 }
                 (Ok(FromRunner::LookUp { trip, shelf, keys }), Some(cache)) => {
                     let (answer, found) = (cache.look_up(shelf, keys), found.clone());

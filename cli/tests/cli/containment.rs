@@ -44,8 +44,9 @@ fn check_attempts(files: &[&str], flags: &[&str], attempts: &[(&str, &str)]) -> 
     sandbox.write("attempts.json", &json!([codes]).to_string());
     files.iter().for_each(|file| sandbox.write(&format!("../{file}"), "content"));
     let mut command = sandbox.command(&[&["run", ".", "--json"], flags].concat());
-    let outcomes =
-        output_of(command.env("HOME", top.join("home")).env("AWS_WEB_IDENTITY_TOKEN_FILE", top.join("aws-token")));
+    let secrets = [("AWS_WEB_IDENTITY_TOKEN_FILE", "aws-token"), ("MORPHGRID_WORKER_TOKEN_FILE", "token")]
+        .map(|(name, file)| (name, top.join(file)));
+    let outcomes = output_of(command.env("HOME", top.join("home")).envs(secrets));
     let found: Vec<_> = attempts
         .iter()
         .zip(outcomes.as_array().unwrap())
@@ -87,12 +88,13 @@ fn a_target_writes_only_in_its_scratch_folder() {
 #[test]
 fn a_target_reads_no_secret_and_nothing_else_of_the_data_folder() {
     check_attempts(
-        &["plain", "private/key", "aws-token", "home/.aws/credentials", "home/notes", "data/results/other"],
+        &["plain", "private/key", "aws-token", "token", "home/.aws/credentials", "home/notes", "data/results/other"],
         &["--deny-read", "../private"],
         &[
             ("read('TOP/plain'); read('TOP/home/notes'); read('/proc/self/environ')", "ok"),
             ("read('TOP/private/key')", DENIED),
             ("read('TOP/aws-token')", DENIED),
+            ("read('TOP/token')", DENIED),
             ("read('TOP/home/.aws/credentials')", DENIED),
             ("read('TOP/data/results/other')", DENIED),
             ("read('/proc/self/root/TOP/private/key')", DENIED),

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 MOST_OBJECTS = 20_000
 # Of a longer container, only the length is looked at.
 LONGEST = 1_000
-CONTAINERS = (list, dict, set, frozenset, tuple)
-ATOMS = frozenset({type(None), bool, int, float, str, bytes, type(sys), type((lambda: 0).__code__)})
+# By identity, since comparing a class can run the code of its metaclass.
+CONTAINERS = frozenset(map(id, (list, dict, set, frozenset, tuple)))
+ATOMS = frozenset(map(id, (type(None), bool, int, float, str, bytes, type(sys), type((lambda: 0).__code__))))
 
 
 class History:
@@ -64,12 +65,12 @@ class History:
         found: list[int] = []
         for holder in waiting:
             self.show_progress()
-            if type(holder) in CONTAINERS and len(holder) > LONGEST:
-                found.append(len(holder))
-                continue
-            for held in gc.get_referents(holder):
+            is_long = id(type(holder)) in CONTAINERS and len(holder) > LONGEST
+            contents = holder if is_long else gc.get_referents(holder)
+            found.append(len(contents))
+            for held in contents if len(contents) <= LONGEST else ():
                 found.append(id(held))
-                if type(held) in ATOMS or id(held) in visited or len(waiting) >= MOST_OBJECTS:
+                if id(type(held)) in ATOMS or id(held) in visited or len(waiting) >= MOST_OBJECTS:
                     continue
                 visited.add(id(held))
                 if not issubclass(type(held), type) or module_of(held) in own_names:

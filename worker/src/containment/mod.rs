@@ -52,7 +52,7 @@ const CAPABILITIES_KEPT: CapabilitySet = CapabilitySet::CHOWN
 
 impl Containment {
     pub(crate) fn new(mut policy: Policy, state: Vec<PathBuf>) -> Self {
-        policy.secrets.extend(store_keys());
+        policy.secrets.extend(known_secrets());
         Self { policy, state }
     }
 
@@ -80,10 +80,15 @@ impl Containment {
     }
 }
 
-/// Where object stores' clients look for keys. `/run/secrets` has Docker's secrets and Kubernetes' service account.
-fn store_keys() -> impl Iterator<Item = PathBuf> {
-    let named = std::env::vars_os()
-        .filter(|(name, _)| name.to_str().is_some_and(|name| name.starts_with("AWS_") && name.ends_with("_FILE")));
+/// The files that variables name, even if this command has no use for them, and where object stores'
+/// clients look for keys. `/run/secrets` has Docker's secrets and Kubernetes' service account.
+fn known_secrets() -> impl Iterator<Item = PathBuf> {
+    let names_a_secret = |name: &str| {
+        [("AWS_", "_FILE"), ("MORPHGRID_", "_FILE"), ("MORPHGRID_", "_KEY")]
+            .iter()
+            .any(|(start, end)| name.starts_with(start) && name.ends_with(end))
+    };
+    let named = std::env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(names_a_secret));
     let usual = ["/run/secrets", "/var/run/secrets"].map(PathBuf::from).into_iter();
     let usual = usual.chain(std::env::home_dir().map(|home| home.join(".aws"))).filter(|path| path.exists());
     named.filter_map(|(_, path)| std::path::absolute(path).ok()).chain(usual)
