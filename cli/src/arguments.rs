@@ -8,7 +8,7 @@ use morphgrid_proto::{MAX_PRIORITY, MAX_WEIGHT};
 
 use crate::cluster_flags::{CacheSize, Coordinator, Worker};
 use crate::security::Security;
-use crate::site::Site;
+use crate::site::{Access, Site};
 
 /// Metamorphic testing, on a laptop or a cluster.
 ///
@@ -196,6 +196,8 @@ pub struct Check {
     pub selection: Selection,
     #[command(flatten)]
     pub size: Size,
+    #[command(flatten)]
+    pub access: Access,
 }
 
 #[derive(Args)]
@@ -207,4 +209,6 @@ pub struct Replay {
     /// Take the finding from this result, and not from the runs made here
     #[arg(long, value_name = "result.json")]
     pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub access: Access,
 }

@@ -144,9 +144,8 @@ fn a_coordinator_that_is_killed_goes_on_where_it_stopped_and_its_clients_ride_th
     let _worker = cluster.worker("a");
     let submitted = cluster.start(&["submit", ".", "--wait", "--json"]);
     let id = cluster.midway();
-    eventually("progress is saved", || {
-        cluster.sandbox.read(&format!("../coordinator/campaigns/{id}/progress.json")).contains("held")
-    });
+    // Any steering is answered only once all before it is stored.
+    cluster.ask(&["resume", &id]).exited(0);
 
     drop(cluster.coordinator);
     let cluster = Cluster::in_sandbox(cluster.sandbox, &cluster.address);
@@ -193,14 +192,19 @@ fn workers_install_the_versions_that_preparing_resolved() {
     );
     let first = cluster.worker("a");
     let id = cluster.ask(&["submit", "."]).json(0)["id"].as_str().unwrap().to_owned();
-    let plan = format!("../coordinator/campaigns/{id}/plan.json");
-    eventually("the plan is saved", || {
-        cluster.sandbox.read(&format!("../coordinator/campaigns/{id}/progress.json")).contains("\"count\":10")
-    });
+    eventually("it is prepared", || cluster.ask(&["resume", &id]).json(0)["phase"] == "groups");
+    cluster.ask(&["resume", &id]).exited(0);
     drop((first, cluster.coordinator));
 
     // As if a newer release had come out since the campaign was prepared.
-    cluster.sandbox.write(&plan, &cluster.sandbox.read(&plan).replace("\"six\":\"1.15.0\"", "\"six\":\"1.14.0\""));
+    let (sandbox, record) = (&cluster.sandbox, format!("../coordinator/coordinator/records/{id}.json"));
+    let mut stored: Value = serde_json::from_str(&sandbox.read(&record)).unwrap();
+    let stamp = &stored["plan"]["stamp"];
+    let blob = format!("../coordinator/coordinator/blobs/campaigns/{id}.{}.{}", stamp[0], stamp[1]);
+    let plan = sandbox.read(&blob).replace("\"six\":\"1.15.0\"", "\"six\":\"1.14.0\"");
+    stored["plan"]["digest"] = blake3::hash(plan.as_bytes()).to_hex()[..32].into();
+    sandbox.write(&blob, &plan);
+    sandbox.write(&record, &stored.to_string());
     let cluster = Cluster::in_sandbox(cluster.sandbox, "127.0.0.1:0");
     cluster.release();
     let _second = cluster.worker("a");

@@ -15,23 +15,20 @@ use morphgrid_engine::value::Value;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::process::Pid;
 
-use super::{harness, marshal};
+use super::{Installation, marshal};
 use crate::target::{Child, Pipes, Program};
 
 /// Covers the slowest thing that a zygote does, which is to import a campaign's libraries.
 const REPLY_LIMIT: Duration = Duration::from_secs(300);
 const OLDEST_PYTHON: [i64; 2] = [3, 9];
 
-/// A worker fills its cores with processes. A thread pool in each would only get in their way, make
-/// sums depend on the number of cores, and rule out forking.
-const ONE_THREAD: [&str; 4] = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS"];
-
 pub(crate) struct Interpreter {
     program: Program,
     /// The root of the variant that the zygote starts in.
     pub(super) root: PathBuf,
-    cache: PathBuf,
+    harness: PathBuf,
     version: OnceLock<String>,
+    installation: OnceLock<Installation>,
     state: Mutex<State>,
 }
 
@@ -60,12 +57,24 @@ struct Zygote {
 }
 
 impl Interpreter {
-    pub(crate) fn new(program: Program, root: PathBuf, cache: PathBuf) -> Self {
-        Self { program, root, cache, version: OnceLock::new(), state: Mutex::default() }
+    pub(crate) fn new(program: Program, root: PathBuf, harness: PathBuf) -> Self {
+        Self {
+            program,
+            root,
+            harness,
+            version: OnceLock::new(),
+            installation: OnceLock::new(),
+            state: Mutex::default(),
+        }
     }
 
     pub(crate) fn version(&self) -> Option<String> {
         self.version.get().cloned()
+    }
+
+    /// As the original found it once it had loaded, so with whatever that added to its path.
+    pub(crate) fn installation(&self) -> Option<&Installation> {
+        self.installation.get()
     }
 
     pub(super) fn wants_libraries(&self) -> bool {
@@ -77,7 +86,11 @@ impl Interpreter {
     }
 
     /// Notes what a load of the original imported, and how long it took.
-    pub(super) fn learn(&self, libraries: Value, took: Duration) {
+    pub(super) fn learn(&self, greeting: &Value, took: Duration) {
+        if let Some(installation) = greeting.field("installation").and_then(Installation::described) {
+            self.installation.get_or_init(|| installation);
+        }
+        let libraries = greeting.field("libraries").cloned().unwrap_or(Value::Null);
         let mut state = self.state.lock().expect("a panic aborts");
         state.slowest_load = state.slowest_load.max(Some(took));
         if matches!(state.libraries, Libraries::Unknown) && libraries != Value::Null {
@@ -125,7 +138,7 @@ impl Interpreter {
     }
 
     fn start(&self) -> Result<Arc<Zygote>, Halt> {
-        let zygote = Zygote::start(&self.program, &harness::unpacked(&self.cache)?)?;
+        let zygote = Zygote::start(&self.program, &self.harness)?;
         let greeting = receive(&mut zygote.control.lock().expect("a panic aborts"));
         let version: Vec<_> = greeting.iter().flat_map(Value::as_list).flatten().filter_map(Value::as_i64).collect();
         if version.as_slice() < OLDEST_PYTHON.as_slice() {
@@ -146,13 +159,7 @@ impl Zygote {
     fn start(program: &Program, harness: &Path) -> Result<Self, Halt> {
         let (control, theirs) = UnixStream::pair()?;
         control.set_read_timeout(Some(REPLY_LIMIT))?;
-        let mut command = program.command();
-        for name in ONE_THREAD {
-            if std::env::var_os(name).is_none() && !command.get_envs().any(|(set, _)| set == name) {
-                command.env(name, "1");
-            }
-        }
-        let child = Child::spawn(command.arg(harness).stdin(OwnedFd::from(theirs)), None)?;
+        let child = Child::spawn(program.command().arg(harness).stdin(OwnedFd::from(theirs)), None)?;
         Ok(Self { control: Mutex::new(control), child: Mutex::new(child) })
     }
 
