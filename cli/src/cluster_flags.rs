@@ -30,6 +30,9 @@ pub struct Coordinator {
     /// A submitter's share of the cluster, where others have 1 (repeatable)
     #[arg(long, value_name = "NAME=N", value_delimiter = ',', env = "MORPHGRID_SUBMITTER_WEIGHT", value_parser = parse_weight)]
     pub submitter_weight: Vec<(String, u32)>,
+    /// How long a shard should take [default: 500ms, or more past 1,000 cores]
+    #[arg(long, value_name = "TIME", env = "MORPHGRID_SHARD_TIME", value_parser = parse_shard_time)]
+    pub shard_time: Option<Duration>,
     /// A file with tokens that are good only for working, one a line
     #[arg(long, value_name = "FILE", env = "MORPHGRID_WORKER_TOKEN_FILE")]
     pub worker_token_file: Option<PathBuf>,
@@ -108,6 +111,10 @@ fn parse_cache_size(text: &str) -> Result<u64, &'static str> {
     bytes
         .filter(|bytes| !(1..1_000_000).contains(bytes))
         .ok_or("it must be 0, or 1 MB or more with its unit, as in 2GiB")
+}
+
+fn parse_shard_time(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text).ok().filter(|time| time.as_secs() <= 3_600).ok_or("it must be an hour or less, as in 2s")
 }
 
 fn parse_weight(text: &str) -> Result<(String, u32), String> {

@@ -13,13 +13,15 @@ pub struct Options {
     pub submitter_weights: BTreeMap<String, u32>,
     /// How long a campaign is kept after it has ended. Without it, for ever.
     pub keep: Option<Duration>,
+    /// Without it, it follows the size of the cluster.
+    pub shard_time: Option<Duration>,
     /// Zero turns the cache of executions off.
     pub cache_bytes: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { submitter_weights: BTreeMap::new(), keep: None, cache_bytes: 256 << 20 }
+        Self { submitter_weights: BTreeMap::new(), keep: None, shard_time: None, cache_bytes: 256 << 20 }
     }
 }
 

@@ -3,6 +3,8 @@
 mod campaigns;
 mod commits;
 mod housekeeping;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -84,7 +86,8 @@ impl Leader {
             |(_, loaded): &(_, Loaded)| matches!(loaded, Loaded::Live(job) if !job.progress.state.has_ended());
         let mut scheduler = Scheduler::new(Settings {
             submitter_weights: options.submitter_weights.clone(),
-            has_cache: options.cache_bytes > 0,
+            shard_time: options.shard_time,
+ has_cache: options.cache_bytes > 0,
             opens_at: if scope == Scope::Cluster && campaigns.iter().any(is_under_way) {
                 GRACE
             } else {

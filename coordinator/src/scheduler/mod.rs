@@ -68,6 +68,7 @@ pub(crate) struct Arrival {
 #[derive(Default)]
 pub(crate) struct Settings {
     pub submitter_weights: BTreeMap<String, u32>,
+    pub shard_time: Option<Duration>,
     pub has_cache: bool,
     /// Nothing is handed out before this, so that workers can first say what they hold.
     pub opens_at: Duration,

@@ -115,7 +115,7 @@ impl Scheduler {
     }
 
     fn scale(&self, campaign: &str) -> Scale {
-        Scale { slots: self.active[campaign].slots.max(1), cores: self.cores }
+        Scale { slots: self.active[campaign].slots.max(1), cores: self.cores, shard_time: self.settings.shard_time }
     }
 
     fn send(&mut self, lease: Lease, campaign: &str, Offer { task, ticket, alone }: Offer, scale: Scale) {

@@ -23,11 +23,13 @@ pub(super) struct Scale {
     pub slots: u64,
     /// Of the whole cluster.
     pub cores: u64,
+    /// The operator's choice, if any.
+    pub shard_time: Option<Duration>,
 }
 
 impl Scale {
     pub(super) fn shard_seconds(self) -> f64 {
-        SHARD_SECONDS.max(self.cores as f64 / MOST_SHARDS_A_SECOND)
+        self.shard_time.map_or(SHARD_SECONDS.max(self.cores as f64 / MOST_SHARDS_A_SECOND), |time| time.as_secs_f64())
     }
 
     pub(super) fn patience(self) -> Duration {

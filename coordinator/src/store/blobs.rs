@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use morphgrid_engine::text;
 use morphgrid_proto::link::root_cause;
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
 use object_store::{ClientConfigKey, Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
@@ -27,13 +27,13 @@ pub struct Blobs {
 }
 
 impl Blobs {
-    /// `file:///FOLDER` or `s3://BUCKET[/PREFIX]`. S3 takes its settings from the usual `AWS_*` variables.
-    pub fn open(url: &str) -> Result<Self, Fault> {
+    /// `file:///FOLDER` or `s3://BUCKET[/PREFIX]`. S3 takes its settings from the usual `AWS_*` among `variables`.
+    pub fn open(url: &str, variables: impl IntoIterator<Item = (String, String)>) -> Result<Self, Fault> {
         match url.split_once("://") {
             Some(("file", folder)) if folder.starts_with('/') => Self::in_folder(Path::new(folder)),
             Some(("s3", place)) if !place.starts_with('/') && !place.is_empty() => {
                 let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
-                let root = Self::new(s3(bucket).map_err(Fault::Refused)?, format!("s3://{bucket}"));
+                let root = Self::new(s3(bucket, variables).map_err(Fault::Refused)?, format!("s3://{bucket}"));
                 Ok(root.below(prefix.trim_matches('/')))
             }
             _ => Err(Fault::Refused(format!("`{url}` is neither file:///FOLDER nor s3://BUCKET/PREFIX"))),
@@ -124,8 +124,11 @@ impl Blobs {
     }
 }
 
-fn s3(bucket: &str) -> Result<impl ObjectStore, String> {
-    let builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
+fn s3(bucket: &str, variables: impl IntoIterator<Item = (String, String)>) -> Result<AmazonS3, String> {
+    let ours = variables.into_iter().filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty());
+    let settings = ours.filter_map(|(name, value)| Some((name.to_ascii_lowercase().parse().ok()?, value)));
+    let builder = settings.fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value));
+    let builder = builder.with_bucket_name(bucket);
     let has = |settings: &[Setting]| settings.iter().all(|setting| builder.get_config_value(setting).is_some());
     // Without any of these, the library would go and ask the cloud's metadata address.
     let ways: [&[Setting]; 5] = [

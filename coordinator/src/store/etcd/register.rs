@@ -47,7 +47,7 @@ impl EtcdRegister {
 
     /// A request that timed out may still be on its way. Each try has a higher serial than any before it,
     /// so that such a straggler cannot undo a later write.
-    fn transaction(&self, entries: &[Entry]) -> Txn {
+    pub(in crate::store) fn transaction(&self, entries: &[Entry]) -> Txn {
         let etcd = &self.members.etcd;
         let fence = Compare::create_revision(etcd.key("leader"), CompareOp::Equal, self.term as i64);
         if entries.is_empty() {
