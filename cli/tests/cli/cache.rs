@@ -211,13 +211,10 @@ fn a_command_that_is_python_depends_on_its_packages() {
 #[test]
 fn workers_with_environments_of_their_own_share_their_calls() {
     let sandbox = python(&format!("import six\n{SQUARE}"), "requirements = ['six==1.16.0']", SHIFT);
-    let flags = ["coordinator", "--listen", "127.0.0.1:0", "--data", "../coordinator", "--json"];
-    let mut coordinator = sandbox.start(&flags);
-    let bound: Value = serde_json::from_str(&coordinator.first_line()).unwrap();
-    let address = bound["listen"].as_str().unwrap();
+    let (_coordinator, address) = sandbox.coordinator(&[]);
     let counts = ["../a", "../b"].map(|data| {
-        let _worker = sandbox.start(&["worker", "--coordinator", address, "--data", data]);
-        let result = sandbox.morphgrid(&["submit", ".", "--wait", "--json", "--coordinator", address]).json(0);
+        let _worker = sandbox.start(&["worker", "--coordinator", &address, "--data", data]);
+        let result = sandbox.morphgrid(&["submit", ".", "--wait", "--json", "--coordinator", &address]).json(0);
         sandbox.write("campaign.toml", &(sandbox.read("campaign.toml") + MIRROR));
         run_and_reused(&result)
     });

@@ -1,10 +1,11 @@
 //! What a campaign's code is kept from. These tests need a kernel with Landlock.
 
+use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, Sandbox, eventually};
 
 /// Each attempt gives "ok", or the name of the exception that stopped it.
 const PROBE: &str = "import os
@@ -152,10 +153,10 @@ fn targets_builds_hooks_and_installers_are_contained_alike_by_every_command() {
         ("hook.py", "import guard\ndef never(fx):\n    guard.log('hook')\n    return False"),
         ("backend.py", BACKEND),
         ("pyproject.toml", "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']"),
-        ("../private", ""),
+        ("../private", "a-token"),
     ]);
     let contained = |arguments: &[&str]| {
-        let flags = ["--json", "--data", "../own-data", "--allow-env", "LOG,WANTED*", "--deny-read", "../private"];
+        let flags = ["--json", "--data", "../own-data", "--allow-env", "LOG,WANTED*", "--token-file", "../private"];
         let mut command = sandbox.command(&[arguments, &flags].concat());
         let secrets =
             ["AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "MORPHGRID_TOKEN", "ANY_OTHER"].map(|name| (name, "secret"));
@@ -170,6 +171,36 @@ fn targets_builds_hooks_and_installers_are_contained_alike_by_every_command() {
     for arguments in [&["check", "."][..], &["replay", ".", found["id"].as_str().unwrap()]] {
         assert_eq!(contained(arguments).1, ["build", "hook", "target"]);
     }
+}
+
+#[test]
+fn a_workers_target_cannot_read_its_token_even_after_kubernetes_has_rotated_it() {
+    let sandbox = probing(&[]);
+    let mount = sandbox.path("../data").canonicalize().unwrap().with_file_name("mount");
+    let publish = |version: &str| {
+        sandbox.write(&format!("../mount/{version}/token"), "worker-token");
+        symlink(version, mount.join("..next")).unwrap();
+        std::fs::rename(mount.join("..next"), mount.join("..data")).unwrap();
+    };
+    publish("..2030_01");
+    symlink("..data/token", mount.join("token")).unwrap();
+    sandbox.write("../client", "client-token");
+    let token = mount.join("token");
+    let waits = format!(
+        "import time\nprint(file=open(os.environ['LOG'], 'a'), flush=True)\nwhile '02' not in os.readlink({:?}): time.sleep(0.01)",
+        mount.join("..data")
+    );
+    sandbox
+        .write("attempts.json", &json!([[format!("read({token:?})"), waits, format!("read({token:?})")]]).to_string());
+
+    let as_worker = ["--worker-token-file", token.to_str().unwrap()];
+    let (_coordinator, address) = sandbox.coordinator(&[&as_worker[..], &["--token-file", "../client"]].concat());
+    let _worker = sandbox.start(&[&["worker", "--coordinator", &address], &as_worker[..]].concat());
+    let submitted =
+        sandbox.start(&["submit", ".", "--wait", "--json", "--coordinator", &address, "--token-file", "../client"]);
+    eventually("the target has started", || !sandbox.read("../log").is_empty());
+    publish("..2030_02");
+    assert_eq!(submitted.finish().json(1)["findings"][0]["source_outputs"][0], json!([DENIED, "ok", DENIED]));
 }
 
 #[test]

@@ -67,7 +67,15 @@ impl Sandbox {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Running {
-        Running(Some(self.command(arguments).spawn().unwrap()))
+        Running::of(&mut self.command(arguments))
+    }
+
+    /// A coordinator on a free port of loopback, with its address.
+    pub fn coordinator(&self, more: &[&str]) -> (Running, String) {
+        let flags = ["coordinator", "--listen", "127.0.0.1:0", "--data", "../coordinator", "--json"];
+        let mut coordinator = self.start(&[&flags, more].concat());
+        let bound: Value = serde_json::from_str(&coordinator.first_line()).unwrap();
+        (coordinator, bound["listen"].as_str().unwrap().into())
     }
 
     pub fn morphgrid(&self, arguments: &[&str]) -> Ran {
@@ -93,7 +101,7 @@ impl Sandbox {
 
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
-        Running(Some(command.spawn().unwrap())).finish()
+        Running::of(command).finish()
     }
 
     #[track_caller]
@@ -127,6 +135,10 @@ impl Ran {
 pub struct Running(Option<Child>);
 
 impl Running {
+    pub fn of(command: &mut Command) -> Self {
+        Self(Some(command.spawn().unwrap()))
+    }
+
     pub fn signal(&self, signal: Signal) {
         rustix::process::kill_process(Pid::from_child(self.0.as_ref().unwrap()), signal).unwrap();
     }
