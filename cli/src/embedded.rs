@@ -1,5 +1,7 @@
 //! The coordinator and the worker inside this process.
 
+use std::path::{Path, PathBuf};
+
 use hyper_util::rt::TokioIo;
 use morphgrid_coordinator::Coordinator;
 use morphgrid_engine::task::{Done, Order, Task};
@@ -10,6 +12,7 @@ use tonic::transport::Endpoint;
 
 use crate::failure::Failure;
 use crate::signals::Interrupts;
+use crate::site::Access;
 use crate::upload::Gathered;
 
 const PIPE_BYTES: usize = 1 << 20;
@@ -30,11 +33,12 @@ pub async fn connect(coordinator: &Coordinator) -> Result<Link, Failure> {
 /// Runs tasks one after another on a worker's machinery, with nothing to schedule or store.
 pub async fn run_tasks<const N: usize>(
     gathered: &Gathered,
-    data: &std::path::Path,
-    access: &crate::site::Access,
+    data: &Path,
+    access: &Access,
+    secrets: &[PathBuf],
     tasks: [Task; N],
 ) -> Result<Vec<Done>, Failure> {
-    let workshop = access.workshop(data, &[], &gathered.campaign.resources)?;
+    let workshop = access.workshop(data, secrets, &gathered.campaign.resources)?;
     for (digest, file) in gathered.contents.iter().filter(|(digest, _)| !workshop.blobs.has(digest)) {
         workshop.blobs.import(digest, file)?;
     }

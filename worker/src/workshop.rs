@@ -26,7 +26,6 @@ pub struct Equipment {
 pub struct Workshop {
     pub blobs: BlobFolder,
     pub(crate) environments: PathBuf,
-    pub(crate) jobs: usize,
     pub(crate) containment: Containment,
     pub(crate) gpus: Arc<GpuPool>,
     resources: Resources,
@@ -58,7 +57,6 @@ impl Workshop {
             containment: Containment::new(policy, vec![data, all_scratch, blobs.clone(), environments.clone()]),
             blobs: BlobFolder::open(blobs)?,
             environments,
-            jobs: cores as usize,
             resources: Resources { cpus: cores, memory, gpus: gpus.len() as u32, labels },
             gpus: GpuPool::new(gpus),
             scratch,

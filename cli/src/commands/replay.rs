@@ -27,7 +27,9 @@ pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Ex
     // The witness may depend on how that run was set up. Settings given now come last, and so prevail.
     let overrides =
         report.overrides.iter().cloned().chain([format!("seed={}", report.seed)]).chain(selection.set.iter().cloned());
-    let gathered = upload::gather(&selection.campaign, overrides.collect(), &[&data])?;
+    let secrets = common.security.secrets();
+    let own: Vec<_> = secrets.iter().chain([&data]).map(AsRef::as_ref).collect();
+    let gathered = upload::gather(&selection.campaign, overrides.collect(), &own)?;
     let relations = &gathered.campaign.relations;
     let relation = match &finding.relation {
         Some(name) => relations
@@ -43,7 +45,7 @@ pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Ex
 
     let replay = task::Replay { relation, index: finding.index, sources: Some(finding.sources), draws: finding.draws };
     let Some(Done::Shown(mut shown)) =
-        embedded::run_tasks(&gathered, &data, &arguments.access, [Task::Replay(replay)]).await?.pop()
+        embedded::run_tasks(&gathered, &data, &arguments.access, &secrets, [Task::Replay(replay)]).await?.pop()
     else {
         return Err(Failure::broken("the worker answered another task"));
     };

@@ -1,11 +1,12 @@
 //! Cores, memory, labels and GPUs. No test needs a GPU: a device is only a name, and NVML is a mock.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{DIGITS, Ran, Sandbox};
+use crate::support::{DIGITS, Ran, Running, Sandbox, eventually};
 
 const SHOW: &str =
     "import os\ndef f(x): return [os.environ[name] for name in ('CUDA_VISIBLE_DEVICES', 'OMP_NUM_THREADS')]";
@@ -124,6 +125,72 @@ fn calls_are_shared_between_gpus_of_one_model_only() {
         Ran::of(&mut run(&[flag, "--set", "relations.r.expect='True'"])).json(0)["executions"]["reused"].clone()
     });
     assert_eq!(reused, [0, 10, 0]);
+}
+
+/// Logs the devices that it sees, and waits until another campaign has logged others.
+const NEIGHBOUR: &str = "import os, time
+def f(x):
+    with open(os.environ['LOG'], 'a') as log:
+        print('on', os.environ['CUDA_VISIBLE_DEVICES'], file=log)
+    while len(set(open(os.environ['LOG']))) < 2:
+        time.sleep(0.01)
+";
+
+#[test]
+fn a_worker_offers_what_it_is_told_and_runs_cpu_tasks_beside_a_gpu_task() {
+    let sandbox = showing("labels = ['zone=a', 'ssd']");
+    sandbox.write("m.py", NEIGHBOUR);
+    let (_coordinator, address) = sandbox.coordinator(&[]);
+    let start = |arguments: &[&str]| sandbox.start(&[arguments, &["--json", "--coordinator", &address]].concat());
+    let _worker = start(&["worker", "--jobs=2", "--memory=3GB", "--gpus=6", "--label=zone=a", "--label=ssd"]);
+    let workers = || start(&["workers"]).finish().json(0);
+    eventually("the worker joins", || workers()[0].is_object());
+    let offered = workers()[0].clone();
+    let offered = json!(["jobs", "memory", "gpus", "labels"].map(|part| &offered[part]));
+    assert_eq!(offered, json!([2, 3_000_000_000u64, 1, {"ssd": "", "zone": "a"}]));
+
+    let submit = |gpus| start(&["submit", ".", "--wait", "--set", "relations.r.expect='True'", "--set", gpus]);
+    let with_gpu = submit("resources.gpus=1");
+    eventually("the GPU is in use", || sandbox.read("../log").contains("on 6"));
+    for submitted in [submit("resources.gpus=0"), with_gpu] {
+        assert_eq!(submitted.finish().json(0)["groups"]["held"], 10);
+    }
+    assert_eq!(BTreeSet::from_iter(sandbox.read("../log").lines()), ["on ", "on 6"].into());
+}
+
+/// Writes a wheel of the package `own`, in the version that it is given, into a folder of that name.
+const MAKE_WHEEL: &str = "import os, sys, zipfile
+v = sys.argv[1]
+os.mkdir(v)
+with zipfile.ZipFile(f'{v}/own-{v}-py3-none-any.whl', 'w') as wheel:
+    wheel.writestr('own.py', f'VERSION = {v}')
+    wheel.writestr(f'own-{v}.dist-info/METADATA', f'Metadata-Version: 2.1\\nName: own\\nVersion: {v}\\n')
+    wheel.writestr(f'own-{v}.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n')
+    wheel.writestr(f'own-{v}.dist-info/RECORD', '')
+";
+
+#[test]
+fn a_worker_that_cannot_get_the_resolved_versions_leaves_the_campaign_to_others() {
+    let sandbox = showing("");
+    let waits = "import os, own, time\ndef f(x):\n    print(file=open(os.environ['LOG'], 'a'), flush=True)\n    while not os.path.exists(os.environ['LOG'] + '.go'): time.sleep(0.01)\n    return own.VERSION";
+    sandbox.write("m.py", waits);
+    let (_coordinator, address) = sandbox.coordinator(&[]);
+    let command = |arguments: &[&str]| sandbox.command(&[arguments, &["--json", "--coordinator", &address]].concat());
+    let worker_with = |version: &str| {
+        Ran::of(Command::new("python3").args(["-c", MAKE_WHEEL, version]).current_dir(sandbox.path(".."))).exited(0);
+        let mut worker = command(&["worker", "--jobs=1", "--data", &format!("../data-{version}")]);
+        worker.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", sandbox.path(&format!("../{version}")));
+        Running::of(worker.stderr(File::create(sandbox.path(&format!("../said-{version}"))).unwrap()))
+    };
+    let _first = worker_with("1");
+    let settings = ["--set", "target.requirements=['own']", "--set", "target.timeout='100s'"];
+    let submitted = Running::of(&mut command(&[&["submit", ".", "--wait"], &settings[..]].concat()));
+    eventually("the first worker has prepared it", || !sandbox.read("../log").is_empty());
+    let _second = worker_with("2");
+    eventually("the second gives up", || sandbox.read("../said-2").contains("cannot install the campaign's versions"));
+    sandbox.write("../log.go", "");
+    let result = submitted.finish().json(1);
+    assert_eq!([&result["findings"][0]["cause"], &result["findings"][0]["count"]], [1, 10]);
 }
 
 #[test]
