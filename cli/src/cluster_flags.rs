@@ -114,7 +114,10 @@ fn parse_cache_size(text: &str) -> Result<u64, &'static str> {
 }
 
 fn parse_shard_time(text: &str) -> Result<Duration, &'static str> {
-    humantime::parse_duration(text).ok().filter(|time| time.as_secs() <= 3_600).ok_or("it must be an hour or less, as in 2s")
+    humantime::parse_duration(text)
+        .ok()
+        .filter(|time| time.as_secs() <= 3_600)
+        .ok_or("it must be an hour or less, as in 2s")
 }
 
 fn parse_weight(text: &str) -> Result<(String, u32), String> {

@@ -53,7 +53,12 @@ impl Etcd {
                 .arg("--data-dir")
                 .arg(folder.path().join(format!("m{number}")));
             if let Some(files) = certificates {
-                command.args(["--client-cert-auth", "--enable-grpc-gateway=false", "--trusted-ca-file", &files.path("ca.pem")]);
+                command.args([
+                    "--client-cert-auth",
+                    "--enable-grpc-gateway=false",
+                    "--trusted-ca-file",
+                    &files.path("ca.pem"),
+                ]);
                 command.args(["--cert-file", &files.path("server.pem"), "--key-file", &files.path("server.key")]);
             }
             Server::start(command, folder.path().join(format!("etcd-{number}.log")))

@@ -25,7 +25,8 @@ impl Server {
         let log = File::options().create(true).append(true).open(&self.log).unwrap();
         let started = self.command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn();
         let program = self.command.get_program().display();
-        self.child = Some(started.unwrap_or_else(|error| panic!("cannot start {program}: {error}; see scripts/services")));
+        self.child =
+            Some(started.unwrap_or_else(|error| panic!("cannot start {program}: {error}; see scripts/services")));
     }
 
     /// As by `kill -9`.

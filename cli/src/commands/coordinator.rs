@@ -22,7 +22,8 @@ pub async fn coordinator(arguments: &flags::Coordinator, common: &Common) -> Res
         None => None,
     };
     let (grpc_address, http_address) = (grpc.local_addr()?, http.as_ref().map(TcpListener::local_addr).transpose()?);
-    let variables = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let storage = match arguments.blobs.as_deref().map(|url| Blobs::open(url, variables)).transpose()? {
         Some(blobs) if !arguments.etcd.etcd.is_empty() => in_etcd(&arguments.etcd, blobs, grpc_address)?,
         blobs => Storage::in_folder(&data::folder(common)?, blobs)?,
@@ -30,7 +31,7 @@ pub async fn coordinator(arguments: &flags::Coordinator, common: &Common) -> Res
     let options = Options {
         submitter_weights: arguments.submitter_weight.iter().cloned().collect(),
         keep: arguments.keep,
- shard_time: arguments.shard_time,
+        shard_time: arguments.shard_time,
         cache_bytes: arguments.cache.bytes(),
     };
     // Each worker takes a connection, and the usual soft limit is 1,024.

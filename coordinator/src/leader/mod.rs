@@ -87,7 +87,7 @@ impl Leader {
         let mut scheduler = Scheduler::new(Settings {
             submitter_weights: options.submitter_weights.clone(),
             shard_time: options.shard_time,
- has_cache: options.cache_bytes > 0,
+            has_cache: options.cache_bytes > 0,
             opens_at: if scope == Scope::Cluster && campaigns.iter().any(is_under_way) {
                 GRACE
             } else {

@@ -14,7 +14,8 @@ const CAMPAIGN: &str = "[target]\npython = 'm:f'\n[sources]\ngenerate = '1'\ncou
 async fn take_over(root: &TempDir) -> Result<Arc<Leader>, Fault> {
     let blobs = Blobs::in_folder(&root.path().join("blobs")).unwrap();
     let register = Arc::new(Folder::open(&root.path().join("records")).unwrap());
-    Leader::take_over(Stores { register, files: blobs.below("files"), blobs }, Scope::Cluster, &Options::default()).await
+    Leader::take_over(Stores { register, files: blobs.below("files"), blobs }, Scope::Cluster, &Options::default())
+        .await
 }
 
 async fn while_leading<T>(root: &TempDir, work: impl AsyncFnOnce(&Leader) -> T) -> T {

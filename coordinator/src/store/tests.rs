@@ -42,7 +42,8 @@ async fn download(files: &Files, digest: &str) -> Result<Vec<u8>, Status> {
 }
 
 async fn keeps_files(blobs: Blobs, register: Arc<dyn Register>) {
-    let (files, large) = (Files::new(blobs.below("files")), Vec::from_iter((0..11_000_000u32).map(|at| (at % 251) as u8)));
+    let (files, large) =
+        (Files::new(blobs.below("files")), Vec::from_iter((0..11_000_000u32).map(|at| (at % 251) as u8)));
     let contents = [&b""[..], b"small", &large];
     let digests = contents.map(digest);
     for (digest, contents) in digests.iter().zip(contents) {
@@ -67,7 +68,10 @@ async fn keeps_files(blobs: Blobs, register: Arc<dyn Register>) {
 }
 
 fn in_folder(root: &TempDir, name: &str) -> (Folder, Blobs) {
-    (Folder::open(&root.path().join(name).join("r")).unwrap(), Blobs::in_folder(&root.path().join(name).join("b")).unwrap())
+    (
+        Folder::open(&root.path().join(name).join("r")).unwrap(),
+        Blobs::in_folder(&root.path().join(name).join("b")).unwrap(),
+    )
 }
 
 #[tokio::test]
@@ -99,7 +103,9 @@ async fn a_register_works_only_with_its_own_blobs() {
     for (register, blobs) in [(&ours, &our_blobs), (&theirs, &their_blobs), (&ours, &our_blobs)] {
         identity::bind(register, blobs).await.unwrap();
     }
-    for (register, blobs, why) in [(&ours, &their_blobs, "another"), (&new, &our_blobs, "another"), (&ours, &empty, "same")] {
+    for (register, blobs, why) in
+        [(&ours, &their_blobs, "another"), (&new, &our_blobs, "another"), (&ours, &empty, "same")]
+    {
         assert!(matches!(identity::bind(register, blobs).await, Err(Fault::Refused(said)) if said.contains(why)));
     }
 }
@@ -140,14 +146,13 @@ mod in_etcd {
 
     #[tokio::test]
     #[ignore = "needs scripts/services"]
-    async fn a_write_that_arrives_late_cannot_undo_a_later_one() {
+    async fn a_silent_member_is_passed_over_and_a_late_write_cannot_undo_a_later_one() {
         let etcd = Etcd::start(1);
         let (_leader, term) = win(&etcd).await;
         let link = Proxy::to(&etcd.addresses[0]);
         let register = EtcdRegister::new(at(&[link.address.clone(), etcd.addresses[0].clone()]), term);
         register.write(&[put("key", "first")]).await.unwrap();
         link.set_cut(true);
-        // Its first try is held up in the link, and its second goes straight.
         register.write(&[put("key", "second")]).await.unwrap();
         let straggler = register.transaction(&[put("key", "second")]);
         register.write(&[put("key", "third")]).await.unwrap();
