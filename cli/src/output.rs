@@ -7,6 +7,9 @@ use std::path::Path;
 use morphgrid_report::text::{self, Options, Page};
 use morphgrid_report::{Exit, Report, State};
 use serde::Serialize;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::arguments::Common;
 use crate::failure::{Failure, complain};
@@ -23,7 +26,9 @@ pub fn note(line: &str) {
 
 /// For the commands that run as servers.
 pub fn log_to_stderr() {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    let ours_and_warnings = Targets::new().with_target("morphgrid", Level::INFO).with_default(Level::WARN);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    tracing_subscriber::registry().with(lines).with(ours_and_warnings).init();
 }
 
 fn pretty(document: &impl Serialize) -> String {
