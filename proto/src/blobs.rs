@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use tempfile::NamedTempFile;
 use tokio::sync::mpsc;
@@ -43,6 +45,23 @@ impl BlobFolder {
 
     pub fn receiver(&self) -> Receiver {
         Receiver { folder: self.clone(), open: None }
+    }
+
+    /// Removes what has not been stored or linked to for `unused`. It looks only if that was last done `interval` ago.
+    ///
+    /// A campaign at work has hard links to its files, and making or removing one counts as a change of the file.
+    pub fn prune(&self, unused: Duration, interval: Duration) -> io::Result<()> {
+        let marker = self.0.join(".pruned");
+        if marker.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|ago| ago < interval)) {
+            return Ok(());
+        }
+        let limit = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(unused).as_secs() as i64;
+        for entry in fs::read_dir(&self.0)?.flatten() {
+            if entry.metadata().is_ok_and(|file| file.nlink() == 1 && file.ctime() <= limit) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+        File::create(marker)?.set_modified(SystemTime::now())
     }
 
     /// Stores a local file, which must have the given digest.
@@ -107,4 +126,24 @@ pub fn chunks(files: Vec<(String, PathBuf)>) -> ReceiverStream<io::Result<Chunk>
         }
     });
     ReceiverStream::new(receiver)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pruning_spares_what_is_recent_or_linked() {
+        let root = tempfile::tempdir().unwrap();
+        let (blobs, hour) = (BlobFolder::open(root.path().join("blobs")).unwrap(), Duration::from_secs(3_600));
+        let [linked, loose] = ["a", "b"].map(|digit| digit.repeat(64));
+        [&linked, &loose].iter().for_each(|digest| fs::write(blobs.path(digest).unwrap(), "").unwrap());
+        fs::hard_link(blobs.path(&linked).unwrap(), root.path().join("in use")).unwrap();
+        for (unused, interval, is_kept) in
+            [(hour, hour, true), (Duration::ZERO, hour, true), (Duration::ZERO, Duration::ZERO, false)]
+        {
+            blobs.prune(unused, interval).unwrap();
+            assert_eq!((blobs.has(&linked), blobs.has(&loose)), (true, is_kept));
+        }
+    }
 }

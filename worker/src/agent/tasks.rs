@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::task::{self, Done};
@@ -16,6 +16,7 @@ use crate::{Station, Workshop};
 
 /// Each holds processes and builds. Past this many without a task, the longest unused is given up.
 const MOST_IDLE_STATIONS: usize = 8;
+const DAY: Duration = Duration::from_secs(86_400);
 
 pub(super) struct Tasks {
     workshop: Arc<Workshop>,
@@ -113,6 +114,9 @@ impl Tasks {
             }
             if !keep_files {
                 self.campaigns.remove(campaign);
+                let blobs = self.workshop.blobs.clone();
+                // Files that stay only take up room, so a failure is no matter.
+                let _ = tokio::task::spawn_blocking(move || blobs.prune(7 * DAY, DAY)).await;
             }
         }
     }

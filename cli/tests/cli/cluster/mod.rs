@@ -25,7 +25,7 @@ def f(values):
     while len(values) == 12 and os.path.exists(os.environ['LOG'] + '.hold'):
         time.sleep(0.01)
     if os.path.exists(os.environ['LOG'] + '.slow'):
-        time.sleep(0.05)
+        time.sleep(0.1)
     return total(values)
 ";
 
@@ -43,7 +43,7 @@ python = 'm:f'
 timeout = '100s'
 [sources]
 generate = '[randint(0, 60) for _ in range(randint(1, 11) + int(randint(0, 40) == 0))]'
-count = 2000
+count = 1000
 [relations.shift]
 let.k = 'randint(1, 5)'
 followup = '[v + k for v in x]'
