@@ -3,7 +3,7 @@
 //! Where things lie is left out, so that two workers with the same packages agree.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -83,19 +83,21 @@ impl Inventory<'_> {
     fn add_site(&mut self, folder: &Path) -> Option<()> {
         let mut loose = names_in(folder);
         for name in loose.clone().iter().filter(|name| has_extension(name.as_ref(), &["dist-info", "egg-info"])) {
-            let record = fs::read(folder.join(name).join("RECORD")).unwrap_or_default();
-            let record = String::from_utf8_lossy(&record);
-            let top = |line: &'_ str| line.split(['/', ',']).next().unwrap_or_default().to_owned();
-            // Scripts and the installer's notes hold the environment's own path, and bytecode has no hash.
-            let files: BTreeSet<_> = record
-                .lines()
-                .filter(|line| !line.starts_with("../") && !line.ends_with(",,") && *name != *top(line))
-                .collect();
-            self.note(&(name.to_string_lossy(), &files));
+            self.note(&name.to_string_lossy());
             loose.remove(name);
-            for file in files {
-                loose.remove(&OsString::from(top(file)));
+            let record = fs::read_to_string(folder.join(name).join("RECORD")).unwrap_or_default();
+            let (mut files, mut last_top) = (String::with_capacity(record.len()), "");
+            // Bytecode has no hash, and scripts and the installer's notes hold the environment's own path.
+            for line in record.lines().filter(|line| !line.ends_with(",,")) {
+                let top = line.split(['/', ',']).next().unwrap_or_default();
+                if top != ".." && name != top {
+                    files.push_str(line);
+                }
+                if std::mem::replace(&mut last_top, top) != top {
+                    loose.remove(OsStr::new(top));
+                }
             }
+            self.hasher.update(files.as_bytes());
             if let Some(source) = editable_source(&folder.join(name)) {
                 self.add_sources(&source, names_in(&source), Path::new(""), false)?;
             }
@@ -115,7 +117,7 @@ impl Inventory<'_> {
             self.entries = Some(self.entries + 1).filter(|&entries| entries <= MAX_ENTRIES)?;
             if path.is_dir() {
                 let inside = names_in(&path);
-                let has = |name: &str| inside.contains(&OsString::from(name));
+                let has = |name: &str| inside.contains(OsStr::new(name));
                 if !(has("pyvenv.cfg") || has("CACHEDIR.TAG") || name == "node_modules" || path == self.scratch) {
                     let in_package = in_package || has("__init__.py");
                     self.add_sources(&path, inside, &shown, in_package)?;
