@@ -48,7 +48,7 @@ fn a_batch_function_gets_lists_and_one_bad_input_costs_only_itself() {
     let sandbox =
         sandbox(source, "batch = true", &format!("{DIGITS}count = 200\n[relations.r]\nexpect = 'fx == 1 // (x - 7)'"));
     assert_eq!(findings(&sandbox.run(1, &[])), ["crash: SIGABRT × 20", "crash: ZeroDivisionError in f × 20"]);
-    sandbox.run(0, &["--set", "relations.r.when='x < 3'", "--count=2000"]);
+    sandbox.run(0, &["--set", "relations.r.when='x < 3'", "--count=2000", "--no-cache"]);
     assert!(sandbox.read("../log").lines().any(|length| length.parse::<u32>().unwrap() > 3));
 }
 

@@ -53,7 +53,9 @@ async fn run_until_it_ends(world: &Arc<World>, number: usize) {
             }
             tokio::select! {
                 biased;
-                Some((lease, json)) = finished.recv() => drop(holdings.finish(lease, json).map(|it| outbox.send(it))),
+                Some((lease, json)) = finished.recv() => {
+                    holdings.finish(lease, json).into_iter().for_each(|outcome| drop(outbox.send(outcome)));
+                }
                 response = incoming.recv() => match response.and_then(|response| response.message) {
                     Some(work_response::Message::Assignment(assignment)) if holdings.take(&assignment) => {
                         let ((took, outcome), finisher) = (work(world, &assignment), finisher.clone());

@@ -56,7 +56,9 @@ impl Line {
 
     /// Without a stream it is dropped. Whatever must arrive is said again in the next greeting.
     pub(super) fn send(&self, request: impl Into<WorkRequest>) {
-        let _ = self.stream().as_ref().map(|stream| stream.outbox.send(request.into()));
+        if let Some(stream) = self.stream().as_ref() {
+            let _ = stream.outbox.send(request.into());
+        }
     }
 
     pub(super) fn deliver(&self, Found { id, values }: Found) {

@@ -64,7 +64,7 @@ fn workers_that_leave_in_good_order_cast_no_blame() {
     for _ in 0..50 {
         let lease = cluster.under_way[0].lease;
         cluster.scheduler.handle_leaving(lease.worker);
-        if lease.worker.0 % 2 == 0 {
+        if lease.worker.0.is_multiple_of(2) {
             cluster.scheduler.handle_outcome(lease, Err(Halt::Machine("terminated".into())));
         }
         cluster.lose(lease.worker);
