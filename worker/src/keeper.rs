@@ -60,5 +60,5 @@ fn keep() -> std::io::Result<()> {
 }
 
 fn children() -> impl Iterator<Item = Process> {
-    procfs::all().into_iter().filter(|process| process.parent as u32 == std::process::id())
+    procfs::children(process::getpid()).into_iter()
 }

@@ -1,7 +1,8 @@
 //! What `/proc` says about processes.
 
-use std::collections::HashSet;
 use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use rustix::process::{Pid, Signal};
 
@@ -63,21 +64,29 @@ pub(crate) fn installed_memory() -> Option<u64> {
     kibibytes("/proc/meminfo", "MemTotal:")
 }
 
-pub(crate) fn all() -> Vec<Process> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| Process::read(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?)).collect()
+/// From the kernel's own lists where it keeps them, since reading all of `/proc` is slow on a busy machine.
+pub(crate) fn children(parent: Pid) -> Vec<Process> {
+    static HAS_LISTS: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
+    let (parent, read) = (parent.as_raw_nonzero().get(), |pid: &str| Process::read(Pid::from_raw(pid.parse().ok()?)?));
+    let entries = |folder: &str| fs::read_dir(folder).into_iter().flatten().flatten();
+    if !*HAS_LISTS {
+        let all = entries("/proc").filter_map(|entry| read(entry.file_name().to_str()?));
+        return all.filter(|process| process.parent == parent).collect();
+    }
+    let lists =
+        entries(&format!("/proc/{parent}/task")).flat_map(|thread| fs::read_to_string(thread.path().join("children")));
+    lists.flat_map(|list| list.split_whitespace().filter_map(read).collect::<Vec<_>>()).collect()
 }
 
-/// The process group that `leader` leads, and all that descend from it.
+/// The process group that `leader` leads, and all that descend from it. It is for the runner, whose parent
+/// adopts the group's orphans.
 pub(crate) fn family(leader: Pid) -> Vec<Process> {
-    let (mut family, mut others): (Vec<_>, Vec<_>) =
-        all().into_iter().partition(|process| process.group == leader.as_raw_nonzero().get());
-    loop {
-        let parents: HashSet<_> = family.iter().map(|process| process.pid.as_raw_nonzero().get()).collect();
-        let before = family.len();
-        family.extend(others.extract_if(.., |process| parents.contains(&process.parent)));
-        if family.len() == before {
-            return family;
-        }
+    let orphans = rustix::process::getppid().into_iter().flat_map(children);
+    let of_the_group = orphans.filter(|orphan| orphan.group == leader.as_raw_nonzero().get() && orphan.pid != leader);
+    let (mut family, mut visited): (Vec<_>, _) = (Process::read(leader).into_iter().chain(of_the_group).collect(), 0);
+    while let Some(member) = family.get(visited) {
+        family.extend(children(member.pid));
+        visited += 1;
     }
+    family
 }

@@ -26,6 +26,9 @@ const BATCH_TIME: Duration = Duration::from_millis(20);
 /// Past this, a batch's values outgrow the processor's cache and nothing more is gained.
 const MAX_BATCH_GROUPS: u64 = 1_024;
 
+/// A slow target's batches take longer, up to this many indices, which then share their trips to the cache.
+const SLOW_BATCH_INDICES: u64 = 16;
+
 pub(super) struct Lane {
     lab: Arc<Lab>,
     host: LaneHost,
@@ -172,8 +175,9 @@ fn run_original(
         lab.tally(relations.clone(), next..next + length, original, host, &mut batches.overlap, &mut tally)?;
         next += length;
         let took = batch_began.elapsed() + (original.notional_time() - notional_before);
-        let fitting = length as f64 * BATCH_TIME.div_duration_f64(took);
-        batches.indices = (fitting as u64).min(batches.indices.max(1) * 4).min(most);
+        let fitting = |time: Duration| (length as f64 * time.div_duration_f64(took)) as u64;
+        let wanted = fitting(BATCH_TIME).max(fitting(shard.patience / 2).min(SLOW_BATCH_INDICES));
+        batches.indices = wanted.min(batches.indices.max(1) * 4).min(most);
     }
     Ok(Done::Tallied {
         area: Area { sources: sources.start..next, ..shard.area.clone() },

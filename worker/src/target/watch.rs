@@ -20,8 +20,8 @@ const DEFAULT_MEMORY: u64 = 4 << 30;
 
 const LONGEST_TICK: Duration = Duration::from_millis(50);
 
-/// Finding a process's descendants means reading all of `/proc`, so it is done less often: at this
-/// interval at most, and for no more than a hundredth of the time on a machine with many processes.
+/// Finding a process's descendants takes a read for each of their threads, so it is done less often: at
+/// this interval at most, and for no more than a hundredth of the time where there are many.
 const FAMILY_TICK: Duration = Duration::from_millis(250);
 
 /// However loaded the machine is, a call gets no more than this many times its limit.
