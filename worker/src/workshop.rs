@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use morphgrid_engine::campaign::Resources;
 use morphgrid_proto::blobs::BlobFolder;
@@ -12,6 +13,7 @@ use tempfile::TempDir;
 
 use crate::containment::{Containment, Policy};
 use crate::machine::GpuPool;
+use crate::python::{self, harness};
 
 /// What a worker offers to campaigns.
 pub struct Equipment {
@@ -62,6 +64,13 @@ impl Workshop {
             scratch,
             _lock: lock,
         })
+    }
+
+    /// Compiles the Python harness now, so that the first task need not. A failure here costs only that time.
+    pub fn warm_up(&self) {
+        if let (Ok(folder), Ok(python)) = (harness::unpacked(&self.environments), python::chosen()) {
+            let _ = harness::compile(&folder, &python).map(JoinHandle::join);
+        }
     }
 
     /// What this worker offers.

@@ -32,6 +32,9 @@ struct Arguments {
     /// The cores that each of those claims
     #[arg(long, default_value_t = 1)]
     cores: u32,
+    /// The campaigns that they share
+    #[arg(long, default_value_t = 1)]
+    campaigns: usize,
     /// Which to measure [default: all]
     scenarios: Vec<Scenario>,
 }
@@ -123,7 +126,7 @@ fn speed_up(binary: &Path) -> Figures {
     )]
 }
 
-fn swarm(&Arguments { ref morphgrid, workers, cores, .. }: &Arguments) -> Figures {
+fn swarm(&Arguments { ref morphgrid, workers, cores, campaigns, .. }: &Arguments) -> Figures {
     const WINDOW: Duration = Duration::from_secs(30);
     let mut cluster = Cluster::start(morphgrid, &[]);
     let pretence = Pretence { count: 1_000_000_000, relations: 3, time_per_index: Duration::from_millis(20) };
@@ -132,8 +135,7 @@ fn swarm(&Arguments { ref morphgrid, workers, cores, .. }: &Arguments) -> Figure
     let pretence = Pretence { time_per_index: pretence.time_per_index * slots.div_ceil(1_000) as u32, ..pretence };
     let _swarm = Swarm::start(&cluster.addresses, workers, cores, pretence);
     cluster.wait_for_workers(workers);
-    let submitted = cluster.ask(&["submit", EMPTY, "--count=1000000000"]).0;
-    let status = ["status", submitted["id"].as_str().expect("it prints the id")];
+    (0..campaigns).for_each(|_| drop(cluster.ask(&["submit", EMPTY, "--count=1000000000"])));
     sleep(Duration::from_secs(10));
 
     let (shards_before, (cpu_before, _), began) = (cluster.tasks_done(), cluster.usage(), Instant::now());
@@ -141,13 +143,15 @@ fn swarm(&Arguments { ref morphgrid, workers, cores, .. }: &Arguments) -> Figure
     let ((cpu, megabytes), shards) = (cluster.usage(), cluster.tasks_done() - shards_before);
     let seconds = began.elapsed().as_secs_f64();
 
-    let held = |cluster: &Cluster| cluster.ask(&status).0["groups"]["held"].as_u64();
-    let before = held(&cluster);
+    let total = |cluster: &Cluster, field: &str| -> u64 {
+        cluster.ask(&["list"]).0.as_array().into_iter().flatten().filter_map(|it| it.pointer(field)?.as_u64()).sum()
+    };
+    let before = total(&cluster, "/groups/held");
     cluster.coordinators[0].kill();
     let died = Instant::now();
     eventually("the successor has nearly every core at work", || {
         sleep(Duration::from_millis(100));
-        cluster.ask(&status).0["running"].as_u64() >= Some(slots * 99 / 100) && held(&cluster) > before
+        total(&cluster, "/running") >= slots * 99 / 100 && total(&cluster, "/groups/held") > before
     });
     vec![
         (format!("{workers} simulated workers with {slots} cores: shards a second"), shards as f64 / seconds),

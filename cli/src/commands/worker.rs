@@ -20,8 +20,9 @@ pub async fn worker(arguments: &Worker, common: &Common) -> Result<Exit, Failure
     let memory = bytesize::ByteSize(offers.memory);
     tracing::info!("worker {name} has {} cores, {memory} of memory and {} GPUs", offers.cpus, offers.gpus);
 
-    let (mut agent, wish) = Agent::new(name, workshop);
     let mut interrupts = Interrupts::catch()?;
+    workshop.warm_up();
+    let (mut agent, wish) = Agent::new(name, workshop);
     let wishing = async {
         interrupts.next().await;
         if interrupts.was_terminated() {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread::JoinHandle;
 use std::{fs, io};
 
 use tempfile::NamedTempFile;
@@ -38,26 +39,22 @@ pub(crate) fn digest() -> blake3::Hash {
 }
 
 /// Leaves bytecode for later starts, which a confined interpreter cannot do. `python` must be the
-/// worker's own, and not a campaign's. Nothing waits for it, and a failure costs only speed.
-pub(crate) fn compile(harness: &Path, python: &str) {
+/// worker's own, and not a campaign's. Nothing need wait for it, and a failure costs only speed.
+pub(crate) fn compile(harness: &Path, python: &str) -> Option<JoinHandle<()>> {
     let search = std::env::var_os("PATH").unwrap_or_default();
     let found = std::env::split_paths(&search).map(|folder| folder.join(python)).find(|path| path.is_file());
-    let Some((python, file)) = found.and_then(|path| Some((path.canonicalize().ok()?, path.metadata().ok()?))) else {
-        return;
-    };
+    let (python, file) = found.and_then(|path| Some((path.canonicalize().ok()?, path.metadata().ok()?)))?;
     let interpreter = blake3::hash(format!("{python:?} {:?}", file.modified().ok()).as_bytes());
-    let done = harness.join(format!("compiled-{}", &interpreter.to_hex()[..16]));
-    if !done.exists() {
-        let mut command = Command::new(python);
-        command.args(["-I", "-S", "-c", COMPILE]).arg(harness).arg(done);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let _ = std::thread::Builder::new().spawn(move || command.status());
-    }
+    let done = Some(harness.join(format!("compiled-{}", &interpreter.to_hex()[..16]))).filter(|done| !done.exists())?;
+    let mut command = Command::new(python);
+    command.args(["-I", "-S", "-c", COMPILE]).arg(harness).arg(done);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    std::thread::Builder::new().spawn(move || drop(command.status())).ok()
 }
 
 /// The harness as a folder below `cache` that Python can run. It is kept from run to run, under a name
 /// that its contents give, so that Python need not compile it at every start.
-pub(super) fn unpacked(cache: &Path) -> io::Result<PathBuf> {
+pub(crate) fn unpacked(cache: &Path) -> io::Result<PathBuf> {
     let folder = cache.join(format!("harness-{}", &digest().to_hex()[..16]));
     for (path, text) in FILES.map(|(path, text)| (folder.join(path), text)) {
         if !fs::read(&path).is_ok_and(|found| found == text.as_bytes()) {
