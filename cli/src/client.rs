@@ -51,7 +51,11 @@ impl Client {
     }
 
     pub async fn through(mut finder: Finder) -> Result<Self, Failure> {
-        let patience = |miss: &Miss| if matches!(miss, Miss::Leaderless(_)) { RETRY_LIMIT } else { CONNECT_LIMIT };
+        let patience = |miss: &Miss| match miss {
+            Miss::Refused(_) => Duration::ZERO,
+            Miss::Unreachable(_) => CONNECT_LIMIT,
+            Miss::Leaderless(_) => RETRY_LIMIT,
+        };
         let link = finder.find(Pings::EAGER, patience).await?;
         Ok(Self { finder: Some(finder), ..Self::embedded(link) })
     }

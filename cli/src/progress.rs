@@ -36,7 +36,8 @@ impl Progress {
     }
 
     pub fn show(&mut self, status: &Status) {
-        if status.ended {
+        // With nothing to shrink, all that is left is to store the result.
+        if status.ended || status.phase == "shrinking" && status.findings == 0 && status.message.is_empty() {
             return;
         }
         self.recent.retain(|earlier| {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use tonic::Code;
 
-use crate::link::{Credentials, Link, Pings, explain, root_cause};
+use crate::link::{Credentials, Link, Pings, explain, explain_tls, root_cause};
 use crate::v1::cluster_service_client::ClusterServiceClient;
 use crate::v1::{DescribeRequest, DescribeResponse};
 
@@ -27,10 +27,10 @@ pub struct Finder {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Miss {
     Unreachable(String),
+    /// All that answered refuse us.
+    Refused(String),
     /// A coordinator answered, so the cluster is there and may recover.
     Leaderless(String),
-    /// Trying again would not help.
-    Refused(String),
 }
 
 impl fmt::Display for Miss {
@@ -62,7 +62,7 @@ impl Finder {
             if last_sort.replace(sort).is_some_and(|last| last != sort) {
                 since = Instant::now();
             }
-            if matches!(miss, Miss::Refused(_)) || since.elapsed() >= patience(&miss) {
+            if since.elapsed() >= patience(&miss) {
                 return Err(miss);
             }
             tokio::time::sleep(pause).await;
@@ -93,6 +93,7 @@ impl Finder {
                 }
                 // A former leader's address may belong to something else by now.
                 Err(Miss::Refused(why)) if self.given.contains(&address) => {
+                    silent.push(format!("{address} ({why})"));
                     misses.push(Miss::Refused(format!("{address}: {why}")));
                 }
                 Err(Miss::Refused(why) | Miss::Unreachable(why) | Miss::Leaderless(why)) => {
@@ -134,7 +135,7 @@ async fn describe(address: &str, credentials: &Credentials, pings: Pings) -> Res
 /// rustls' errors arrive as text, through several layers that do not keep their type.
 fn transport_failed(why: String) -> Miss {
     if why.contains("invalid peer certificate") || why.contains("received fatal alert") {
-        Miss::Refused(format!("TLS failed: {why}"))
+        Miss::Refused(format!("TLS failed: {}", explain_tls(&why)))
     } else if why.contains("corrupt message") {
         Miss::Refused(format!("it does not speak TLS: {why}"))
     } else {

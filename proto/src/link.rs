@@ -73,7 +73,9 @@ impl Credentials {
             .http2_keep_alive_interval(pings.interval)
             .keep_alive_timeout(pings.timeout);
         match tls {
-            Some(tls) => endpoint.tls_config(tls).map_err(|error| format!("cannot use TLS: {}", root_cause(&error))),
+            Some(tls) => endpoint
+                .tls_config(tls)
+                .map_err(|error| format!("cannot use TLS: {}", explain_tls(&root_cause(&error)))),
             None => Ok(endpoint),
         }
     }
@@ -81,7 +83,21 @@ impl Credentials {
 
 /// The outer layers of a transport's errors say only that it failed.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
+    // rustls ends one of its messages with a link to its own manual.
+    cause.split(": https://docs.").next().unwrap_or_default().into()
+}
+
+/// In words, for the two faults of certificates that openssl makes by default.
+pub fn explain_tls(why: &str) -> String {
+    let fault = if why.contains("CaUsedAsEndEntity") {
+        "the certificate is an authority's, and cannot also be a server's or client's own"
+    } else if why.contains("UnsupportedCertVersion") {
+        "the certificate is of version 1, as it was made without extensions"
+    } else {
+        return why.into();
+    };
+    format!("{fault}; docs/security.md shows how to make one")
 }
 
 /// What a failed call has to say: the peer's words, or else the transport's.

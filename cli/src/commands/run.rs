@@ -29,7 +29,7 @@ pub async fn run(arguments: &Run, common: &Common) -> Result<Exit, Failure> {
     let beginning = begin(Runs::open(&data)?, &gathered, launch, &options);
     let (id, coordinator, mut client) = interrupts.unless(beginning).await.ok_or_else(Failure::interrupted)??;
 
-    let (mut agent, _wish) = Agent::new("embedded".into(), workshop);
+    let (mut agent, _wish) = Agent::new(String::new(), workshop);
     let link = embedded::connect(&coordinator).await?;
     let running = async {
         let mut progress = Progress::new();

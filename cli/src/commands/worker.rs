@@ -1,6 +1,7 @@
 //! `worker`.
 
 use morphgrid_report::Exit;
+use morphgrid_report::text::counted;
 use morphgrid_worker::{Agent, Wish};
 
 use crate::arguments::Common;
@@ -18,7 +19,8 @@ pub async fn worker(arguments: &Worker, common: &Common) -> Result<Exit, Failure
     let (name, offers) = (arguments.name.clone().unwrap_or_else(default_name), workshop.resources());
     output::log_to_stderr();
     let memory = bytesize::ByteSize(offers.memory);
-    tracing::info!("worker {name} has {} cores, {memory} of memory and {} GPUs", offers.cpus, offers.gpus);
+    let [cores, gpus] = [(offers.cpus, "core"), (offers.gpus, "GPU")].map(|(count, what)| counted(count.into(), what));
+    tracing::info!("worker {name} has {cores}, {memory} of memory and {gpus}");
 
     let mut interrupts = Interrupts::catch()?;
     workshop.warm_up();

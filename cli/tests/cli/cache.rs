@@ -195,6 +195,22 @@ fn a_new_version_of_a_program_or_of_a_file_that_it_is_given_is_a_miss() {
     assert_eq!(findings(&sandbox.run(1, &[])), ["violation: - × 10"]);
     install("#!/bin/sh\nsleep 0.02; echo 1");
     sandbox.run(0, &[]);
+
+    install("#!/bin/sh\nsleep 0.02; cat ${1#*=} $ANSWER");
+    let answer = answer.display();
+    for (argument, variable) in [(format!("--from={answer}"), String::new()), ("/dev/null".into(), answer.to_string())]
+    {
+        let settings = [
+            format!("--set=target.command=[{program:?}, {argument:?}]"),
+            format!("--set=target.env.ANSWER={variable:?}"),
+        ];
+        let settings = settings.each_ref().map(String::as_str);
+        sandbox.write("../bin/answer", "1");
+        sandbox.run(0, &settings);
+        sandbox.morphgrid(&[&["run", "."], &settings[..]].concat()).said(&["10 of 10 calls came from the cache"]);
+        sandbox.write("../bin/answer", "2");
+        sandbox.run(1, &settings);
+    }
 }
 
 #[test]

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, anyhow, ensure};
 use axum::serve::IncomingStream;
+use morphgrid_proto::link::explain_tls;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
@@ -47,7 +48,9 @@ impl ServerTls {
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(verifier)
             .with_single_cert(certificates(chain, "--tls-cert")?, key);
-        Ok(Self(config.context("cannot use --tls-cert with --tls-key")?))
+        config
+            .map(Self)
+            .map_err(|why| anyhow!("cannot use --tls-cert with --tls-key: {}", explain_tls(&why.to_string())))
     }
 }
 

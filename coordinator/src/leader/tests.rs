@@ -107,3 +107,21 @@ async fn a_damaged_record_fails_its_own_campaign_only_and_a_newer_format_is_refu
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_submit_that_cannot_be_stored_says_what_has_become_of_it() {
+    let root = TempDir::new().unwrap();
+    let (records, away) = (root.path().join("records"), root.path().join("away"));
+    while_leading(&root, async |leader| {
+        std::fs::rename(&records, &away).unwrap();
+        let refusal = leader.submit(uploaded(leader, "one").await).await.unwrap_err();
+        let id = leader.look(Scheduler::statuses).remove(0).id;
+        assert!(refusal.message().contains(&format!("accepted the campaign as {id}, but cannot store")), "{refusal}");
+        // Once the trouble is known, nothing more is accepted.
+        assert_eq!(leader.submit(uploaded(leader, "two").await).await.unwrap_err().code(), Code::Unavailable);
+        assert_eq!(leader.look(Scheduler::campaign_counts), (1, 1));
+        std::fs::rename(&away, &records).unwrap();
+        assert_eq!(submit(leader, "one").await, id);
+    })
+    .await;
+}

@@ -3,6 +3,7 @@
 mod backlog;
 mod carving;
 mod commit;
+mod failures;
 mod job;
 mod ledger;
 mod placement;
@@ -42,11 +43,6 @@ pub(crate) struct Lease {
     pub worker: WorkerId,
     pub number: u64,
 }
-
-/// A campaign fails after this many rounds of failure with no success between them.
-const MAX_FAILED_ROUNDS: u32 = 6;
-/// Each culprit costs several workers, so a campaign that is full of them is stopped.
-const MAX_SET_ASIDE: usize = 20;
 
 #[derive(Debug)]
 pub(crate) enum Command {
@@ -95,6 +91,7 @@ pub(crate) struct Scheduler {
     /// The workers that take work.
     idle: BTreeSet<WorkerId>,
     cores: u64,
+    busy_cores: u64,
     last_worker: u64,
     commands: VecDeque<(WorkerId, Command)>,
     pending: commit::Pending,
@@ -204,40 +201,23 @@ impl Scheduler {
         else {
             return;
         };
-        let own_setbacks = worker.holds.entry(campaign.clone()).or_default();
         let another_task = |()| Halt::Machine("a worker answered another task than it was given".into());
         let halt = match outcome.and_then(|done| job.accept(lease, done).map_err(another_task)) {
             Ok(()) => {
                 worker.tasks_done += 1;
-                (*setbacks, *own_setbacks) = Default::default();
+                *setbacks = Setbacks::default();
+                worker.holds.insert(campaign, Setbacks::default());
                 return drop(self.vacate(lease));
             }
             // The signal that ends a worker may have reached its targets as well.
             Err(_) if worker.is_leaving => return self.release(lease, Setback::Blameless),
-            Err(halt) => halt,
+            Err(halt) => worker.sign(halt),
         };
         let began = job.began(lease).unwrap_or_default();
-        own_setbacks.note(began, self.now, &halt);
+        worker.holds.entry(campaign.clone()).or_default().note(began, self.now, &halt);
         setbacks.note(began, self.now, &halt);
         self.release(lease, Setback::Failure);
         self.judge_failure(&campaign, &halt);
-    }
-
-    fn judge_failure(&mut self, campaign: &str, halt: &Halt) {
-        let (job, Some(active)) = (&self.jobs[campaign], self.active.get(campaign)) else { return };
-        // Some targets show that they cannot start only at their first call. Where just one worker of
-        // several says so, that worker is the likelier fault.
-        let all_agree = || {
-            let mut able = self.workers.values().filter(|worker| worker.offers.suffice_for(&job.head.resources));
-            able.all(|worker| worker.holds.get(campaign).is_some_and(|own| own.rounds > 0))
-        };
-        if matches!(halt, Halt::Unusable(_))
-            && (job.plan.is_none() || job.progress.ledger.groups().total() == 0 && all_agree())
-        {
-            self.set_state(campaign, State::Invalid, Some(halt.to_string()));
-        } else if active.setbacks.rounds >= MAX_FAILED_ROUNDS && job.running() == 0 {
-            self.set_state(campaign, State::Failed, Some(halt.to_string()));
-        }
     }
 
     /// Moves a campaign to `wanted`, or says why not.
@@ -340,21 +320,6 @@ impl Scheduler {
         }
     }
 
-    /// Ends a lease whose work is not done.
-    fn release(&mut self, lease: Lease, setback: Setback) {
-        let Some(campaign) = self.vacate(lease) else { return };
-        let (Some(job), Some(active)) = (self.jobs.get_mut(&campaign), self.active.get(&campaign)) else { return };
-        let error = if !job.release(lease, setback) {
-            "preparing it keeps ending the workers that try; does its build use up their memory?".to_owned()
-        } else if setback == Setback::Death && job.progress.set_aside.len() >= active.set_aside_at_start + MAX_SET_ASIDE
-        {
-            format!("it was stopped after {MAX_SET_ASIDE} of its groups or mutants each kept ending workers")
-        } else {
-            return;
-        };
-        self.set_state(&campaign, State::Failed, Some(error));
-    }
-
     fn occupy(&mut self, lease: Lease, campaign: &str) {
         let (head, Some(worker)) = (&self.jobs[campaign].head, self.workers.get_mut(&lease.worker)) else { return };
         worker.leases.insert(lease.number, campaign.into());
@@ -363,6 +328,7 @@ impl Scheduler {
         if !worker.holds.contains_key(campaign) {
             worker.holds.insert(campaign.into(), Setbacks::default());
         }
+        self.busy_cores += u64::from(head.resources.cpus);
         self.shares.shift(&head.submitter, campaign, head.resources.cpus.into());
         self.look_at(lease.worker);
     }
@@ -374,6 +340,7 @@ impl Scheduler {
         let head = &self.jobs[&campaign].head;
         worker.free = worker.free.plus(1, Room::of(&head.resources));
         worker.isolation.take_if(|isolation| isolation.lease == lease.number);
+        self.busy_cores -= u64::from(head.resources.cpus);
         self.shares.shift(&head.submitter, &campaign, -f64::from(head.resources.cpus));
         self.look_at(lease.worker);
         Some(campaign)

@@ -7,7 +7,7 @@ use morphgrid_engine::task::Order;
 
 use super::job::Offer;
 use super::shares::Standing;
-use super::sizing::Scale;
+use super::sizing::{Scale, cache_from};
 use super::worker::{Isolation, Room, Worker};
 use super::{Command, Lease, Scheduler, WorkerId};
 
@@ -88,14 +88,15 @@ impl Scheduler {
         let candidates = self.candidates(&self.workers[&id]);
         let lease = Lease { worker: id, number: self.workers[&id].next_lease };
         for as_second_copy in [false, true] {
+            let mut room = self.workers[&id].free;
             for campaign in &candidates {
                 let (worker, scale) = (&self.workers[&id], self.scale(campaign));
                 let need = Room::of(&self.jobs[campaign].head.resources);
-                if worker.free.fits(need) == 0 {
-                    // Small tasks would otherwise take each core as it frees, and a large one never start.
+                if room.fits(need) == 0 {
+                    // Small tasks would otherwise take each part as it frees, and a large one never start.
                     let own = worker.leases.values().filter(|&of| of == campaign).count() as i128;
-                    if worker.free.has_gpus_for(need) && Room::of(&worker.offers).plus(-own, need).fits(need) > 0 {
-                        return false;
+                    if Room::of(&worker.offers).plus(-own, need).fits(need) > 0 {
+                        room = room.saving_up_for(need);
                     }
                     continue;
                 }
@@ -124,7 +125,7 @@ impl Scheduler {
             task,
             packages: job.plan.as_ref().map(|plan| plan.packages.clone()),
             resources: job.head.resources.clone(),
-            cache_from: (job.head.uses_cache && self.settings.has_cache).then(|| scale.cache_from()),
+            cache_from: (job.head.uses_cache && self.settings.has_cache).then(|| cache_from(self.busy_cores)),
         };
         self.shares.fade(f64::from(order.resources.cpus) / scale.cores as f64);
         let command =

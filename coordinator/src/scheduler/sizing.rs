@@ -13,8 +13,9 @@ const MOST_SHARDS_A_SECOND: f64 = 2_000.0;
 
 /// A call takes at least this long before a trip to the cache pays.
 const CACHE_FROM: Duration = Duration::from_millis(2);
-/// Each core raises that by this much, which keeps the whole cluster to 5,000 look-ups a second.
-const CACHE_FROM_FOR_EACH_CORE: Duration = Duration::from_micros(200);
+/// Each busy core raises that by this much. It keeps the cluster to 20,000 calls a second that use the
+/// cache, and their batches to fewer messages than the coordinator has time for.
+const CACHE_FROM_FOR_EACH_CORE: Duration = Duration::from_micros(50);
 
 /// The part of the cluster that a campaign can use.
 #[derive(Clone, Copy)]
@@ -35,10 +36,10 @@ impl Scale {
     pub(super) fn patience(self) -> Duration {
         Duration::from_secs_f64(2.0 * self.shard_seconds())
     }
+}
 
-    pub(super) fn cache_from(self) -> Duration {
-        CACHE_FROM.max(CACHE_FROM_FOR_EACH_CORE * self.cores as u32)
-    }
+pub(super) fn cache_from(busy_cores: u64) -> Duration {
+    CACHE_FROM.max(CACHE_FROM_FOR_EACH_CORE * busy_cores as u32)
 }
 
 /// Splitting by relation runs a source again for each part, so it takes an index this slow.

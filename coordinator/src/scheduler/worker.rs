@@ -53,8 +53,13 @@ impl Room {
         self.0[0] > 0
     }
 
-    pub(super) fn has_gpus_for(self, need: Self) -> bool {
-        self.0[2] >= need.0[2]
+    /// Without what `need` is waiting for: its GPUs, or else its memory, or else its cores. The rest may be
+    /// used meanwhile, since the task that it waits for will give back some of that too.
+    pub(super) fn saving_up_for(mut self, need: Self) -> Self {
+        if let Some(lacking) = (0..3).rev().find(|&part| need.0[part] > self.0[part].max(0)) {
+            self.0[lacking] = 0;
+        }
+        self
     }
 }
 
@@ -92,6 +97,15 @@ impl Worker {
             isolation: None,
             is_leaving: false,
         }
+    }
+
+    /// Adds its name to a failure. The worker of a `run` has none.
+    pub(super) fn sign(&self, mut halt: Halt) -> Halt {
+        let (Halt::Unusable(why) | Halt::Machine(why)) = &mut halt;
+        if !self.name.is_empty() {
+            *why += &format!("{}(on worker {})", if why.contains('\n') { "\n" } else { " " }, self.name);
+        }
+        halt
     }
 
     pub(super) fn takes_work(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The whole result, with the details first and the verdict last, where the eye ends up.
 
 use morphgrid_engine::finding::VIOLATION;
+use morphgrid_engine::tally::Executions;
 
 use super::{Page, Tone, counted, duration, percent, skip_reason, thousands};
 use crate::mutation::{NEVER_REACHED, SAME_OUTPUTS, UNNOTICED};
@@ -255,6 +256,14 @@ fn conclusion(page: &mut Page, report: &Report) {
         (tone, word),
         (Tone::Plain, &format!(" · {}", parts.join(" · "))),
     ]);
+    if let Executions { run, reused: reused @ 1.., .. } = report.executions {
+        let line = format!(
+            "{} of {} came from the cache; --no-cache makes them anew.",
+            thousands(reused),
+            counted(run + reused, "call")
+        );
+        page.line([(Tone::Plain, line.as_str())]);
+    }
     if let Some(budget) = report.ended_by.as_ref().filter(|_| report.count > 0) {
         page.line([(
             Tone::Plain,

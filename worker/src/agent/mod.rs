@@ -74,10 +74,12 @@ impl Agent {
     /// Works for one leader after another until it is wished away, and waits for each as long as it takes.
     /// An error says why it was refused. Call [`Agent::stop`] afterwards.
     pub async fn follow(&mut self, finder: &mut Finder) -> Result<(), String> {
-        let mut patience = Duration::ZERO;
+        // A refusal is final for a newcomer. After a failover, it may come from just the one coordinator that is up.
+        let (mut patience, mut with_refusals) = (Duration::ZERO, Duration::ZERO);
         while !self.is_done() {
+            let limit = |miss: &Miss| if matches!(miss, Miss::Refused(_)) { with_refusals } else { patience };
             let found = tokio::select! {
-                found = finder.find(Pings::EAGER, |_| patience) => found,
+                found = finder.find(Pings::EAGER, limit) => found,
                 _ = self.wish.changed() => continue,
             };
             patience = COMPLAINT_INTERVAL;
@@ -89,6 +91,7 @@ impl Agent {
                     Err(Parting::Refused(why)) => return Err(why),
                     Err(Parting::Lost(why)) => {
                         tracing::warn!("lost the coordinator: {why}");
+                        with_refusals = COMPLAINT_INTERVAL;
                         tokio::time::sleep(REJOIN_PAUSE).await;
                     }
                 },

@@ -39,7 +39,8 @@ impl Launcher {
             Some(name) => self.identity_of_program(self.find(name, original)?, original)?,
             None => json!(self.interpreter.get()?.installation()?.digest(&self.scratch)?),
         };
-        let named_files = arguments.into_iter().filter(|word| word.starts_with('/')).filter_map(|word| {
+        let values = self.spec.env.iter().filter_map(|(_, value)| value.as_literal());
+        let named_files = arguments.into_iter().chain(values).flat_map(absolute_paths).filter_map(|word| {
             let path = Path::new(word).canonicalize().ok().filter(|path| path.is_file())?;
             (!writable.iter().any(|folder| path.starts_with(folder))).then(|| digest_of(&path).ok())
         });
@@ -113,4 +114,10 @@ fn interpreter_of(script: &Path) -> Option<String> {
 fn is_python(program: &Path) -> bool {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
     matches!(name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.' || last == 't'), "python" | "pypy")
+}
+
+/// What may be a path in `/a`, `-f/a`, `@/a`, `--file=/a` or `/a,/b`.
+fn absolute_paths(word: &str) -> impl Iterator<Item = &str> {
+    let parts = [word].into_iter().chain(word.split(['=', ',', ':']).filter(move |&part| part != word));
+    parts.filter_map(|part| Some(&part[part.find('/')?..]))
 }

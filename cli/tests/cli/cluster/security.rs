@@ -125,3 +125,21 @@ fn tls_toward_a_coordinator_without_it_says_so() {
     let (_coordinator, files) = (cluster.coordinator(&[]), Certificates::for_host(cluster.host));
     cluster.ask(&["list", "--tls-ca", &files.path("ca.pem")]).exited(2).said(&["does not speak TLS"]);
 }
+
+#[test]
+fn a_worker_outlasts_a_failover_in_which_only_a_coordinator_that_refuses_it_answers() {
+    let mut cluster = Cluster::with(&[("../new", "new"), ("../old", "old")]);
+    let mut coordinator = cluster.coordinator(&["--token-file=../old"]);
+    let _refusing = cluster.serve(1, cluster.coordinator_command(1, &["--token-file=../new"]));
+    cluster.flags =
+        vec![format!("--coordinator={},{}", cluster.address(0), cluster.address(1)), "--token-file=../old".into()];
+    eventually("it leads", || cluster.ask(&["list"]).code == 0);
+    let worker = cluster.worker("a");
+    eventually("it has joined", || worker.log().contains("joined"));
+    coordinator.kill();
+    eventually("it has noticed", || worker.log().contains("lost the coordinator"));
+    cluster.ask(&["list"]).exited(2).said(&["does not know that token"]);
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    coordinator.restart();
+    eventually("it has joined again", || worker.log().matches("joined").count() == 2);
+}

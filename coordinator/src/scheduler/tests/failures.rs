@@ -10,7 +10,10 @@ fn holds_group(task: &Task, relation: u64, index: u64) -> bool {
 fn work_that_keeps_failing_is_narrowed_down_left_unfinished_and_can_be_resumed() {
     let mut cluster = Cluster::new(simple(200), 2);
     let failed = cluster.finish(ID, |cluster| cluster.step_unless(|task| holds_group(task, 0, 77)));
-    assert_eq!((failed.state, failed.error.as_deref(), failed.groups.failed), (State::Failed, Some("disk full"), 0));
+    assert_eq!(
+        (failed.state, failed.error.as_deref(), failed.groups.failed),
+        (State::Failed, Some("disk full (on worker w)"), 0)
+    );
     assert!((1..=3).contains(&failed.unfinished), "{}", failed.unfinished);
     cluster.scheduler.handle_steer(ID, State::Running).unwrap();
     assert_eq!(essence(&cluster.finish(ID, Cluster::step)), essence(&expected(&simple(200))));
@@ -94,4 +97,28 @@ fn nothing_is_handed_out_while_the_store_fails() {
     cluster.scheduler.handle_stored(batch);
     cluster.step();
     assert_eq!((cluster.running(ID), cluster.message(ID)), (2, String::new()));
+}
+
+#[test]
+fn one_broken_worker_cannot_end_a_campaign_that_another_can_run() {
+    let mut cluster = Cluster::new(simple(2_000), 1);
+    cluster.broken.push(WorkerId(1));
+    cluster.join(Resources { labels: [label("good")].into(), ..cores(1) });
+    cluster.pass(2);
+    // For a while, the good worker has no time for it.
+    let resources = Resources { labels: [label("good")].into(), ..cores(1) };
+    cluster.submit("urgent", Head { priority: 1, resources, ..head() }, simple(8_000));
+    cluster.pass(100);
+    assert_eq!(cluster.message(ID), "trying again after a failure: no such program (on worker w)");
+    assert_eq!(essence(&cluster.finish(ID, Cluster::step)), essence(&expected(&simple(2_000))));
+}
+
+#[test]
+fn a_campaign_that_no_worker_can_prepare_is_invalid_after_a_few_tries() {
+    for (workers, tries) in [(1, 1), (100, 3)] {
+        let mut cluster = Cluster::with(Settings::default());
+        cluster.broken = (0..workers).map(|_| cluster.join(cores(2))).collect();
+        cluster.submit(ID, head(), simple(10));
+        assert_eq!((cluster.finish(ID, Cluster::step).state, cluster.given.len()), (State::Invalid, tries));
+    }
 }

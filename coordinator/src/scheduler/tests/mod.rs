@@ -23,6 +23,8 @@ struct Cluster {
     seconds_per_group: f64,
     /// This worker takes a thousand times as long.
     slow: Option<WorkerId>,
+    /// These cannot start any target.
+    broken: Vec<WorkerId>,
     now: Duration,
     under_way: Vec<Flight>,
     /// Every task that was handed out.
@@ -50,6 +52,7 @@ impl Cluster {
             plans: BTreeMap::new(),
             seconds_per_group: 0.005,
             slow: None,
+            broken: Vec::new(),
             now: Duration::ZERO,
             under_way: Vec::new(),
             given: Vec::new(),
@@ -114,8 +117,12 @@ impl Cluster {
         if self.under_way.first().is_some_and(|flight| flight.ends == next) {
             let Flight { lease, campaign, task, .. } = self.under_way.remove(0);
             let done = answer(&task, &self.plans[&campaign], 1.0, self.seconds_per_group);
-            self.scheduler
-                .handle_outcome(lease, if fails(&task) { Err(Halt::Machine("disk full".into())) } else { Ok(done) });
+            let outcome = match (self.broken.contains(&lease.worker), fails(&task)) {
+                (true, _) => Err(Halt::Unusable("no such program".into())),
+                (_, true) => Err(Halt::Machine("disk full".into())),
+                _ => Ok(done),
+            };
+            self.scheduler.handle_outcome(lease, outcome);
         }
         self.settle();
     }

@@ -119,3 +119,31 @@ fn a_campaign_that_no_worker_can_take_says_why_and_starts_when_one_comes() {
     cluster.join(need);
     assert_eq!(cluster.finish(ID, Cluster::step).state, State::Finished);
 }
+
+#[test]
+fn cores_are_not_held_back_for_a_task_that_waits_for_memory() {
+    for gpus in [0, 1] {
+        let mut cluster = Cluster::with(Settings::default());
+        cluster.join(Resources { memory: 24 << 30, gpus: 2, ..cores(4) });
+        for id in ["a", "b"] {
+            cluster.submit(id, needing(Resources { memory: 16 << 30, gpus, ..cores(1) }), endless());
+        }
+        cluster.submit("plain", head(), endless());
+        assert_near(cluster.shares(["a", "b", "plain"]), [12.5, 12.5, 75.0]);
+        assert_eq!(cluster.under_way.len(), 4);
+    }
+}
+
+#[test]
+fn a_task_that_needs_two_gpus_or_much_memory_is_not_starved() {
+    for (small, large) in [((1, 0), (2, 0)), ((0, 6 << 30), (0, 20 << 30))] {
+        let mut cluster = Cluster::with(Settings::default());
+        cluster.join(Resources { memory: 24 << 30, gpus: 2, ..cores(8) });
+        cluster.submit("plain", head(), endless());
+        cluster.submit("small", needing(Resources { gpus: small.0, memory: small.1, ..cores(1) }), endless());
+        cluster.pass(5);
+        cluster.submit("large", needing(Resources { gpus: large.0, memory: large.1, ..cores(3) }), simple(200));
+        cluster.pass(60);
+        assert_eq!(cluster.scheduler.job("large").unwrap().progress.state, State::Finished);
+    }
+}
