@@ -13,7 +13,9 @@ use crate::v1::{DescribeRequest, DescribeResponse};
 /// A frozen process still accepts connections, so only an answer shows that a coordinator is alive.
 const ANSWER_LIMIT: Duration = Duration::from_secs(2);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// Pauses double up to this. Later they grow with the wait, so that thousands of workers cannot swamp a new leader.
+const USUAL_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 const LEADERS_REMEMBERED: usize = 4;
 
 pub struct Finder {
@@ -52,7 +54,7 @@ impl Finder {
     /// Tries again and again, for as long as `patience` allows for the latest miss.
     pub async fn find(&mut self, pings: Pings, patience: impl Fn(&Miss) -> Duration) -> Result<Link, Miss> {
         let (mut since, mut pause) = (Instant::now(), FIRST_PAUSE);
-        let mut last_sort = None;
+        let (began, mut last_sort) = (since, None);
         loop {
             let miss = match self.ask_all(pings).await {
                 Ok(link) => return Ok(link),
@@ -65,8 +67,9 @@ impl Finder {
             if since.elapsed() >= patience(&miss) {
                 return Err(miss);
             }
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            let jitter = 0.5 + f64::from(getrandom::u32().unwrap_or_default()) / f64::from(u32::MAX);
+            tokio::time::sleep(pause.mul_f64(jitter)).await;
+            pause = (pause * 2).min((began.elapsed() / 8).clamp(USUAL_PAUSE, LONGEST_PAUSE));
         }
     }
 

@@ -74,19 +74,9 @@ impl Leader {
             let head = Head { name, submitted_at, submitter, priority, weight, resources, uses_cache, upload };
             self.enter(&id, head)?;
         }
-        self.confirm(&format!("it has accepted the campaign as {id}")).await?;
+        confirm(self.flush_states().await, &format!("it has accepted the campaign as {id}"))?;
         self.files.unpin(&digests).await;
         Ok(id)
-    }
-
-    /// A change cannot be taken back, as a write that failed may still land. So the client is told that it stands.
-    async fn confirm(&self, change: &str) -> Result<(), Status> {
-        self.flush().await.map_err(|fault| match fault {
-            Fault::Deposed => fault.into(),
-            _ => Status::unavailable(format!(
-                "{change}, but cannot store that yet: {fault}\nIt takes effect once the store works, unless this coordinator stops first."
-            )),
-        })
     }
 
     /// Does nothing if the campaign is there already.
@@ -131,7 +121,7 @@ impl Leader {
     pub(crate) async fn steer(&self, id: &str, wanted: State) -> Result<api::Status, Status> {
         self.status(id)?;
         self.act(|scheduler| scheduler.handle_steer(id, wanted)).map_err(Status::failed_precondition)?;
-        self.confirm(&format!("it has campaign {id} as {}", wanted.name())).await?;
+        confirm(self.flush().await, &format!("it has campaign {id} as {}", wanted.name()))?;
         self.status(id)
     }
 
@@ -139,7 +129,7 @@ impl Leader {
         // An earlier try may have taken it from the scheduler, and not yet from the store.
         self.status(id).map(drop).or_else(|unknown| self.journal.has(id).then_some(()).ok_or(unknown))?;
         self.act(|scheduler| scheduler.handle_delete(id)).map_err(Status::failed_precondition)?;
-        self.confirm(&format!("it has deleted campaign {id}")).await
+        confirm(self.flush_states().await, &format!("it has deleted campaign {id}"))
     }
 
     pub(crate) async fn report(&self, id: &str) -> Result<Report, Status> {
@@ -152,4 +142,14 @@ impl Leader {
         self.status(id)?;
         Ok(stored?.ok_or_else(|| unknown(id))?.report(id))
     }
+}
+
+/// A change cannot be taken back, as a write that failed may still land. So the client is told that it stands.
+fn confirm(stored: Result<(), Fault>, change: &str) -> Result<(), Status> {
+    stored.map_err(|fault| match fault {
+        Fault::Deposed => fault.into(),
+        _ => Status::unavailable(format!(
+            "{change}, but cannot store that yet: {fault}\nIt takes effect once the store works, unless this coordinator stops first."
+        )),
+    })
 }

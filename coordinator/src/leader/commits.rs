@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Leader;
 use crate::scheduler::Batch;
@@ -12,6 +12,7 @@ use crate::store::{Commit, Fault, locked};
 
 /// Workers keep their outcomes until they are stored, so a long wait here loses nothing.
 const INTERVAL: Duration = Duration::from_millis(500);
+const LONGEST_INTERVAL: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(500);
 /// A store that takes longer is treated as failing, so that unstored work cannot pile up behind it.
 const SLOW: Duration = Duration::from_secs(5);
@@ -21,6 +22,12 @@ pub(super) type Waiter = oneshot::Sender<Result<(), Fault>>;
 impl Leader {
     /// Returns once all that has happened so far is stored, or a try at that has failed.
     pub(crate) async fn flush(&self) -> Result<(), Fault> {
+        locked(&self.desk).progress_is_due = Instant::now();
+        self.flush_states().await
+    }
+
+    /// The same, but only for the campaigns that are new, deleted or in another state.
+    pub(crate) async fn flush_states(&self) -> Result<(), Fault> {
         let (sender, stored) = oneshot::channel();
         self.at_desk(|desk| desk.waiting.extend((!desk.is_retired).then_some(sender)));
         stored.await.unwrap_or(Err(Fault::Deposed))
@@ -29,10 +36,16 @@ impl Leader {
     /// Returns when the fence has refused it.
     pub(super) async fn keep_committing(&self) {
         loop {
-            let _ = timeout(INTERVAL, self.commit_now.notified()).await;
-            let (batch, mut waiting) = self.at_desk(|desk| {
-                let batch = desk.scheduler.take_batch(|id| self.journal.wants_checkpoint(id));
-                (batch, std::mem::take(&mut desk.waiting))
+            let due = locked(&self.desk).progress_is_due;
+            let _ = timeout_at(due, self.commit_now.notified()).await;
+            let began = Instant::now();
+            let (batch, mut waiting, with_progress) = self.at_desk(|desk| {
+                let with_progress = desk.progress_is_due <= began;
+                if with_progress {
+                    desk.progress_is_due = began + INTERVAL;
+                }
+                let batch = desk.scheduler.take_batch(with_progress, |id| self.journal.wants_checkpoint(id));
+                (batch, std::mem::take(&mut desk.waiting), with_progress)
             });
             // Even with nothing to write, a reply must come from the true leader.
             let is_needed = !(batch.updates.is_empty() && batch.deletions.is_empty() && waiting.is_empty());
@@ -47,6 +60,11 @@ impl Leader {
             waiting.into_iter().for_each(|waiter| drop(waiter.send(Ok(()))));
             if has_deletions {
                 self.collect_now.notify_one();
+            }
+            // Each running campaign costs a blob, so with many of them progress is stored less often.
+            let due = &mut locked(&self.desk).progress_is_due;
+            if with_progress && *due == began + INTERVAL {
+                *due = began + (began.elapsed() * 4).clamp(INTERVAL, LONGEST_INTERVAL);
             }
         }
     }

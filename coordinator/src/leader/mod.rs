@@ -70,6 +70,8 @@ struct Desk {
     outboxes: BTreeMap<WorkerId, Outbox>,
     /// Those who wait for the next batch to be stored.
     waiting: Vec<commits::Waiter>,
+    /// Until then, a batch holds only what someone may be waiting for.
+    progress_is_due: Instant,
     is_retired: bool,
 }
 
@@ -107,7 +109,13 @@ impl Leader {
             files: Files::new(files),
             cache: Arc::new(Cache::new(blobs.below("cache"), options.cache_bytes)),
             started: Instant::now(),
-            desk: Mutex::new(Desk { scheduler, outboxes: BTreeMap::new(), waiting: Vec::new(), is_retired: false }),
+            desk: Mutex::new(Desk {
+                scheduler,
+                outboxes: BTreeMap::new(),
+                waiting: Vec::new(),
+                progress_is_due: Instant::now(),
+                is_retired: false,
+            }),
             changes: watch::Sender::new(0),
             commit_now: Notify::new(),
             collect_now: Notify::new(),

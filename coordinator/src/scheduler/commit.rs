@@ -9,7 +9,7 @@ use morphgrid_report::State;
 
 use super::{Change, Command, Head, Lease, Scheduler, WorkerId};
 
-/// All that has happened since the last batch.
+/// What has happened since the last batch.
 pub(crate) struct Batch {
     pub updates: Vec<Update>,
     pub deletions: BTreeSet<String>,
@@ -67,10 +67,11 @@ impl Scheduler {
         !self.pending.campaigns.is_empty() || !self.pending.deletions.is_empty()
     }
 
-    /// `wants_checkpoint` is asked for each campaign that has changed.
-    pub(crate) fn take_batch(&mut self, wants_checkpoint: impl Fn(&str) -> bool) -> Batch {
+    /// Without `with_progress` it has only the urgent changes, and so no receipts. `wants_checkpoint` is asked
+    /// for each campaign in it.
+    pub(crate) fn take_batch(&mut self, with_progress: bool, wants_checkpoint: impl Fn(&str) -> bool) -> Batch {
         let mut ids = std::mem::take(&mut self.pending.campaigns);
-        ids.extend(self.active.keys().filter(|&id| !self.jobs[id].unstored.is_empty()).cloned());
+        ids.extend(self.active.keys().filter(|&id| with_progress && !self.jobs[id].unstored.is_empty()).cloned());
         let mut updates = Vec::new();
         for id in ids {
             let Some(job) = self.jobs.get_mut(&id) else { continue };
@@ -85,7 +86,11 @@ impl Scheduler {
             updates.push(Update { id, head: job.head.clone(), plan: job.plan.clone(), progress, state, last_status });
         }
         let Pending { deletions, receipts, .. } = &mut self.pending;
-        Batch { updates, deletions: std::mem::take(deletions), receipts: std::mem::take(receipts) }
+        Batch {
+            updates,
+            deletions: std::mem::take(deletions),
+            receipts: if with_progress { std::mem::take(receipts) } else { BTreeMap::new() },
+        }
     }
 
     pub(crate) fn handle_stored(&mut self, Batch { updates, receipts, .. }: Batch) {

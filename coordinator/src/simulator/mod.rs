@@ -47,7 +47,7 @@ async fn be_a_client(world: &World, id: &str) -> Result<Report, String> {
     sleep(world.up_to(3.0)).await;
     let submit = async |leader: &Leader| {
         leader.enter(id, head())?;
-        Ok(leader.flush().await?)
+        Ok(leader.flush_states().await?)
     };
     while !matches!(world.ask(submit).await, Some(Ok(()))) {}
     if world.one_in(3) {

@@ -90,7 +90,7 @@ fn a_leaving_worker_gets_nothing_new_and_its_outcomes_count() {
 fn nothing_is_handed_out_while_the_store_fails() {
     let mut cluster = Cluster::new(endless(), 2);
     cluster.pass(1);
-    let batch = cluster.scheduler.take_batch(|_| false);
+    let batch = cluster.scheduler.take_batch(true, |_| false);
     cluster.scheduler.handle_store_trouble("disk full".into());
     cluster.pass(2);
     assert_eq!((cluster.running(ID), cluster.message(ID)), (0, "paused until the store works again: disk full".into()));
