@@ -118,9 +118,16 @@ impl Leader {
         Ok(task::encode(&head.upload))
     }
 
+    /// A refusal is given only once the state that it rests on is stored, since a failover could undo that.
+    async fn try_to(&self, change: impl FnOnce(&mut Scheduler) -> Result<(), String>) -> Result<(), Status> {
+        let Err(why) = self.act(change) else { return Ok(()) };
+        self.flush_states().await?;
+        Err(Status::failed_precondition(why))
+    }
+
     pub(crate) async fn steer(&self, id: &str, wanted: State) -> Result<api::Status, Status> {
         self.status(id)?;
-        self.act(|scheduler| scheduler.handle_steer(id, wanted)).map_err(Status::failed_precondition)?;
+        self.try_to(|scheduler| scheduler.handle_steer(id, wanted)).await?;
         confirm(self.flush().await, &format!("it has campaign {id} as {}", wanted.name()))?;
         self.status(id)
     }
@@ -128,7 +135,7 @@ impl Leader {
     pub(crate) async fn delete(&self, id: &str) -> Result<(), Status> {
         // An earlier try may have taken it from the scheduler, and not yet from the store.
         self.status(id).map(drop).or_else(|unknown| self.journal.has(id).then_some(()).ok_or(unknown))?;
-        self.act(|scheduler| scheduler.handle_delete(id)).map_err(Status::failed_precondition)?;
+        self.try_to(|scheduler| scheduler.handle_delete(id)).await?;
         confirm(self.flush_states().await, &format!("it has deleted campaign {id}"))
     }
 
