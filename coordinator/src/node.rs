@@ -72,7 +72,8 @@ impl Coordinator {
         options: &Options,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Fault> {
-        let mut stop: Stop<'_> = pin!(stop);
+        // It is awaited again if the lead is lost during the last save.
+        let mut stop: Stop<'_> = pin!(futures_util::future::maybe_done(stop));
         loop {
             let ended = match &storage.records {
                 Records::Folder { folder, .. } => {

@@ -230,3 +230,17 @@ fn etcd_may_want_tls_and_a_login() {
     let (_coordinator, _worker) = (cluster.serve(0, command(&[user, password, prefix])), cluster.worker("a"));
     assert_eq!(essence(cluster.ask(&["submit", ".", "--wait"]).json(1)), *UNDISTURBED);
 }
+
+#[test]
+#[ignore = "needs scripts/services"]
+fn a_leader_that_loses_its_lease_while_it_stops_still_ends_well() {
+    let (cluster, etcd) = (Cluster::new("calm"), Etcd::start(1));
+    let blobs = format!("--blobs=file://{}", cluster.sandbox.path("../blobs").display());
+    let coordinator = Running::of(&mut cluster.coordinator_command(0, &["--etcd", &etcd.addresses[0], &blobs]));
+    eventually("it leads", || cluster.ask(&["list"]).code == 0);
+    etcd.members[0].signal(Signal::STOP);
+    // Its last save then waits for etcd past the end of the lease.
+    std::thread::sleep(Duration::from_millis(2_500));
+    coordinator.signal(Signal::TERM);
+    coordinator.finish().exited(0);
+}
