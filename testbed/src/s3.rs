@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::process::Command;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -83,6 +84,8 @@ impl S3 {
     fn ask(&self, port: u16, request: &str, body: &str) -> String {
         let mut response = String::new();
         let _ = TcpStream::connect((self.host, port)).and_then(|mut stream| {
+            // A write that comes before its volume server has joined can hang for minutes, where the next succeeds.
+            stream.set_read_timeout(Some(Duration::from_secs(3)))?;
             let headers =
                 format!("Host: {}:{port}\r\nAccept: application/json\r\nContent-Length: {}", self.host, body.len());
             write!(stream, "{request} HTTP/1.0\r\n{headers}\r\n\r\n{body}")?;

@@ -4,16 +4,30 @@
 //! subreaper becomes its child. The keeper has a session of its own, so that a signal to the agent's
 //! group, even `kill -9`, leaves it to finish its job.
 
-use std::process::ExitCode;
+use std::path::Path;
+use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::process::{self, Pid, WaitOptions};
 
+use crate::containment::{Containment, variables};
 use crate::procfs::{self, Process};
 
 /// Some orphans are meant, such as a compiler's cache server. Past this many, the newest are ended.
 const MAX_ORPHANS: usize = 64;
+
+/// Its environment is the clean one that targets get, so no process below it has a secret to give away.
+pub(crate) fn start(containment: &Containment, scratch: &Path) -> std::io::Result<tokio::process::Child> {
+    let mut command = tokio::process::Command::from(crate::own_binary(crate::KEEPER));
+    command.env_clear().envs(variables::inherited(&containment.policy.allow_env));
+    for (name, folder) in variables::IN_SCRATCH {
+        // An earlier runner's targets may have left anything under that name.
+        let _ = std::fs::create_dir(scratch.join(folder));
+        command.env(name, scratch.join(folder));
+    }
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+}
 
 pub(crate) fn main() -> ExitCode {
     match keep() {

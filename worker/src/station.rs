@@ -1,7 +1,6 @@
 //! One campaign on one worker: starts its runner, and starts another when an expression kills it.
 
 use std::collections::HashMap;
-use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -16,10 +15,11 @@ use tokio::task::JoinSet;
 
 use crate::cache::SharedCache;
 use crate::containment::variables;
+use crate::keeper;
 use crate::machine::{GpuLease, GpuPool};
 use crate::runner::Culprit;
 use crate::runner::messages::{Bytes, FromRunner, Request, Setup, ToRunner, line};
-use crate::workshop::Workshop;
+use crate::workshop::{Spare, Workshop};
 
 pub struct Station {
     setup: Mutex<Setup>,
@@ -29,6 +29,8 @@ pub struct Station {
     runner: Mutex<Option<mpsc::UnboundedSender<(Request, Waiter)>>>,
     /// Each ends when its keeper has, and so every process below that.
     supervisors: tokio::sync::Mutex<JoinSet<()>>,
+    /// Already started, for the first runner.
+    spare: Mutex<Option<Child>>,
     next_request: AtomicU64,
     _folders: [TempDir; 2],
 }
@@ -48,7 +50,11 @@ impl Station {
     /// The upload's blobs must be in the workshop.
     pub fn new(workshop: &Workshop, upload: Upload, cache: Option<Arc<dyn SharedCache>>) -> Result<Self, Halt> {
         upload.validate().map_err(Halt::Unusable)?;
-        let (scratch, sealed) = (workshop.new_scratch_folder()?, workshop.new_scratch_folder()?);
+        let (spare, scratch) = match workshop.take_spare() {
+            Some(Spare { keeper, scratch }) => (Some(keeper), scratch),
+            None => (None, workshop.new_scratch_folder()?),
+        };
+        let sealed = workshop.new_scratch_folder()?;
         let setup = Setup {
             upload,
             blobs: workshop.blobs.folder().into(),
@@ -67,6 +73,7 @@ impl Station {
             gpus: workshop.gpus.clone(),
             runner: Mutex::new(None),
             supervisors: tokio::sync::Mutex::default(),
+            spare: Mutex::new(spare),
             next_request: AtomicU64::new(0),
             _folders: [scratch, sealed],
         })
@@ -121,7 +128,8 @@ impl Station {
             Some(alive) => alive,
             None => {
                 let setup = self.setup.lock().expect("nothing panics under this lock");
-                let keeper = start_keeper(&setup)?;
+                let spare = self.spare.lock().expect("nothing panics under this lock").take();
+                let keeper = spare.map_or_else(|| keeper::start(&setup.containment, &setup.scratch), Ok)?;
                 let (requests, queue) = mpsc::unbounded_channel();
                 while supervisors.try_join_next().is_some() {}
                 supervisors.spawn(supervise(keeper, line(&*setup), queue, self.cache.clone()));
@@ -132,18 +140,6 @@ impl Station {
         let _ = current.insert(runner).send((request, waiter));
         Ok(())
     }
-}
-
-/// Its environment is the clean one that targets get, so no process below it has a secret to give away.
-fn start_keeper(setup: &Setup) -> std::io::Result<Child> {
-    let mut command = tokio::process::Command::from(crate::own_binary(crate::KEEPER));
-    command.env_clear().envs(variables::inherited(&setup.containment.policy.allow_env));
-    for (name, folder) in variables::IN_SCRATCH {
-        // An earlier runner's targets may have left anything under that name.
-        let _ = std::fs::create_dir(setup.scratch.join(folder));
-        command.env(name, setup.scratch.join(folder));
-    }
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
 }
 
 async fn supervise(

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use morphgrid_engine::campaign::Resources;
 use morphgrid_proto::blobs::BlobFolder;
 use tempfile::TempDir;
+use tokio::process::Child;
 
 use crate::containment::{Containment, Policy};
+use crate::keeper;
 use crate::machine::GpuPool;
 use crate::python::{self, harness};
 
@@ -31,9 +33,16 @@ pub struct Workshop {
     pub(crate) containment: Containment,
     pub(crate) gpus: Arc<GpuPool>,
     resources: Resources,
+    spare: Mutex<Option<Spare>>,
     scratch: TempDir,
     /// Held while this process lives, so that others can tell its scratch folder from a dead one's.
     _lock: File,
+}
+
+/// A keeper and its runner that wait to be told of a campaign. They end when it is dropped.
+pub(crate) struct Spare {
+    pub keeper: Child,
+    pub scratch: TempDir,
 }
 
 impl Workshop {
@@ -61,6 +70,7 @@ impl Workshop {
             environments,
             resources: Resources { cpus: cores, memory, gpus: gpus.len() as u32, labels },
             gpus: GpuPool::new(gpus),
+            spare: Mutex::default(),
             scratch,
             _lock: lock,
         })
@@ -71,6 +81,21 @@ impl Workshop {
         if let (Ok(folder), Ok(python)) = (harness::unpacked(&self.environments), python::chosen()) {
             let _ = harness::compile(&folder, &python).map(JoinHandle::join);
         }
+    }
+
+    /// Has a runner ready for the next campaign. A failure here costs only the time of starting one then.
+    pub(crate) fn keep_a_spare(&self) {
+        let mut spare = self.spare.lock().expect("nothing panics under this lock");
+        if spare.is_none()
+            && let Ok(scratch) = self.new_scratch_folder()
+        {
+            *spare = keeper::start(&self.containment, scratch.path()).ok().map(|keeper| Spare { keeper, scratch });
+        }
+    }
+
+    pub(crate) fn take_spare(&self) -> Option<Spare> {
+        let mut spare = self.spare.lock().expect("nothing panics under this lock").take()?;
+        matches!(spare.keeper.try_wait(), Ok(None)).then_some(spare)
     }
 
     /// What this worker offers.

@@ -3,9 +3,10 @@
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
+use morphgrid_testbed::eventually;
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Sandbox, eventually};
+use crate::support::{Ran, Sandbox};
 
 /// Each attempt gives "ok", or the name of the exception that stopped it.
 const PROBE: &str = "import os

@@ -1,9 +1,10 @@
 //! Targets and expressions that run away, and runs that are stopped.
 
+use morphgrid_testbed::eventually;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{DIGITS, Sandbox, eventually, findings};
+use crate::support::{DIGITS, Sandbox, findings};
 
 fn python(source: &str, target_keys: &str, relation: &str) -> Sandbox {
     Sandbox::with(&[

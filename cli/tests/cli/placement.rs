@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::process::Command;
 
+use morphgrid_testbed::eventually;
 use serde_json::{Value, json};
 
-use crate::support::{DIGITS, Ran, Running, Sandbox, eventually};
+use crate::support::{DIGITS, Ran, Running, Sandbox};
 
 const SHOW: &str =
     "import os\ndef f(x): return [os.environ[name] for name in ('CUDA_VISIBLE_DEVICES', 'OMP_NUM_THREADS')]";

@@ -101,6 +101,7 @@ impl Scheduler {
             let Some(job) = self.jobs.get_mut(&id).filter(|job| Arc::ptr_eq(&job.head, &head)) else { continue };
             self.epoch += u64::from(std::mem::replace(&mut job.stored_state, state) != state);
             if let Some(status) = last_status {
+                self.recall(&id, false);
                 self.jobs.remove(&id);
                 self.archive.insert(id, status);
             }

@@ -250,6 +250,9 @@ impl Scheduler {
         if let Some(state) = self.jobs.get(id).map(|job| job.progress.state).filter(|state| !state.has_ended()) {
             return Err(format!("campaign {id} is {}; cancel it first", state.name()));
         }
+        if self.jobs.contains_key(id) {
+            self.recall(id, false);
+        }
         self.jobs.remove(id);
         self.archive.remove(id);
         self.pending.note_deletion(id);
@@ -293,7 +296,10 @@ impl Scheduler {
         if state == State::Running {
             self.activate(id);
         } else {
-            self.recall(id, state == State::Paused);
+            // Workers let go of a campaign that has finished once that is stored, as a failover could yet undo it.
+            if state != State::Finished || self.jobs[id].running() > 0 {
+                self.recall(id, state == State::Paused);
+            }
             self.active.remove(id);
             self.shares.close(&self.jobs[id].head.submitter, id);
         }

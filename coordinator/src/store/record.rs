@@ -14,8 +14,10 @@ use crate::scheduler::{Change, Head, Job, Progress};
 
 /// With this, a record stays under 4 kB however long its campaign runs.
 const MOST_LOG_ENTRIES: usize = 32;
-/// A log of this size is quickly replayed, however small its checkpoint.
-const SHORT_LOG_BYTES: u64 = 1 << 20;
+/// A request to the store takes about as long as this many more bytes do, and a new leader makes one for each entry.
+const BYTES_OF_A_REQUEST: u64 = 64 << 10;
+/// A log that costs this much is quickly replayed, however small its checkpoint.
+const SHORT_LOG_BYTES: u64 = 4 * BYTES_OF_A_REQUEST;
 
 /// Which leader wrote a blob, and as its how-manieth. No name is ever written with two contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -74,7 +76,8 @@ impl Record {
 
     pub(super) fn is_due_for_a_checkpoint(&self) -> bool {
         let worth_it = self.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.bytes).max(SHORT_LOG_BYTES);
-        self.log.len() >= MOST_LOG_ENTRIES || self.log.iter().map(|entry| entry.bytes).sum::<u64>() >= worth_it
+        let to_replay: u64 = self.log.iter().map(|entry| entry.bytes + BYTES_OF_A_REQUEST).sum();
+        self.log.len() >= MOST_LOG_ENTRIES || to_replay >= worth_it
     }
 }
 

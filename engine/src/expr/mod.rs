@@ -40,6 +40,11 @@ const MAX_POLLS: u32 = 50_000;
 /// the processor's cache.
 const HEAP_RENEWAL: usize = 256 << 10;
 
+/// Builds the built-in names now, and not for the first expression.
+pub fn warm_up() {
+    std::sync::LazyLock::force(&builtins::GLOBALS);
+}
+
 #[derive(Clone)]
 pub(crate) struct Compiled(Arc<Parts>);
 

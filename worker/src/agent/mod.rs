@@ -74,6 +74,14 @@ impl Agent {
     /// Works for one leader after another until it is wished away, and waits for each as long as it takes.
     /// An error says why it was refused. Call [`Agent::stop`] afterwards.
     pub async fn follow(&mut self, finder: &mut Finder) -> Result<(), String> {
+        tokio::select! {
+            biased;
+            never = self.tasks.keep_a_spare() => match never {},
+            followed = self.work_for_each_leader(finder) => followed,
+        }
+    }
+
+    async fn work_for_each_leader(&mut self, finder: &mut Finder) -> Result<(), String> {
         // A refusal is final for a newcomer. After a failover, it may come from just the one coordinator that is up.
         let (mut patience, mut with_refusals) = (Duration::ZERO, Duration::ZERO);
         while !self.is_done() {

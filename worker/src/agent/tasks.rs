@@ -1,6 +1,7 @@
 //! The tasks that are running, and the stations that they run on.
 
 use std::collections::{BTreeMap, HashMap};
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,7 @@ use crate::{Station, Workshop};
 
 /// Each holds processes and builds. Past this many without a task, the longest unused is given up.
 const MOST_IDLE_STATIONS: usize = 8;
+const SPARE_INTERVAL: Duration = Duration::from_secs(20);
 const DAY: Duration = Duration::from_secs(86_400);
 
 pub(super) struct Tasks {
@@ -46,6 +48,17 @@ impl Tasks {
     pub(super) fn new(workshop: Workshop, line: Arc<Line>) -> Self {
         let (finisher, finished) = mpsc::unbounded_channel();
         Self { workshop: Arc::new(workshop), line, campaigns: HashMap::new(), finisher, finished }
+    }
+
+    /// Never returns. It looks only now and then, so that a spare does not start beside the campaign that took the last.
+    pub(super) fn keep_a_spare(&self) -> impl Future<Output = Infallible> + use<> {
+        let workshop = self.workshop.clone();
+        async move {
+            loop {
+                workshop.keep_a_spare();
+                tokio::time::sleep(SPARE_INTERVAL).await;
+            }
+        }
     }
 
     pub(super) fn campaigns(&self) -> Vec<String> {

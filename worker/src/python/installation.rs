@@ -4,7 +4,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use morphgrid_engine::task;
@@ -81,12 +82,14 @@ impl Inventory<'_> {
 
     /// An installer's record has the hash of each of its files, which saves reading gigabytes.
     fn add_site(&mut self, folder: &Path) -> Option<()> {
-        let mut loose = names_in(folder);
+        let (mut loose, mut record, mut files) = (names_in(folder), String::new(), String::new());
         for name in loose.clone().iter().filter(|name| has_extension(name.as_ref(), &["dist-info", "egg-info"])) {
             self.note(&name.to_string_lossy());
             loose.remove(name);
-            let record = fs::read_to_string(folder.join(name).join("RECORD")).unwrap_or_default();
-            let (mut files, mut last_top) = (String::with_capacity(record.len()), "");
+            record.clear();
+            files.clear();
+            let _ = File::open(folder.join(name).join("RECORD")).and_then(|mut it| it.read_to_string(&mut record));
+            let mut last_top = "";
             // Bytecode has no hash, and scripts and the installer's notes hold the environment's own path.
             for line in record.lines().filter(|line| !line.ends_with(",,")) {
                 let top = line.split(['/', ',']).next().unwrap_or_default();

@@ -159,7 +159,9 @@ impl Zygote {
     fn start(program: &Program, harness: &Path) -> Result<Self, Halt> {
         let (control, theirs) = UnixStream::pair()?;
         control.set_read_timeout(Some(REPLY_LIMIT))?;
-        let child = Child::spawn(program.command().arg(harness).stdin(OwnedFd::from(theirs)), None)?;
+        // Naming the folder would go through `runpy`, whose imports are a sixth of the start.
+        let script = harness.join("__main__.py");
+        let child = Child::spawn(program.command().arg(script).stdin(OwnedFd::from(theirs)), None)?;
         Ok(Self { control: Mutex::new(control), child: Mutex::new(child) })
     }
 

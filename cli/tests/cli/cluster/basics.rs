@@ -26,7 +26,7 @@ fn one_result_comes_from_one_job_two_jobs_and_three_workers_of_which_one_is_kill
     );
     assert_eq!(*UNDISTURBED, result);
     assert_eq!(essence(cluster.sandbox.run(1, &["--jobs=2"])), result);
-    eventually("the workers let go of the campaign", || cluster.sandbox.processes().len() == 3);
+    eventually("the workers let go of the campaign", || cluster.is_at_rest(2));
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_campaign_can_be_followed_paused_resumed_cancelled_and_deleted() {
     cluster.midway();
 
     assert_eq!(cluster.ask(&["pause", &id]).json(0)["state"], "paused");
-    eventually("its targets are ended", || cluster.sandbox.processes().len() == 2);
+    eventually("its targets are ended", || cluster.is_at_rest(1));
     cluster.ask(&["delete", &id]).exited(2).said(&["cancel it first"]);
     assert_eq!(cluster.ask(&["resume", &id]).json(0)["state"], "running");
     let watcher = cluster.start(&["watch", &id, "--json"]);

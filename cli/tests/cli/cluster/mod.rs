@@ -168,6 +168,13 @@ impl Cluster {
         }
     }
 
+    /// Whether nothing runs but the coordinator and the workers, each with at most its spare keeper and runner.
+    fn is_at_rest(&self, workers: usize) -> bool {
+        let (spares, servers): (Vec<_>, Vec<_>) =
+            self.sandbox.processes().into_iter().partition(|process| process.starts_with("morphgrid __"));
+        servers.len() == 1 + workers && spares.len() <= 2 * workers
+    }
+
     fn result(&self, id: &str, code: i32) -> Value {
         self.ask(&["watch", id]).exited(code);
         self.ask(&["report", id]).json(code)
