@@ -7,6 +7,8 @@ use morphgrid_engine::campaign::MAX_COUNT;
 use morphgrid_proto::{MAX_PRIORITY, MAX_WEIGHT};
 
 use crate::cluster_flags::{CacheSize, Coordinator, Worker};
+use crate::delivery::Reports;
+use crate::outlets::Outlets;
 use crate::security::Security;
 use crate::site::{Access, Site};
 
@@ -72,6 +74,9 @@ pub enum Command {
     Watch {
         /// The campaign's id
         id: String,
+        /// Begin with what has happened since the status that had this cursor; 0 gives the whole history
+        #[arg(long, value_name = "N")]
+        cursor: Option<u64>,
     },
     /// Stop work on a campaign, keeping what is done
     Pause {
@@ -97,9 +102,8 @@ pub enum Command {
     Report {
         /// The campaign's id
         id: String,
-        /// Also write result.json and report.txt into this folder
-        #[arg(long, value_name = "DIR")]
-        out: Option<PathBuf>,
+        #[command(flatten)]
+        reports: Reports,
     },
 }
 
@@ -148,9 +152,8 @@ pub struct Launch {
     /// Make every call anew, and use nothing else of an earlier run
     #[arg(long)]
     pub no_cache: bool,
-    /// Also write result.json and report.txt into this folder
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub reports: Reports,
 }
 
 #[derive(Args)]
@@ -161,6 +164,20 @@ pub struct Run {
     pub cache: CacheSize,
     #[command(flatten)]
     pub site: Site,
+    /// Serve the dashboard and metrics at this address while it runs; port 0 picks a free one
+    #[arg(long, value_name = "ADDR")]
+    pub http: Option<String>,
+    /// Go on serving them after the end, until Ctrl-C
+    #[arg(long, requires = "http")]
+    pub hold: bool,
+    /// A file with the tokens that may see them, one a line
+    #[arg(long, value_name = "FILE", requires = "http")]
+    pub viewer_token_file: Option<PathBuf>,
+    /// Serve them beyond loopback without a token
+    #[arg(long, requires = "http")]
+    pub insecure: bool,
+    #[command(flatten)]
+    pub outlets: Outlets,
 }
 
 #[derive(Args)]

@@ -6,11 +6,12 @@ use morphgrid_engine::task;
 use morphgrid_proto::finder::{Finder, Miss};
 use morphgrid_proto::link::{Link, Pings, is_transient};
 use morphgrid_proto::v1::coordinator_service_client::CoordinatorServiceClient;
-use morphgrid_proto::v1::{self as api, Action, Status};
+use morphgrid_proto::v1::{self as api, Action, NewFinding, Status};
 use morphgrid_proto::{MAX_MESSAGE_BYTES, blobs};
-use morphgrid_report::Report;
+use morphgrid_report::{Annex, Report};
+use serde::de::DeserializeOwned;
 use tokio_stream::StreamExt;
-use tonic::Code;
+use tonic::{Code, Response, Streaming};
 
 use crate::arguments::Common;
 use crate::failure::Failure;
@@ -130,13 +131,20 @@ impl Client {
         .await
     }
 
-    /// Hands each status to `show` until the campaign ends, riding through restarts and failovers.
-    pub async fn watch(&mut self, id: &str, mut show: impl FnMut(&Status)) -> Result<(), Failure> {
+    /// Hands each status to `show` until the campaign ends, with the findings that are new. It rides through
+    /// restarts and failovers, and goes on from its `cursor`.
+    pub async fn watch(
+        &mut self,
+        id: &str,
+        mut cursor: Option<u64>,
+        mut show: impl FnMut(&Status, &[NewFinding]),
+    ) -> Result<(), Failure> {
         loop {
             let followed = async {
-                let mut updates = self.rpc.watch(api::WatchRequest { id: id.into() }).await?.into_inner();
-                while let Some(status) = updates.message().await?.and_then(|update| update.status) {
-                    show(&status);
+                let mut updates = self.rpc.watch(api::WatchRequest { id: id.into(), cursor }).await?.into_inner();
+                while let Some(api::WatchResponse { status: Some(status), new_findings }) = updates.message().await? {
+                    show(&status, &new_findings);
+                    cursor = Some(status.cursor);
                     if status.ended {
                         return Ok(());
                     }
@@ -155,18 +163,30 @@ impl Client {
     }
 
     pub async fn report(&mut self, id: &str) -> Result<Report, Failure> {
-        let json = self.persist(async |rpc| {
-            let (mut pieces, mut json) =
-                (rpc.get_result(api::GetResultRequest { id: id.into() }).await?.into_inner(), Vec::new());
-            while let Some(piece) = pieces.message().await? {
-                json.extend(piece.json);
-            }
-            Ok(json)
-        });
-        task::decode(&json.await?).map_err(|error| {
-            Failure::broken(format!("cannot read the coordinator's result; is it a newer version? {error}"))
-        })
+        let request = api::GetResultRequest { id: id.into() };
+        let json = self.persist(async |rpc| joined(rpc.get_result(request.clone()).await?, |piece| piece.json).await);
+        decoded(&json.await?)
     }
+
+    pub async fn annex(&mut self, id: &str) -> Result<Annex, Failure> {
+        let request = api::GetAnnexRequest { id: id.into() };
+        let json = self.persist(async |rpc| joined(rpc.get_annex(request.clone()).await?, |piece| piece.json).await);
+        decoded(&json.await?)
+    }
+}
+
+async fn joined<T>(pieces: Response<Streaming<T>>, bytes_of: fn(T) -> Vec<u8>) -> tonic::Result<Vec<u8>> {
+    let (mut pieces, mut whole) = (pieces.into_inner(), Vec::new());
+    while let Some(piece) = pieces.message().await? {
+        whole.extend(bytes_of(piece));
+    }
+    Ok(whole)
+}
+
+fn decoded<T: DeserializeOwned>(json: &[u8]) -> Result<T, Failure> {
+    task::decode(json).map_err(|error| {
+        Failure::broken(format!("cannot read the coordinator's result; is it a newer version? {error}"))
+    })
 }
 
 /// A cluster that answers but has no leader is waited for without limit, as its campaigns are only paused.

@@ -7,8 +7,11 @@ use bytesize::ByteSize;
 use clap::Args;
 use clap::builder::BoolishValueParser;
 use morphgrid_coordinator::Options;
-use morphgrid_proto::MAX_WEIGHT;
+use morphgrid_engine::campaign::{Resources, label};
+use morphgrid_proto::{DEFAULT_POOL, MAX_WEIGHT, is_pool_name};
 
+use crate::logging::Logging;
+use crate::outlets::Outlets;
 use crate::site::Site;
 
 #[derive(Args)]
@@ -16,9 +19,15 @@ pub struct Coordinator {
     /// The address for gRPC; port 0 picks a free one
     #[arg(long, value_name = "ADDR", env = "MORPHGRID_LISTEN", default_value = "127.0.0.1:7700")]
     pub listen: String,
-    /// An address for HTTP monitoring [default: none]
+    /// An address for the dashboard, metrics and probes [default: none]
     #[arg(long, value_name = "ADDR", env = "MORPHGRID_HTTP")]
     pub http: Option<String>,
+    /// A further address for gRPC, which leads to whichever coordinator leads
+    #[arg(long, value_name = "ADDR", env = "MORPHGRID_LEADER_LISTEN")]
+    pub leader_listen: Option<String>,
+    /// The same for HTTP
+    #[arg(long, value_name = "ADDR", env = "MORPHGRID_LEADER_HTTP", requires = "http")]
+    pub leader_http: Option<String>,
     /// Where to keep files and progress: file:///FOLDER or s3://BUCKET/PREFIX [default: in --data]
     #[arg(long, value_name = "URL", env = "MORPHGRID_BLOBS")]
     pub blobs: Option<String>,
@@ -33,15 +42,26 @@ pub struct Coordinator {
     /// How long a shard should take [default: 500ms, or more past 1,000 cores]
     #[arg(long, value_name = "TIME", env = "MORPHGRID_SHARD_TIME", value_parser = parse_shard_time)]
     pub shard_time: Option<Duration>,
+    /// What each worker of a pool offers, as in 'gpu cpus=8 memory=32GiB gpus=1 label=ssd', so that work is queued
+    /// for it while it has none (repeatable)
+    #[arg(long, value_name = "POOL", value_delimiter = ',', env = "MORPHGRID_DECLARE_POOL", value_parser = parse_pool)]
+    pub declare_pool: Vec<(String, Resources)>,
     /// A file with tokens that are good only for working, one a line
     #[arg(long, value_name = "FILE", env = "MORPHGRID_WORKER_TOKEN_FILE")]
     pub worker_token_file: Option<PathBuf>,
+    /// A file with tokens that are good only for HTTP, which changes nothing, one a line
+    #[arg(long, value_name = "FILE", env = "MORPHGRID_VIEWER_TOKEN_FILE")]
+    pub viewer_token_file: Option<PathBuf>,
     /// Serve only those with a certificate that one of these authorities has signed
     #[arg(long, value_name = "PEM", env = "MORPHGRID_TLS_CLIENT_CA")]
     pub tls_client_ca: Option<PathBuf>,
     /// Listen beyond loopback without a token or client certificates: whoever reaches it can run any code
     #[arg(long, env = "MORPHGRID_INSECURE", value_parser = BoolishValueParser::new())]
     pub insecure: bool,
+    #[command(flatten)]
+    pub outlets: Outlets,
+    #[command(flatten)]
+    pub logging: Logging,
     #[command(flatten)]
     pub etcd: Etcd,
 }
@@ -104,6 +124,42 @@ pub struct Worker {
     /// A file with a worker's token, to show in place of that of --token-file
     #[arg(long, value_name = "FILE", env = "MORPHGRID_WORKER_TOKEN_FILE")]
     pub worker_token_file: Option<PathBuf>,
+    /// The pool that it counts toward in metrics and autoscaling
+    #[arg(long, value_name = "NAME", env = "MORPHGRID_POOL", default_value = DEFAULT_POOL, value_parser = parse_pool_name)]
+    pub pool: String,
+    /// An address for metrics and probes, in plain HTTP [default: none]
+    #[arg(long, value_name = "ADDR", env = "MORPHGRID_HTTP")]
+    pub http: Option<String>,
+    /// A file with the tokens that may read its metrics, one a line
+    #[arg(long, value_name = "FILE", env = "MORPHGRID_VIEWER_TOKEN_FILE")]
+    pub viewer_token_file: Option<PathBuf>,
+    /// Serve its metrics beyond loopback without a token
+    #[arg(long, env = "MORPHGRID_INSECURE", value_parser = BoolishValueParser::new())]
+    pub insecure: bool,
+    #[command(flatten)]
+    pub logging: Logging,
+}
+
+fn parse_pool_name(name: &str) -> Result<String, &'static str> {
+    is_pool_name(name).then(|| name.into()).ok_or("a pool's name is 1 to 63 of a-z, 0-9 and -")
+}
+
+fn parse_pool(text: &str) -> Result<(String, Resources), String> {
+    let mut words = text.split_whitespace();
+    let name = parse_pool_name(words.next().unwrap_or_default())?;
+    // Without `memory`, it is taken to have enough.
+    let mut offers = Resources { memory: u64::MAX, ..Resources::default() };
+    for word in words {
+        let wrong = || format!("`{word}` is none of cpus=N, memory=SIZE, gpus=N and label=KEY[=VALUE]");
+        match word.split_once('=').ok_or_else(wrong)? {
+            ("cpus", count) => offers.cpus = count.parse().ok().filter(|&count| count > 0).ok_or_else(wrong)?,
+            ("gpus", count) => offers.gpus = count.parse().map_err(|_| wrong())?,
+            ("memory", size) => offers.memory = size.parse::<ByteSize>().map_err(|_| wrong())?.as_u64(),
+            ("label", written) => offers.labels.extend([label(written)]),
+            _ => return Err(wrong()),
+        }
+    }
+    Ok((name, offers))
 }
 
 fn parse_cache_size(text: &str) -> Result<u64, &'static str> {

@@ -1,6 +1,6 @@
 //! Why a command could not do its job, with the exit status that says whose fault that is.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use morphgrid_coordinator::Fault;
 use morphgrid_engine::host::Halt;
@@ -11,7 +11,7 @@ use morphgrid_proto::link::explain;
 use morphgrid_report::Exit;
 use tonic::Code;
 
-use crate::output;
+use crate::{logging, output};
 
 pub struct Failure {
     exit: Exit,
@@ -43,7 +43,16 @@ impl Failure {
 }
 
 pub fn complain(message: &str) {
+    if logging::is_json() {
+        return tracing::error!("{message}");
+    }
     output::note(&format!("{} {}", console::style("error:").red().bold().for_stderr(), printable(message)));
+}
+
+impl Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
 }
 
 impl From<Problem> for Failure {

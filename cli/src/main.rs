@@ -5,10 +5,14 @@ mod client;
 mod cluster_flags;
 mod commands;
 mod data;
+mod delivery;
 mod embedded;
 mod failure;
+mod logging;
+mod outlets;
 mod output;
 mod progress;
+mod protection;
 mod security;
 mod signals;
 mod site;
@@ -29,6 +33,8 @@ static ALLOCATOR: morphgrid_worker::MeteredAllocator = morphgrid_worker::Metered
 
 /// Checking an expression recurses on its tree. Only the part in use is ever resident.
 const STACK_BYTES: usize = 256 << 20;
+/// Results are built on other threads, and recurse on their values.
+const SIDE_STACK_BYTES: usize = 16 << 20;
 
 fn main() -> ExitCode {
     if let Some(code) = morphgrid_worker::run_if_internal() {
@@ -37,7 +43,8 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let json = arguments.common.json;
     let work = move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().thread_stack_size(SIDE_STACK_BYTES).enable_all().build()?;
         let outcome = runtime.block_on(dispatch(arguments));
         runtime.shutdown_background();
         outcome
@@ -61,11 +68,11 @@ async fn dispatch(Arguments { command, common }: Arguments) -> Result<Exit, Fail
         Command::List => follow::list(&common).await,
         Command::Workers => follow::workers(&common).await,
         Command::Status { id } => follow::status(&id, &common).await,
-        Command::Watch { id } => follow::watch(&id, &common).await,
+        Command::Watch { id, cursor } => follow::watch(&id, cursor, &common).await,
         Command::Pause { id } => follow::steer(&id, Action::Pause, &common).await,
         Command::Resume { id } => follow::steer(&id, Action::Resume, &common).await,
         Command::Cancel { id } => follow::steer(&id, Action::Cancel, &common).await,
         Command::Delete { id } => follow::delete(&id, &common).await,
-        Command::Report { id, out } => follow::report(&id, out.as_deref(), &common).await,
+        Command::Report { id, reports } => follow::report(&id, &reports, &common).await,
     }
 }

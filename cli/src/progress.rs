@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use morphgrid_engine::text::printable;
-use morphgrid_proto::v1::Status;
+use morphgrid_proto::v1::{NewFinding, Status};
 use morphgrid_report::text::{counted, duration, thousands};
 
 use crate::output;
 
 const BAR_STEPS: u64 = 1_000;
 const WIDTH_AROUND_MESSAGE: usize = 36;
+const MOST_ANNOUNCED: usize = 20;
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 /// Rates are taken over this much of the recent past.
 const WINDOW_SECONDS: f64 = 15.0;
@@ -33,6 +34,18 @@ impl Progress {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
         Self { bar, recent: VecDeque::new(), last_line: Instant::now(), last_situation: None }
+    }
+
+    /// Above the bar. Of many that come at once, only the first are named.
+    pub fn announce(&self, findings: &[NewFinding]) {
+        for NewFinding { id, relation, kind } in findings.iter().take(MOST_ANNOUNCED) {
+            let place = if relation.is_empty() { "a source" } else { relation };
+            self.bar.suspend(|| output::note(&one_line(&format!("found: {kind} in {place} · {id}"))));
+        }
+        if findings.len() > MOST_ANNOUNCED {
+            let rest = counted((findings.len() - MOST_ANNOUNCED) as u64, "more finding");
+            self.bar.suspend(|| output::note(&format!("found: {rest}")));
+        }
     }
 
     pub fn show(&mut self, status: &Status) {
@@ -63,6 +76,10 @@ impl Drop for Progress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
+}
+
+fn one_line(text: &str) -> String {
+    printable(text).replace('\n', "\\n")
 }
 
 pub fn groups_done(status: &Status) -> u64 {

@@ -68,8 +68,8 @@ impl Site {
             return Err(Failure::wrong("a --label needs a key, as in zone=a or ssd"));
         }
         if only.is_none() && !morphgrid_worker::has_landlock() {
-            output::note(
-                "warning: this kernel offers no Landlock (Linux 5.19 or later), so targets can read and write whatever this worker can, its secrets included",
+            output::warn(
+                "this kernel offers no Landlock (Linux 5.19 or later), so targets can read and write whatever this worker can, its secrets included",
             );
         }
         let equipment = Equipment {

@@ -15,12 +15,14 @@ mod scheduler;
 #[cfg(test)]
 mod simulator;
 mod store;
+mod telemetry;
 
-pub use api::{Guard, Listener, ServerTls};
+pub use api::{Dashboard, Guard, Listener, Monitored, Rights, ServerTls, serve_probes};
 pub use node::Coordinator;
 pub use options::{Etcd, Options, Storage};
 pub use runs::Runs;
 pub use store::{Blobs, Claim, Fault};
+pub use telemetry::{Telemetry, Traces, Webhook};
 
 /// ring, which tonic uses too.
 #[expect(deprecated, reason = "it lacks post-quantum key exchange, but the alternative takes minutes to build")]

@@ -17,6 +17,7 @@ use crate::scheduler::Head;
 /// With three relations.
 pub(crate) fn plan(count: u64, mutants: usize, mode: MutationMode) -> Plan {
     let mutant = |number| Mutant {
+        spot: Default::default(),
         id: format!("m{number}"),
         operator: String::new(),
         change: Change::Overlay { folder: String::new() },

@@ -1,5 +1,6 @@
 //! A coordinator through time: it stands by, leads, and stands by again.
 
+use std::fmt;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,9 +28,39 @@ pub(crate) enum Role {
     Leading(Arc<Leader>),
     /// `why` completes "it says that".
     StandingBy {
-        leader: Option<String>,
+        leader: Option<Addresses>,
         why: String,
     },
+}
+
+/// Where a leader is reached. In etcd it stands as `HOST:PORT`, and then the HTTP port after a space.
+#[derive(Clone)]
+pub(crate) struct Addresses {
+    pub grpc: String,
+    pub http_port: Option<u16>,
+}
+
+impl Addresses {
+    pub(crate) fn http(&self) -> Option<String> {
+        Some(format!("{}:{}", self.grpc.rsplit_once(':')?.0, self.http_port?))
+    }
+}
+
+impl From<&str> for Addresses {
+    fn from(written: &str) -> Self {
+        let mut words = written.split(' ');
+        Self {
+            grpc: words.next().unwrap_or_default().into(),
+            http_port: words.next().and_then(|port| port.parse().ok()),
+        }
+    }
+}
+
+impl fmt::Display for Addresses {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.grpc)?;
+        self.http_port.map_or(Ok(()), |port| write!(out, " {port}"))
+    }
 }
 
 type Stop<'a> = Pin<&'a mut (dyn Future<Output = ()> + 'a)>;
@@ -56,7 +87,7 @@ impl Coordinator {
         }
     }
 
-    fn stand_by(&self, leader: Option<String>, why: String) {
+    fn stand_by(&self, leader: Option<Addresses>, why: String) {
         match self.0.send_replace(Role::StandingBy { leader, why: why.clone() }) {
             Role::StandingBy { why: before, .. } if before == why => return,
             Role::StandingBy { .. } => {}
@@ -155,7 +186,10 @@ impl Coordinator {
             let seat = candidacy.seat.borrow_and_update().clone();
             match seat {
                 Seat::Unknown(why) => self.stand_by(None, format!("it {why}")),
-                Seat::Taken { by } => self.stand_by(Some(by.clone()), format!("{by} leads")),
+                Seat::Taken { by } => {
+                    let leader = Addresses::from(by.as_str());
+                    self.stand_by(Some(leader.clone()), format!("{} leads", leader.grpc));
+                }
                 Seat::Lost(fault) => break Err(fault),
                 Seat::Won { term } => {
                     self.stand_by(None, "it is taking over".into());
@@ -179,6 +213,13 @@ impl Coordinator {
     pub async fn save(&self) -> Result<(), Fault> {
         let Role::Leading(leader) = self.role() else { return Ok(()) };
         tokio::join!(leader.flush(), leader.save_cache()).0
+    }
+
+    /// Returns once the webhook has been told all that it is owed.
+    pub async fn all_notified(&self) {
+        if let Role::Leading(leader) = self.role() {
+            leader.all_notified().await;
+        }
     }
 
     /// Why progress cannot be stored, for as long as that is so.

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
+use morphgrid_engine::campaign::Resources;
 use tonic::transport::ClientTlsConfig;
 
+use crate::Telemetry;
 use crate::store::{Blobs, Claim, Fault, Folder};
 
 pub struct Options {
@@ -17,11 +20,21 @@ pub struct Options {
     pub shard_time: Option<Duration>,
     /// Zero turns the cache of executions off.
     pub cache_bytes: u64,
+    /// What one worker of each pool offers, for the pools that may have none.
+    pub pools: Vec<(String, Resources)>,
+    pub telemetry: Arc<Telemetry>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { submitter_weights: BTreeMap::new(), keep: None, shard_time: None, cache_bytes: 256 << 20 }
+        Self {
+            submitter_weights: BTreeMap::new(),
+            keep: None,
+            shard_time: None,
+            cache_bytes: 256 << 20,
+            pools: Vec::new(),
+            telemetry: Arc::default(),
+        }
     }
 }
 
@@ -65,9 +78,9 @@ impl Storage {
         Ok(Self { records: Records::Folder { folder, _claim: claim }, blobs })
     }
 
-    /// `address` is where others reach this coordinator while it leads.
+    /// `address` is where others reach this coordinator while it leads, and `http_port` is on the same host.
     #[cfg(feature = "etcd")]
-    pub fn in_etcd(etcd: Etcd, blobs: Blobs, address: String) -> Result<Self, Fault> {
+    pub fn in_etcd(etcd: Etcd, blobs: Blobs, address: String, http_port: Option<u16>) -> Result<Self, Fault> {
         use morphgrid_proto::link::{Credentials, Pings};
         let for_etcd = Credentials { tls: etcd.tls.clone(), ..Credentials::default() };
         for member in &etcd.endpoints {
@@ -77,6 +90,7 @@ impl Storage {
         Credentials::default()
             .endpoint(&bare, Pings::PATIENT)
             .map_err(|why| Fault::Refused(format!("--advertise: {why}")))?;
-        Ok(Self { records: Records::Etcd { etcd: Box::new(etcd), address: bare }, blobs })
+        let address = crate::node::Addresses { grpc: bare, http_port }.to_string();
+        Ok(Self { records: Records::Etcd { etcd: Box::new(etcd), address }, blobs })
     }
 }

@@ -13,10 +13,23 @@ pub struct Mutant {
     pub change: Change,
     /// A unified diff against the original.
     pub diff: String,
+    pub spot: Spot,
     /// The probe that a call must hit to be affected. Without one, every group counts as reaching it.
     pub probe: Option<u32>,
     /// What is proven about it without running a group.
     pub proof: Option<Proof>,
+}
+
+/// Where a mutant is shown in the original. For an overlay, that is its first changed hunk.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spot {
+    /// In the upload, which lacks it if an overlay adds it.
+    pub path: String,
+    /// A line and a column in UTF-16 units, both from 1.
+    pub start: (u32, u32),
+    /// Just past what is replaced.
+    pub end: (u32, u32),
+    pub replacement: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

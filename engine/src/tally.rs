@@ -156,6 +156,10 @@ fn trim(findings: &mut BTreeMap<String, Finding>) {
 }
 
 impl Counts {
+    pub fn by_verdict(self) -> [(&'static str, u64); 4] {
+        [("held", self.held), ("violated", self.violated), ("failed", self.failed), ("skipped", self.skipped)]
+    }
+
     pub fn total(self) -> u64 {
         self.held + self.violated + self.failed + self.skipped
     }
@@ -173,6 +177,10 @@ impl std::iter::Sum for Counts {
 }
 
 impl Executions {
+    pub fn by_source(self) -> [(&'static str, u64); 2] {
+        [("target", self.run), ("cache", self.reused)]
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.run += other.run;
         self.reused += other.reused;

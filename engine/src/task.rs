@@ -84,6 +84,19 @@ pub enum Task {
     Replay(Replay),
 }
 
+impl Task {
+    /// For metrics and traces.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Prepare => "prepare",
+            Self::Shard(_) => "shard",
+            Self::Shrink { .. } => "shrink",
+            Self::Sample => "sample",
+            Self::Replay(_) => "replay",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shard {
     pub area: Area,

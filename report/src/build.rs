@@ -9,7 +9,7 @@ use morphgrid_engine::task::{self, Plan};
 use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
-use crate::{Example, FORMAT, Finding, Relation, Report, SetAside, State, coverage, mutation};
+use crate::{Coverage, Example, FORMAT, Finding, Relation, Report, SetAside, State, mutation};
 
 const FURTHER_EXAMPLES: usize = 3;
 
@@ -90,7 +90,7 @@ impl Report {
             sources_alone: is_alone.then(|| tally.groups()),
             relations,
             findings: found.into_iter().map(|found| Finding::new(found, facts)).collect(),
-            coverage: plan.coverage.as_ref().map(|files| coverage::summarise(files, &tally.probes)),
+            coverage: plan.coverage.as_ref().map(|files| Coverage::new(files, &tally.probes)),
             mutation,
             executions: tally.executions,
             warnings: Vec::new(),
@@ -98,6 +98,7 @@ impl Report {
             packages: plan.packages.clone(),
             python: plan.python.clone(),
             seconds: (facts.seconds * 1000.0).round() / 1000.0,
+            baseline: None,
         };
         report.digest = report.compute_digest(tally.verdict_sum);
         report.warnings = report.find_warnings(facts.shrunk.values().filter(|shrunk| shrunk.is_none()).count());
@@ -166,6 +167,7 @@ impl Finding {
             message,
             draws: witness.draws.clone(),
             examples: others.take(FURTHER_EXAMPLES).map(|other| Example::new(other, let_names)).collect(),
+            baseline: None,
         }
     }
 

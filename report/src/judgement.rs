@@ -1,9 +1,10 @@
 //! What a result amounts to: its exit status, and what to beware of in reading it.
 
+use morphgrid_engine::finding::VIOLATION;
 use morphgrid_engine::tally::{Counts, MAX_FINDINGS};
 
-use crate::text::{counted, percent, skip_reason};
-use crate::{Relation, Report, SetAside, State};
+use crate::text::{Tone, counted, duration, percent, skip_reason, thousands};
+use crate::{Finding, Mutant, Relation, Report, SetAside, Standing, State};
 
 /// From this share on, "nearly always".
 const NEARLY_ALWAYS: f64 = 0.9;
@@ -45,15 +46,77 @@ impl Report {
             State::Running | State::Paused | State::Cancelled | State::Failed => Exit::Broken,
             State::Finished if !self.set_aside.is_empty() => Exit::Broken,
             State::Finished if checks.total() == checks.skipped => Exit::Wrong,
-            State::Finished
-                if checks.failed > 0
-                    || self.relations.iter().any(Relation::is_over_its_allowance)
-                    || self.misses_min_score() =>
-            {
-                Exit::Found
-            }
+            State::Finished if self.has_failing_groups() || self.misses_min_score() => Exit::Found,
             State::Finished => Exit::Passed,
         }
+    }
+
+    fn has_failing_groups(&self) -> bool {
+        match self.baseline {
+            Some(_) => self.findings.iter().any(|finding| self.fails_on(finding)),
+            None => self.checks().failed > 0 || self.relations.iter().any(Relation::is_over_its_allowance),
+        }
+    }
+
+    pub(crate) fn mutants(&self) -> &[Mutant] {
+        self.mutation.as_ref().map_or(&[], |mutation| &mutation.mutants)
+    }
+
+    pub(crate) fn relation_of(&self, finding: &Finding) -> Option<&Relation> {
+        self.relations.iter().find(|relation| Some(&relation.name) == finding.relation.as_ref())
+    }
+
+    fn allows(&self, finding: &Finding) -> bool {
+        finding.kind == VIOLATION && self.relation_of(finding).is_some_and(|it| !it.is_over_its_allowance())
+    }
+
+    pub(crate) fn fails_on(&self, finding: &Finding) -> bool {
+        !self.allows(finding) && finding.baseline != Some(Standing::Known)
+    }
+
+    /// Why a finding does or does not fail the run, where that needs saying.
+    pub(crate) fn remark_on(&self, finding: &Finding) -> Option<&'static str> {
+        match finding.baseline {
+            _ if self.allows(finding) => Some("within its allowance"),
+            Some(Standing::New) => Some("new"),
+            Some(Standing::MoreFrequent) => Some("more frequent than in the baseline"),
+            Some(Standing::Known) => Some("known from the baseline"),
+            None => None,
+        }
+    }
+
+    pub(crate) fn findings_worst_first(&self) -> Vec<&Finding> {
+        let mut findings: Vec<_> = self.findings.iter().collect();
+        findings.sort_by_cached_key(|finding| !self.fails_on(finding));
+        findings
+    }
+
+    pub fn verdict(&self) -> (Tone, &'static str) {
+        match (self.state, self.exit()) {
+            (State::Finished, Exit::Passed) => (Tone::Good, "passed"),
+            (State::Finished, Exit::Found) => (Tone::Bad, "FAILED"),
+            (State::Finished, Exit::Broken) => (Tone::Bad, "incomplete"),
+            (State::Finished, _) => (Tone::Bad, "nothing was checked"),
+            (State::Failed, _) => (Tone::Bad, "stopped by an error"),
+            (state, _) => (Tone::Wary, state.name()),
+        }
+    }
+
+    /// The figures that follow the verdict. They hold none of the user's text.
+    pub fn headline(&self) -> Vec<String> {
+        let unit = if self.sources_alone.is_some() { "source" } else { "group" };
+        let mut parts = vec![format!("{} in {}", counted(self.checks().total(), unit), duration(self.seconds))];
+        if self.state != State::Finished {
+            parts.push(format!("{} unfinished", thousands(self.unfinished)));
+        } else if !self.set_aside.is_empty() {
+            parts.push(format!("{} set aside", thousands(self.set_aside.len() as u64)));
+        }
+        parts.extend((!self.findings.is_empty()).then(|| counted(self.findings.len() as u64, "finding")));
+        let least = self.mutation.as_ref().and_then(|mutation| mutation.min_score);
+        if let Some(least) = least.filter(|_| self.state == State::Finished && self.misses_min_score()) {
+            parts.push(format!("no mutation score reaches the {} required", percent(least)));
+        }
+        parts
     }
 
     /// `vanished` is the number of findings that did not come back to be shrunk.

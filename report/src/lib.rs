@@ -1,12 +1,18 @@
-//! A campaign's result: the document that programs read, and the text that people do.
+//! A campaign's result: the document that programs read, the text and the page that people do, and the formats of CI.
 
+mod annex;
+mod baseline;
 mod build;
 mod coverage;
+pub mod formats;
 mod judgement;
 mod mutation;
 mod result;
 pub mod text;
+pub mod view;
 
+pub use annex::{Annex, Moment};
+pub use baseline::Baseline;
 pub use build::{Culprit, Facts};
 pub use judgement::Exit;
 pub use result::*;

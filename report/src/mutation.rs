@@ -1,13 +1,13 @@
 //! The fate of each mutant, and the scores.
 
 use morphgrid_engine::campaign::MutationMode;
-use morphgrid_engine::mutant::{self, Change, MutantTally, Proof};
+use morphgrid_engine::mutant::{self, MutantTally, Proof, Spot};
 use morphgrid_engine::task::MutationPlan;
 
 use crate::{ChangedOutput, Culprit, Facts, Mutant, MutantStatus, Mutation};
 
 pub(crate) const NEVER_REACHED: &str = "never reached";
-pub(crate) const SAME_OUTPUTS: &str = "reached with the same outputs";
+const SAME_OUTPUTS: &str = "reached with the same outputs";
 pub(crate) const UNNOTICED: &str = "outputs changed and no relation noticed";
 
 pub(crate) fn summarise(plan: &MutationPlan, facts: &Facts<'_>) -> Mutation {
@@ -43,6 +43,13 @@ impl Mutation {
         self.total - self.equivalent - self.invalid
     }
 
+    /// Those that call for a better relation come first.
+    pub(crate) fn survivors(&self) -> impl Iterator<Item = &Mutant> {
+        [UNNOTICED, SAME_OUTPUTS, NEVER_REACHED].into_iter().flat_map(|why| {
+            self.mutants.iter().filter(move |it| it.status == MutantStatus::Survived && it.why.as_deref() == Some(why))
+        })
+    }
+
     fn share(&self, killed: u64) -> Option<f64> {
         (self.valid() > 0).then(|| killed as f64 / self.valid() as f64)
     }
@@ -72,10 +79,7 @@ fn fate(mutant: &mutant::Mutant, tally: &MutantTally, mode: MutationMode, facts:
         kills = kills.into_iter().min_by_key(|&(relation, kill)| (kill.index, relation)).into_iter().collect();
     }
     let name = |relation: &u64| facts.plan.relations[*relation as usize].name.clone();
-    let edit = match &mutant.change {
-        Change::Edit(edit) => Some(edit),
-        Change::Overlay { .. } => None,
-    };
+    let Spot { path, start, end, replacement } = &mutant.spot;
     Mutant {
         id: mutant.id.clone(),
         status,
@@ -89,8 +93,12 @@ fn fate(mutant: &mutant::Mutant, tally: &MutantTally, mode: MutationMode, facts:
         kills: (mode == MutationMode::Matrix)
             .then(|| kills.iter().map(|(relation, kill)| (name(relation), kill.groups)).collect()),
         operator: mutant.operator.clone(),
-        file: edit.map(|edit| facts.upload.as_written(&edit.path)),
-        line: edit.map(|edit| edit.line),
+        file: Some(facts.upload.as_written(path)),
+        line: Some(start.0),
+        column: Some(start.1),
+        end_line: Some(end.0),
+        end_column: Some(end.1),
+        replacement: Some(replacement.clone()),
         diff: mutant.diff.clone(),
     }
 }

@@ -42,6 +42,28 @@ pub struct Report {
     pub packages: Packages,
     pub python: Option<String>,
     pub seconds: f64,
+    /// With `--baseline`.
+    pub baseline: Option<Comparison>,
+}
+
+/// How the findings stand to those of an earlier result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Comparison {
+    /// That result's.
+    pub id: String,
+    pub new: u64,
+    pub more_frequent: u64,
+    pub known: u64,
+    /// The ids of the findings that only it has.
+    pub gone: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    New,
+    MoreFrequent,
+    Known,
 }
 
 /// A group, by its relation and index; or a mutant.
@@ -126,6 +148,8 @@ pub struct Finding {
     /// The relation's draws for this witness, if they are not those of its stream at `index`.
     pub draws: Option<Vec<Value>>,
     pub examples: Vec<Example>,
+    /// With `--baseline`.
+    pub baseline: Option<Standing>,
 }
 
 /// One group. Its lists are empty if its values were too large to keep.
@@ -149,7 +173,7 @@ pub struct Coverage {
     pub files: Vec<FileCoverage>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Covered {
     pub covered: u64,
     pub total: u64,
@@ -163,6 +187,10 @@ pub struct FileCoverage {
     pub missing_lines: Vec<u32>,
     /// From a line to a line, or to a negative number for leaving the function.
     pub missing_branches: Vec<(u32, i32)>,
+    #[serde(default)]
+    pub covered_lines: Vec<u32>,
+    #[serde(default)]
+    pub covered_branches: Vec<(u32, i32)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -190,8 +218,13 @@ pub struct Mutant {
     /// Under `matrix`, the number of killing groups by relation.
     pub kills: Option<BTreeMap<String, u64>>,
     pub operator: String,
+    /// These six say what is replaced, and by what. For an overlay, that is its first changed hunk.
     pub file: Option<String>,
     pub line: Option<u32>,
+    pub column: Option<u32>,
+    pub end_line: Option<u32>,
+    pub end_column: Option<u32>,
+    pub replacement: Option<String>,
     pub diff: String,
 }
 

@@ -28,7 +28,7 @@ use std::process::ExitCode;
 
 use morphgrid_engine::tool::Tool;
 
-pub use agent::{Agent, Parting, Wish};
+pub use agent::{Agent, Parting, Vitals, Wish};
 pub use containment::{Policy, has_landlock};
 pub use runner::MeteredAllocator;
 pub use station::Station;

@@ -5,13 +5,13 @@ use std::time::{Duration, SystemTime};
 
 use bytesize::ByteSize;
 use morphgrid_coordinator::{Options, Runs};
-use morphgrid_engine::task;
 use morphgrid_proto::v1::{Action, Status};
 use morphgrid_report::Exit;
 use morphgrid_report::text::{Tone, counted, duration, percent, thousands};
 
 use crate::arguments::Common;
 use crate::client::Client;
+use crate::delivery::Reports;
 use crate::failure::Failure;
 use crate::progress::{Progress, groups_done};
 use crate::signals::Interrupts;
@@ -80,6 +80,7 @@ pub async fn workers(common: &Common) -> Result<Exit, Failure> {
             |(key, value): (&String, &String)| if value.is_empty() { key.clone() } else { format!("{key}={value}") };
         let cells = [
             format!("{}{}", worker.name, if worker.draining { " (draining)" } else { "" }),
+            worker.pool.clone(),
             worker.labels.iter().map(label).collect::<Vec<_>>().join(","),
             worker.jobs.to_string(),
             ByteSize(worker.memory).to_string(),
@@ -91,8 +92,8 @@ pub async fn workers(common: &Common) -> Result<Exit, Failure> {
     });
     print_table(
         &workers,
-        &["name", "labels", "jobs", "memory", "GPUs", "running", "tasks done"],
-        2,
+        &["name", "pool", "labels", "jobs", "memory", "GPUs", "running", "tasks done"],
+        3,
         rows.collect(),
         common,
     )
@@ -189,18 +190,28 @@ fn print_status(status: &Status, common: &Common) {
 }
 
 /// Exits as the campaign's own run would have.
-pub async fn watch(id: &str, common: &Common) -> Result<Exit, Failure> {
+pub async fn watch(id: &str, cursor: Option<u64>, common: &Common) -> Result<Exit, Failure> {
     let mut client = Client::connect(common).await?;
     let (mut progress, mut last) = ((!common.json).then(Progress::new), Status::default());
-    let following = client.watch(id, |status| {
-        match &mut progress {
-            Some(progress) => progress.show(status),
-            None => output::print(&(String::from_utf8_lossy(&task::encode(status)) + "\n")),
+    let following = client.watch(id, cursor, |status, new_findings| {
+        if let Some(progress) = &mut progress {
+            progress.announce(new_findings);
+            progress.show(status);
+        } else {
+            let mut line = serde_json::json!(status);
+            line["new_findings"] = serde_json::json!(new_findings);
+            output::print(&format!("{line}\n"));
         }
         last = status.clone();
     });
-    let Some(watched) = Interrupts::catch()?.unless(following).await else { return Ok(Exit::Interrupted) };
+    let watched = Interrupts::catch()?.unless(following).await;
     drop(progress);
+    let Some(watched) = watched else {
+        if !common.json && !last.id.is_empty() {
+            output::note(&format!("To go on from here, add --cursor {}", last.cursor));
+        }
+        return Ok(Exit::Interrupted);
+    };
     watched?;
     if !common.json {
         print_status(&last, common);
@@ -209,14 +220,15 @@ pub async fn watch(id: &str, common: &Common) -> Result<Exit, Failure> {
     Ok(client.report(id).await?.exit())
 }
 
-pub async fn report(id: &str, out: Option<&Path>, common: &Common) -> Result<Exit, Failure> {
-    let report = cluster_or_runs(common, Some(id)).await?.report(id).await?;
-    output::prepare_folder(out)?;
+pub async fn report(id: &str, reports: &Reports, common: &Common) -> Result<Exit, Failure> {
+    let (mut client, out) = (cluster_or_runs(common, Some(id)).await?, reports.out.as_deref());
+    client.status(id).await?;
+    let delivery = reports.prepare(common.json)?;
+    let fetched = delivery.fetch(&mut client, id).await?;
     let result = output::quoted(&out.unwrap_or(Path::new("")).join("result.json"));
-    let exit = output::deliver(&report, common, out, &|finding| {
-        format!("morphgrid replay CAMPAIGN {finding} --from {result}")
-    });
-    if out.is_none() && !common.json && !report.findings.is_empty() {
+    let replay = |finding: &str| format!("morphgrid replay CAMPAIGN {finding} --from {result}");
+    let exit = delivery.deliver(&fetched, Path::new("."), &replay);
+    if out.is_none() && !common.json && !fetched.report.findings.is_empty() {
         output::note("To replay a finding, first add `--out .` to this command, which writes result.json.");
     }
     Ok(exit)

@@ -1,42 +1,64 @@
 //! `run`: the real coordinator and worker, joined inside this process.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use morphgrid_coordinator::{Claim, Coordinator, Options, Runs};
+use morphgrid_coordinator::{Claim, Coordinator, Dashboard, Options, Runs};
 use morphgrid_engine::task;
+use morphgrid_proto::DEFAULT_POOL;
 use morphgrid_proto::v1::{Action, SubmitRequest};
-use morphgrid_report::{Exit, Report, State};
+use morphgrid_report::text::Replay;
+use morphgrid_report::{Exit, State};
 use morphgrid_worker::{Agent, Parting};
 
 use crate::arguments::{Common, Launch, Run};
 use crate::client::Client;
+use crate::delivery::{Delivery, Fetched};
 use crate::failure::Failure;
 use crate::progress::Progress;
+use crate::protection::Protection;
 use crate::signals::Interrupts;
 use crate::upload::{self, Gathered};
-use crate::{data, embedded, output};
+use crate::{data, embedded, logging, outlets, output};
 
+/// A page that was open within this time is given as long again to see the end.
+const LAST_LOOK: Duration = Duration::from_secs(3);
 /// A cluster waits for its store as long as it takes, but here a person is waiting.
 const STORE_PATIENCE: Duration = Duration::from_secs(10);
 
 pub async fn run(arguments: &Run, common: &Common) -> Result<Exit, Failure> {
     let (launch, data) = (&arguments.launch, data::folder(common)?);
-    let gathered = gather(launch, common, &data)?;
-    let workshop = arguments.site.workshop(&data, &common.security.secrets(), Some(&gathered.campaign.resources))?;
+    let secrets: Vec<_> = common.security.secrets().into_iter().chain(arguments.viewer_token_file.clone()).collect();
+    let gathered = gather(launch, &secrets, &data)?;
+    let delivery = launch.reports.prepare(common.json)?;
+    let workshop = arguments.site.workshop(&data, &secrets, Some(&gathered.campaign.resources))?;
+    let http = match &arguments.http {
+        Some(at) => {
+            Some(Protection::listen_for_viewers(at, arguments.viewer_token_file.as_deref(), arguments.insecure).await?)
+        }
+        None => None,
+    };
     let mut interrupts = Interrupts::catch()?;
-    let options = Options { cache_bytes: arguments.cache.bytes(), ..Options::default() };
+    logging::start_for_outlets();
+    let options =
+        Options { cache_bytes: arguments.cache.bytes(), telemetry: arguments.outlets.open()?, ..Options::default() };
     let beginning = begin(Runs::open(&data)?, &gathered, launch, &options);
     let (id, coordinator, mut client) = interrupts.unless(beginning).await.ok_or_else(Failure::interrupted)??;
 
-    let (mut agent, _wish) = Agent::new(String::new(), workshop);
+    let dashboard = Dashboard::new(Some(id.clone()), replay_command(launch, common), delivery.baseline.clone());
+    if let Some((listener, guard, address)) = http {
+        output::note(&format!("The dashboard is at http://{address}/"));
+        let (coordinator, dashboard) = (coordinator.clone(), dashboard.clone());
+        tokio::spawn(async move { coordinator.serve_http(listener, &guard, &dashboard).await });
+    }
+    let (mut agent, _wish) = Agent::new(String::new(), DEFAULT_POOL, workshop);
     let link = embedded::connect(&coordinator).await?;
     let running = async {
         let mut progress = Progress::new();
         let watching = async {
             // The worker joins first, or the first status would say that there is none.
             while client.workers().await?.is_empty() {}
-            client.watch(&id, |status| progress.show(status)).await
+            client.watch(&id, None, |status, _| progress.show(status)).await
         };
         tokio::select! {
             watched = watching => watched.map(|()| None),
@@ -51,15 +73,22 @@ pub async fn run(arguments: &Run, common: &Common) -> Result<Exit, Failure> {
     let ((), saved) = tokio::join!(agent.stop(), coordinator.save());
     outcome?;
 
-    let report = client.report(&id).await?;
-    let exit = conclude(&report, &gathered, launch, common, &data);
+    let fetched = delivery.fetch(&mut client, &id).await?;
+    let exit = conclude(&delivery, &fetched, &gathered, &data, &replay_command(launch, common));
     match saved {
-        Err(error) => output::note(&format!("warning: this run could not be saved: {error}")),
-        Ok(()) if matches!(report.state, State::Interrupted | State::Failed) => {
+        Err(error) => output::warn(&format!("this run could not be saved: {error}")),
+        Ok(()) if matches!(fetched.report.state, State::Interrupted | State::Failed) => {
             let again = if launch.no_cache { "the same command without --no-cache" } else { "the same command again" };
             output::note(&format!("What is done is saved. To go on from here, run {again}."));
         }
         Ok(()) => {}
+    }
+    interrupts.unless(outlets::close(&coordinator, &options.telemetry)).await;
+    if arguments.hold && exit != Exit::Interrupted {
+        output::note("The dashboard stays up until Ctrl-C.");
+        interrupts.next().await;
+    } else if dashboard.was_visited_within(LAST_LOOK) {
+        interrupts.unless(tokio::time::sleep(LAST_LOOK)).await;
     }
     Ok(exit)
 }
@@ -76,30 +105,35 @@ async fn lasting_store_trouble(coordinator: &Coordinator) -> String {
     }
 }
 
-pub(super) fn gather(launch: &Launch, common: &Common, data: &Path) -> Result<Gathered, Failure> {
-    let secrets = common.security.secrets();
-    let own: Vec<_> =
-        [data].into_iter().chain(launch.out.as_deref()).chain(secrets.iter().map(AsRef::as_ref)).collect();
-    let gathered = upload::gather(&launch.selection.campaign, launch.size.after(&launch.selection), &own)?;
-    output::prepare_folder(launch.out.as_deref())?;
-    Ok(gathered)
+pub(super) fn gather(launch: &Launch, secrets: &[PathBuf], data: &Path) -> Result<Gathered, Failure> {
+    let reports = launch.reports.own_paths();
+    let own: Vec<_> = [data].into_iter().chain(reports.iter().chain(secrets).map(AsRef::as_ref)).collect();
+    upload::gather(&launch.selection.campaign, launch.size.after(&launch.selection), &own)
+}
+
+pub(super) fn replay_command(launch: &Launch, common: &Common) -> impl Fn(&str) -> String + use<> {
+    let campaign = output::quoted(&launch.selection.campaign);
+    let data_flag = common.data.as_ref().map(|data| format!(" --data {}", output::quoted(data))).unwrap_or_default();
+    move |finding| format!("morphgrid replay {campaign} {finding}{data_flag}")
 }
 
 /// Keeps the result for `replay`, and delivers it.
-pub(super) fn conclude(report: &Report, gathered: &Gathered, launch: &Launch, common: &Common, data: &Path) -> Exit {
-    if !report.findings.is_empty()
-        && let Err(error) = data::keep_result(data, &gathered.file, report)
+pub(super) fn conclude(
+    delivery: &Delivery,
+    fetched: &Fetched,
+    gathered: &Gathered,
+    data: &Path,
+    replay: Replay<'_>,
+) -> Exit {
+    if !fetched.report.findings.is_empty()
+        && let Err(error) = data::keep_result(data, &gathered.file, &fetched.report)
     {
-        output::note(&format!(
-            "warning: `replay` will need --from, as the result could not be kept in {}: {error}",
+        output::warn(&format!(
+            "`replay` will need --from, as the result could not be kept in {}: {error}",
             data.display()
         ));
     }
-    let campaign = output::quoted(&launch.selection.campaign);
-    let data_flag = common.data.as_ref().map(|data| format!(" --data {}", output::quoted(data))).unwrap_or_default();
-    output::deliver(report, common, launch.out.as_deref(), &|finding| {
-        format!("morphgrid replay {campaign} {finding}{data_flag}")
-    })
+    delivery.deliver(fetched, gathered.file.parent().unwrap_or(Path::new(".")), replay)
 }
 
 /// Resumes the latest run of the same files and settings if that did not finish, or else submits a new one.
@@ -125,7 +159,7 @@ async fn begin(
                 client.steer(&id, Action::Resume).await?;
                 return Ok((id, coordinator, client));
             }
-            Err(fault) => output::note(&format!("warning: starting afresh, as an earlier run cannot be read: {fault}")),
+            Err(fault) => output::warn(&format!("starting afresh, as an earlier run cannot be read: {fault}")),
         }
     }
     let (id, claim) = claim_new(&runs, family)?;

@@ -3,7 +3,7 @@
 use morphgrid_proto::v1::SubmitRequest;
 use morphgrid_report::Exit;
 
-use super::run::{conclude, gather};
+use super::run::{conclude, gather, replay_command};
 use crate::arguments::{Common, Submit};
 use crate::client::{self, Client};
 use crate::failure::Failure;
@@ -14,11 +14,14 @@ use crate::{data, output};
 pub async fn submit(arguments: &Submit, common: &Common) -> Result<Exit, Failure> {
     let launch = &arguments.launch;
     let finder = client::finder(common, None)?;
-    if launch.out.is_some() && !arguments.wait {
-        return Err(Failure::wrong("--out needs --wait; or later, run `morphgrid report ID --out DIR`"));
+    for (flag, given) in [("--out", &launch.reports.out), ("--baseline", &launch.reports.baseline)] {
+        if given.is_some() && !arguments.wait {
+            return Err(Failure::wrong(format!("{flag} needs --wait; or later, give it to `morphgrid report ID`")));
+        }
     }
     let data = data::folder(common)?;
-    let gathered = gather(launch, common, &data)?;
+    let gathered = gather(launch, &common.security.secrets(), &data)?;
+    let delivery = launch.reports.prepare(common.json)?;
     let mut client = Client::through(finder).await?;
     let terms = SubmitRequest {
         submitter: arguments.submitter.clone().or_else(|| std::env::var("USER").ok()).unwrap_or_default(),
@@ -40,10 +43,10 @@ pub async fn submit(arguments: &Submit, common: &Common) -> Result<Exit, Failure
     let mut interrupts = Interrupts::catch()?;
     output::note(&format!("Submitted as {id}."));
     let mut progress = Progress::new();
-    let watched = interrupts.unless(client.watch(&id, |status| progress.show(status))).await.transpose()?;
+    let watched = interrupts.unless(client.watch(&id, None, |status, _| progress.show(status))).await.transpose()?;
     drop(progress);
-    let exit = match interrupts.unless(client.report(&id)).await.ok_or_else(Failure::interrupted)? {
-        Ok(report) => conclude(&report, &gathered, launch, common, &data),
+    let exit = match interrupts.unless(delivery.fetch(&mut client, &id)).await.ok_or_else(Failure::interrupted)? {
+        Ok(fetched) => conclude(&delivery, &fetched, &gathered, &data, &replay_command(launch, common)),
         Err(failure) if watched.is_some() => return Err(failure),
         Err(failure) => failure.report(common.json),
     };

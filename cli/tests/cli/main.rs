@@ -1,6 +1,7 @@
 //! The binary as its users run it, on real interpreters, programs and sockets.
 
 mod acceptance;
+mod baseline;
 mod cache;
 mod cluster;
 mod commands;

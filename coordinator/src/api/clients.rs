@@ -1,13 +1,11 @@
 //! The gRPC services for clients.
 
-use std::time::Duration;
-
 use morphgrid_engine::task;
 use morphgrid_proto::VERSION;
 use morphgrid_proto::v1::cluster_service_server::ClusterService;
 use morphgrid_proto::v1::coordinator_service_server::CoordinatorService;
 use morphgrid_proto::v1::{self as api, Action};
-use morphgrid_report::State;
+use morphgrid_report::{Annex, State};
 use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
@@ -15,18 +13,22 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{Replies, Reply};
 use crate::Coordinator;
+use crate::leader::aside;
 use crate::node::Role;
-use crate::store::Fault;
 
-const WATCH_INTERVAL: Duration = Duration::from_millis(250);
-const RESULT_PIECE_BYTES: usize = 1 << 20;
+const PIECE_BYTES: usize = 1 << 20;
+
+fn in_pieces<T: Send + 'static>(json: &[u8], message: impl Fn(Vec<u8>) -> T) -> Reply<Replies<T>> {
+    let pieces: Vec<_> = json.chunks(PIECE_BYTES).map(|piece| Ok(message(piece.into()))).collect();
+    Ok(Response::new(Box::pin(tokio_stream::iter(pieces))))
+}
 
 #[tonic::async_trait]
 impl ClusterService for Coordinator {
     async fn describe(&self, _: Request<api::DescribeRequest>) -> Reply<api::DescribeResponse> {
         let (leading, leader, message) = match self.role() {
             Role::Leading(_) => (true, String::new(), String::new()),
-            Role::StandingBy { leader, why } => (false, leader.unwrap_or_default(), why),
+            Role::StandingBy { leader, why } => (false, leader.map(|it| it.grpc).unwrap_or_default(), why),
         };
         Ok(Response::new(api::DescribeResponse { version: VERSION.into(), leading, leader, message }))
     }
@@ -63,27 +65,13 @@ impl CoordinatorService for Coordinator {
 
     type WatchStream = ReceiverStream<Result<api::WatchResponse, Status>>;
 
-    /// Each watcher samples the status for itself, so a slow one holds nobody up.
     async fn watch(&self, request: Request<api::WatchRequest>) -> Reply<Self::WatchStream> {
-        let (id, leader) = (request.into_inner().id, self.leader()?);
+        let (api::WatchRequest { id, cursor }, leader) = (request.into_inner(), self.leader()?);
         leader.status(&id)?;
         let (sender, receiver) = mpsc::channel(1);
         tokio::spawn(async move {
-            let (mut changes, mut last) = (leader.changes(), None);
-            while !sender.is_closed() {
-                let status = match if leader.is_retired() { Err(Fault::Deposed.into()) } else { leader.status(&id) } {
-                    Ok(status) => status,
-                    Err(why) => return drop(sender.send(Err(why)).await),
-                };
-                let (ended, status) = (status.ended, Some(status));
-                if status != last {
-                    last.clone_from(&status);
-                    let _ = sender.send(Ok(api::WatchResponse { status })).await;
-                }
-                if ended {
-                    return;
-                }
-                let _ = tokio::time::timeout(WATCH_INTERVAL, changes.changed()).await;
+            if let Err(why) = leader.watch(&id, cursor, &sender).await {
+                let _ = sender.send(Err(why)).await;
             }
         });
         Ok(Response::new(ReceiverStream::new(receiver)))
@@ -108,10 +96,17 @@ impl CoordinatorService for Coordinator {
     type GetResultStream = Replies<api::GetResultResponse>;
 
     async fn get_result(&self, request: Request<api::GetResultRequest>) -> Reply<Self::GetResultStream> {
-        let json = task::encode(&self.leader()?.report(&request.into_inner().id).await?);
-        let pieces: Vec<_> =
-            json.chunks(RESULT_PIECE_BYTES).map(|piece| Ok(api::GetResultResponse { json: piece.to_vec() })).collect();
-        Ok(Response::new(Box::pin(tokio_stream::iter(pieces))))
+        let snapshot = self.leader()?.snapshot(&request.into_inner().id).await?;
+        in_pieces(&aside(move || task::encode(&snapshot.report())).await?, |json| api::GetResultResponse { json })
+    }
+
+    type GetAnnexStream = Replies<api::GetAnnexResponse>;
+
+    async fn get_annex(&self, request: Request<api::GetAnnexRequest>) -> Reply<Self::GetAnnexStream> {
+        let leader = self.leader()?;
+        let snapshot = leader.snapshot(&request.into_inner().id).await?;
+        let annex = Annex { sources: leader.sources(&snapshot).await?, history: snapshot.history() };
+        in_pieces(&aside(move || task::encode(&annex)).await?, |json| api::GetAnnexResponse { json })
     }
 
     async fn list_campaigns(&self, _: Request<api::ListCampaignsRequest>) -> Reply<api::ListCampaignsResponse> {

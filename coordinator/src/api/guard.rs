@@ -1,16 +1,21 @@
 //! Who may do what. gRPC and HTTP ask the same question here.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use tonic::Status;
 use tonic::service::Interceptor;
 
 use super::listener::Peer;
 
-/// A client may do all that a worker may: it can already run any code on one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Rights {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rights {
+    /// HTTP, which only reads.
+    Viewer,
     Worker,
+    /// A client may do all that the others may: it can already run any code on a worker.
     Client,
 }
 
@@ -20,15 +25,29 @@ pub struct Guard {
     /// Hashed, since those compare in constant time.
     tokens: Arc<[(blake3::Hash, Rights)]>,
     needs_certificate: bool,
+    /// If set, HTTP must ask for one of these, for `localhost`, or for an address in numbers.
+    hosts: Option<Arc<[String]>>,
 }
 
 impl Guard {
-    pub fn new(client_tokens: &[String], worker_tokens: &[String], needs_certificate: bool) -> Self {
-        let hashed = |tokens: &[String], rights| -> Vec<_> {
-            tokens.iter().map(|token| (blake3::hash(token.as_bytes()), rights)).collect()
-        };
-        let tokens = [hashed(client_tokens, Rights::Client), hashed(worker_tokens, Rights::Worker)].concat();
-        Self { tokens: tokens.into(), needs_certificate }
+    pub fn new(tokens: &[(String, Rights)], needs_certificate: bool) -> Self {
+        let hashed = tokens.iter().map(|(token, rights)| (blake3::hash(token.as_bytes()), *rights));
+        Self { tokens: hashed.collect(), needs_certificate, hosts: None }
+    }
+
+    /// For a server that has only loopback to protect it. Any web page could otherwise read it, by having its own
+    /// name resolve to that address.
+    pub fn on_loopback<'a>(addresses: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { hosts: Some(addresses.into_iter().map(host_of).collect()), ..Self::default() }
+    }
+
+    pub(super) fn admit_host(&self, asked_for: Option<&[u8]>) -> Result<(), Status> {
+        let Some((own, asked_for)) = self.hosts.as_ref().zip(asked_for) else { return Ok(()) };
+        let host = host_of(&String::from_utf8_lossy(asked_for));
+        if host == "localhost" || host.parse::<IpAddr>().is_ok() || own.contains(&host) {
+            return Ok(());
+        }
+        Err(Status::permission_denied("without a token or --insecure, it answers only to its own address"))
     }
 
     pub(super) fn admit(
@@ -43,14 +62,21 @@ impl Guard {
         if self.tokens.is_empty() {
             return Ok(());
         }
-        let (_, token) = authorization
-            .and_then(|header| header.split_at_checked("bearer ".len()))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer "))
-            .ok_or_else(|| Status::unauthenticated("it needs a token; give --token-file"))?;
-        let given = blake3::hash(token.trim_ascii());
-        match self.tokens.iter().filter(|(known, _)| *known == given).map(|&(_, rights)| rights).min() {
-            Some(rights) if rights >= needed => Ok(()),
-            Some(_) => Err(Status::permission_denied("that is a worker's token, which is good only for working")),
+        let given = authorization.and_then(token_in).ok_or_else(|| {
+            Status::unauthenticated(match needed {
+                Rights::Viewer => "it needs a token, as a bearer's or as the password of any name",
+                _ => "it needs a token; give --token-file",
+            })
+        })?;
+        match self.tokens.iter().find(|(known, _)| *known == given).map(|&(_, rights)| rights) {
+            Some(rights) if rights == needed => Ok(()),
+            Some(Rights::Client) => Ok(()),
+            Some(Rights::Worker) => {
+                Err(Status::permission_denied("that is a worker's token, which is good only for working"))
+            }
+            Some(Rights::Viewer) => {
+                Err(Status::permission_denied("that is a viewer's token, which is good only for HTTP"))
+            }
             None => Err(Status::unauthenticated("it does not know that token")),
         }
     }
@@ -62,4 +88,20 @@ impl Guard {
             guard.admit(request.extensions().get(), authorization, needed).map(|()| request)
         }
     }
+}
+
+fn host_of(address: &str) -> String {
+    let host = address.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).map_or(address, |(host, _)| host);
+    host.trim_matches(['[', ']']).to_lowercase()
+}
+
+/// A browser can send only a name and a password.
+fn token_in(authorization: &[u8]) -> Option<blake3::Hash> {
+    let (scheme, credentials) = str::from_utf8(authorization).ok()?.split_once(' ')?;
+    let token = match scheme.to_lowercase().as_str() {
+        "bearer" => credentials.to_owned(),
+        "basic" => String::from_utf8(BASE64.decode(credentials.trim()).ok()?).ok()?.split_once(':')?.1.to_owned(),
+        _ => return None,
+    };
+    Some(blake3::hash(token.trim().as_bytes()))
 }

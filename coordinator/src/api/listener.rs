@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, anyhow, ensure};
 use axum::serve::IncomingStream;
+use futures_util::future::OptionFuture;
 use morphgrid_proto::link::explain_tls;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -20,6 +21,10 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_stream::Stream;
+
+use super::relay::Relay;
+use crate::Coordinator;
+use crate::node::Addresses;
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 
@@ -56,6 +61,9 @@ impl ServerTls {
 
 pub struct Listener {
     socket: TcpListener,
+    relay: Option<Relay>,
+    /// Which of a leader's addresses serves what this does.
+    counterpart: fn(&Addresses) -> Option<String>,
     acceptor: Option<TlsAcceptor>,
     /// Apart from one another, so that a silent peer holds up nobody.
     handshakes: JoinSet<Option<(Connection, SocketAddr)>>,
@@ -78,20 +86,32 @@ pub struct Connection {
 
 impl Listener {
     pub fn for_grpc(socket: TcpListener, tls: Option<&ServerTls>) -> Self {
-        Self::new(socket, tls, b"h2")
+        Self::new(socket, tls, b"h2", |leader| Some(leader.grpc.clone()))
     }
 
     pub fn for_http(socket: TcpListener, tls: Option<&ServerTls>) -> Self {
-        Self::new(socket, tls, b"http/1.1")
+        Self::new(socket, tls, b"http/1.1", Addresses::http)
     }
 
-    fn new(socket: TcpListener, tls: Option<&ServerTls>, protocol: &[u8]) -> Self {
+    fn new(
+        socket: TcpListener,
+        tls: Option<&ServerTls>,
+        protocol: &[u8],
+        counterpart: fn(&Addresses) -> Option<String>,
+    ) -> Self {
         let acceptor = tls.map(|ServerTls(config)| {
             let mut config = config.clone();
             config.alpn_protocols = vec![protocol.to_vec()];
             Arc::new(config).into()
         });
-        Self { socket, acceptor, handshakes: JoinSet::new() }
+        Self { socket, relay: None, counterpart, acceptor, handshakes: JoinSet::new() }
+    }
+
+    /// Also accepts on `socket`, whose connections go to the leader while that is another than `coordinator`.
+    pub fn leading_from(mut self, socket: Option<TcpListener>, coordinator: &Coordinator) -> Self {
+        self.relay =
+            socket.map(|socket| Relay { socket, coordinator: coordinator.clone(), destination: self.counterpart });
+        self
     }
 
     pub(super) fn connections(self) -> impl Stream<Item = Result<Connection, Infallible>> {
@@ -116,6 +136,7 @@ impl axum::serve::Listener for Listener {
             // axum's way of accepting waits out such errors as too many open files.
             let (socket, address) = tokio::select! {
                 accepted = axum::serve::Listener::accept(&mut self.socket) => accepted,
+                Some(accepted) = OptionFuture::from(self.relay.as_mut().map(Relay::accept)) => accepted,
                 Some(ended) = self.handshakes.join_next() => match ended {
                     Ok(Some(connected)) => return connected,
                     _ => continue,

@@ -1,9 +1,12 @@
 //! The gRPC and HTTP services, and who may use them.
 
 mod clients;
+mod dashboard;
 mod guard;
+mod http;
 mod listener;
 mod monitoring;
+mod relay;
 mod workers;
 
 use std::pin::Pin;
@@ -20,12 +23,13 @@ use tonic::transport::server::{Router, Server};
 use tonic::{Response, Status};
 use tonic_health::ServingStatus;
 
-pub use guard::Guard;
+pub use dashboard::Dashboard;
+pub use guard::{Guard, Rights};
+pub use http::{Monitored, serve_probes};
 pub use listener::{Listener, ServerTls};
 
 use crate::Coordinator;
 use crate::node::Role;
-use guard::Rights;
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;

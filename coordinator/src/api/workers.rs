@@ -21,12 +21,12 @@ impl DispatchService for Coordinator {
         };
         let (leader, (outbox, outgoing)) = (self.leader()?, mpsc::unbounded_channel());
         let (worker, name) = leader.admit(hello, outbox)?;
-        tracing::info!("worker {name} joined");
+        tracing::info!(worker = name, "a worker joined");
         tokio::spawn(async move {
             while let Ok(Some(request)) = incoming.message().await {
                 request.message.into_iter().for_each(|message| leader.hear(worker, message));
             }
-            tracing::info!("worker {name} left");
+            tracing::info!(worker = name, "a worker left");
             leader.part_with(worker);
         });
         Ok(Response::new(Box::pin(UnboundedReceiverStream::new(outgoing).map(Ok))))

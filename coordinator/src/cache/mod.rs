@@ -63,6 +63,10 @@ impl Cache {
         done
     }
 
+    pub(crate) fn bytes_in_memory(&self) -> u64 {
+        locked(&self.shelves).values().map(|shelf| shelf.bytes).sum()
+    }
+
     /// One value for each key, empty for a miss.
     pub(crate) async fn look_up(&self, shelf: &[u8], keys: &[Vec<u8>]) -> Vec<Vec<u8>> {
         let Ok(shelf) = Key::try_from(shelf) else { return vec![Vec::new(); keys.len()] };

@@ -6,7 +6,7 @@ use morphgrid_engine::problem::Document;
 use morphgrid_engine::{task, text};
 use morphgrid_proto::v1 as api;
 use morphgrid_proto::{MAX_PRIORITY, MAX_WEIGHT};
-use morphgrid_report::{Report, State};
+use morphgrid_report::State;
 use tonic::Status;
 
 use super::{Leader, MOST_NAME_BYTES, Scope};
@@ -17,7 +17,7 @@ use crate::store::{Fault, wall_clock};
 pub(crate) const MAX_QUEUED: usize = 1_000;
 const MAX_KEPT: usize = 100_000;
 
-fn unknown(id: &str) -> Status {
+pub(super) fn unknown(id: &str) -> Status {
     Status::not_found(format!("there is no campaign {}", text::clipped(id, MOST_NAME_BYTES)))
 }
 
@@ -137,17 +137,6 @@ impl Leader {
         self.status(id).map(drop).or_else(|unknown| self.journal.has(id).then_some(()).ok_or(unknown))?;
         self.try_to(|scheduler| scheduler.handle_delete(id)).await?;
         confirm(self.flush_states().await, &format!("it has deleted campaign {id}"))
-    }
-
-    pub(crate) async fn report(&self, id: &str) -> Result<Report, Status> {
-        if let Some(report) = self.look(|scheduler| Some(scheduler.job(id)?.report(id))) {
-            return Ok(report);
-        }
-        self.status(id)?;
-        let stored = self.journal.job(id).await;
-        // If it was deleted meanwhile, its blobs are not missing but gone.
-        self.status(id)?;
-        Ok(stored?.ok_or_else(|| unknown(id))?.report(id))
     }
 }
 

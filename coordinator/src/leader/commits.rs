@@ -49,13 +49,16 @@ impl Leader {
             });
             // Even with nothing to write, a reply must come from the true leader.
             let is_needed = !(batch.updates.is_empty() && batch.deletions.is_empty() && waiting.is_empty());
-            let stored = if is_needed { self.store(&batch, &mut waiting).await } else { Some(Vec::new()) };
+            let notices = self.notices_of(&batch);
+            let stored = if is_needed { self.store(&batch, &notices, &mut waiting).await } else { Some(Vec::new()) };
             let Some(superseded) = stored else { return };
             if self.look(|scheduler| scheduler.store_trouble().is_some()) {
                 tracing::info!("the store works again");
             }
             let has_deletions = !batch.deletions.is_empty();
+            self.telemetry.observe_stored(&batch);
             self.act(|scheduler| scheduler.handle_stored(batch));
+            self.notices.owe(notices);
             self.journal.discard(superseded).await;
             waiting.into_iter().for_each(|waiter| drop(waiter.send(Ok(()))));
             if has_deletions {
@@ -70,11 +73,14 @@ impl Leader {
     }
 
     /// Tries until it succeeds, and returns the blobs that are then needless; or until it is deposed.
-    async fn store(&self, batch: &Batch, waiting: &mut Vec<Waiter>) -> Option<Vec<String>> {
-        let mut commit = self.journal.prepare(batch);
+    async fn store(&self, batch: &Batch, notices: &[String], waiting: &mut Vec<Waiter>) -> Option<Vec<String>> {
+        let (mut commit, began) = (self.journal.prepare(batch), Instant::now());
         loop {
-            match self.try_to_store(&mut commit).await {
-                Ok(superseded) => return Some(superseded),
+            match self.try_to_store(&mut commit, notices).await {
+                Ok(superseded) => {
+                    self.telemetry.counters.observe_commit(began.elapsed());
+                    return Some(superseded);
+                }
                 Err(Fault::Deposed) => return None,
                 Err(fault) => {
                     self.note_trouble(fault.to_string());
@@ -86,8 +92,11 @@ impl Leader {
         }
     }
 
-    async fn try_to_store(&self, commit: &mut Commit) -> Result<Vec<String>, Fault> {
-        let mut storing = pin!(self.journal.commit(commit));
+    async fn try_to_store(&self, commit: &mut Commit, notices: &[String]) -> Result<Vec<String>, Fault> {
+        let mut storing = pin!(async {
+            self.mark(notices).await?;
+            self.journal.commit(commit).await
+        });
         if let Ok(outcome) = timeout(SLOW, &mut storing).await {
             return outcome;
         }

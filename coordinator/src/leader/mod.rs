@@ -3,8 +3,11 @@
 mod campaigns;
 mod commits;
 mod housekeeping;
+mod notices;
+mod results;
 #[cfg(test)]
 mod tests;
+mod watching;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -18,10 +21,12 @@ use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::Instant;
 use tonic::Status;
 
-use crate::Options;
+pub(crate) use results::aside;
+
 use crate::cache::Cache;
 use crate::scheduler::{Arrival, Command, Lease, Scheduler, Settings, WorkerId};
 use crate::store::{Blobs, Fault, Files, Journal, Loaded, Register, identity, locked};
+use crate::{Options, Telemetry};
 
 /// The grain of budgets and back-offs.
 const TICK: Duration = Duration::from_millis(50);
@@ -56,6 +61,8 @@ pub(crate) struct Leader {
     journal: Journal,
     pub files: Files,
     cache: Arc<Cache>,
+    pub telemetry: Arc<Telemetry>,
+    notices: notices::Notices,
     started: Instant,
     desk: Mutex<Desk>,
     /// Follows the scheduler's epoch.
@@ -90,6 +97,7 @@ impl Leader {
             submitter_weights: options.submitter_weights.clone(),
             shard_time: options.shard_time,
             has_cache: options.cache_bytes > 0,
+            pools: options.pools.clone(),
             opens_at: if scope == Scope::Cluster && campaigns.iter().any(is_under_way) {
                 GRACE
             } else {
@@ -108,6 +116,8 @@ impl Leader {
             journal,
             files: Files::new(files),
             cache: Arc::new(Cache::new(blobs.below("cache"), options.cache_bytes)),
+            telemetry: options.telemetry.clone(),
+            notices: notices::Notices::new(blobs.below("notices")),
             started: Instant::now(),
             desk: Mutex::new(Desk {
                 scheduler,
@@ -136,6 +146,7 @@ impl Leader {
             () = self.keep_committing() => {}
             () = ticking => {}
             () = self.keep_house() => {}
+            () = self.keep_notifying() => {}
         }
     }
 
@@ -148,12 +159,12 @@ impl Leader {
         self.changes.send_modify(|_| ());
     }
 
-    pub(crate) fn is_retired(&self) -> bool {
+    fn is_retired(&self) -> bool {
         locked(&self.desk).is_retired
     }
 
     /// Marks each change of a campaign's state, and the leader's retirement.
-    pub(crate) fn changes(&self) -> watch::Receiver<u64> {
+    fn changes(&self) -> watch::Receiver<u64> {
         self.changes.subscribe()
     }
 
@@ -169,9 +180,9 @@ impl Leader {
         }
         let offers = task::decode(&hello.resources)
             .map_err(|error| Status::invalid_argument(format!("cannot read the worker's resources: {error}")))?;
-        let wire::Hello { holdings, campaigns, next_lease, leaving, .. } = hello;
+        let wire::Hello { holdings, campaigns, next_lease, leaving, pool, .. } = hello;
         let name = shown(&hello.name);
-        let arrival = Arrival { name: name.clone(), offers, holdings, campaigns, next_lease };
+        let arrival = Arrival { name: name.clone(), pool, offers, holdings, campaigns, next_lease };
         self.at_desk(|desk| {
             if desk.is_retired {
                 return Err(Fault::Deposed.into());
@@ -216,6 +227,10 @@ impl Leader {
         });
     }
 
+    pub(crate) fn cache_bytes(&self) -> u64 {
+        self.cache.bytes_in_memory()
+    }
+
     pub(crate) fn look<T>(&self, read: impl FnOnce(&Scheduler) -> T) -> T {
         read(&locked(&self.desk).scheduler)
     }
@@ -233,6 +248,7 @@ impl Leader {
             // If its stream has closed, the task that reads from it is about to report the loss.
             let _ = desk.outboxes.get(&worker).map(|outbox| outbox.send(message_of(command).into()));
         }
+        desk.scheduler.poll_events().for_each(|event| self.telemetry.observe(&event));
         if desk.scheduler.has_urgent_changes() || !desk.waiting.is_empty() {
             self.commit_now.notify_one();
         }

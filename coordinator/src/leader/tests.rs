@@ -1,12 +1,14 @@
-//! A leader on a real folder, with no worker.
+//! A leader on a real folder.
 
+use morphgrid_engine::campaign::{MutationMode, Resources};
+use morphgrid_engine::task::Order;
 use morphgrid_proto::v1::{Chunk, File, SubmitRequest};
 use morphgrid_report::State;
 use tempfile::TempDir;
 use tonic::Code;
 
 use super::*;
-use crate::make_believe::head;
+use crate::make_believe::{answer, head, plan};
 use crate::store::Folder;
 
 const CAMPAIGN: &str = "[target]\npython = 'm:f'\n[sources]\ngenerate = '1'\ncount = 1\n[relations.r]\nexpect = 'True'";
@@ -96,7 +98,7 @@ async fn a_damaged_record_fails_its_own_campaign_only_and_a_newer_format_is_refu
     while_leading(&root, async |leader| {
         let status = leader.status(&damaged).unwrap();
         assert!(status.state == "failed" && status.message.contains("is damaged"), "{status:?}");
-        assert_eq!(leader.report(&damaged).await.unwrap_err().code(), Code::DataLoss);
+        assert_eq!(leader.snapshot(&damaged).await.err().unwrap().code(), Code::DataLoss);
         assert_eq!(leader.steer(&damaged, State::Running).await.unwrap_err().code(), Code::FailedPrecondition);
         assert_eq!(leader.status(&sound).unwrap().state, "running");
         leader.journal.sweep().await.unwrap();
@@ -122,6 +124,39 @@ async fn a_submit_that_cannot_be_stored_says_what_has_become_of_it() {
         assert_eq!(leader.look(Scheduler::campaign_counts), (1, 1));
         std::fs::rename(&away, &records).unwrap();
         assert_eq!(submit(leader, "one").await, id);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_watcher_that_reads_nothing_holds_no_campaign_up_and_then_gets_every_finding() {
+    while_leading(&TempDir::new().unwrap(), async |leader| {
+        let (id, plan) = (submit(leader, "").await, plan(1_000, 0, MutationMode::Pairs));
+        let ((watcher, mut updates), (outbox, mut orders)) = (mpsc::channel(1), mpsc::unbounded_channel());
+        watcher.try_send(Ok(Default::default())).unwrap();
+        let working = async {
+            let resources = task::encode(&Resources::default());
+            let hello = wire::Hello { protocol: WORKER_PROTOCOL, resources, ..Default::default() };
+            let (worker, _) = leader.admit(hello, outbox).unwrap();
+            while !leader.status(&id).unwrap().ended {
+                let Some(work_response::Message::Assignment(it)) = orders.recv().await.unwrap().message else {
+                    continue;
+                };
+                let done = answer(&task::decode::<Order>(&it.json).unwrap().task, &plan, 1.0, 0.005);
+                let json = task::encode(&Ok::<_, Halt>(done));
+                leader.hear(worker, work_request::Message::Outcome(wire::Outcome { lease: it.lease, json }));
+                leader.flush().await.unwrap();
+            }
+            let mut read = Vec::<morphgrid_proto::v1::WatchResponse>::new();
+            while !read.last().and_then(|last| last.status.as_ref()).is_some_and(|status| status.ended) {
+                read.push(updates.recv().await.unwrap().unwrap());
+            }
+            read
+        };
+        let (watched, read) = tokio::join!(biased; leader.watch(&id, None, &watcher), working);
+        watched.unwrap();
+        let findings: Vec<_> = read.iter().map(|update| update.new_findings.len()).collect();
+        assert_eq!(findings, [0, 0, 30]);
     })
     .await;
 }

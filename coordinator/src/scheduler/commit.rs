@@ -22,6 +22,9 @@ pub(crate) struct Update {
     pub plan: Option<Arc<Plan>>,
     pub progress: Written,
     pub state: State,
+    pub state_before: State,
+    pub cursor: u64,
+    pub has_first_finding: bool,
     /// For a campaign that can never go on.
     pub last_status: Option<Status>,
 }
@@ -75,15 +78,30 @@ impl Scheduler {
         let mut updates = Vec::new();
         for id in ids {
             let Some(job) = self.jobs.get_mut(&id) else { continue };
+            let had_findings = !job.progress.history.sightings.is_empty();
             job.record(Change::Busy(job.progress.busy));
+            job.record(job.noted());
+            let history = &job.progress.history;
+            let (cursor, has_first_finding) = (history.cursor(), !had_findings && !history.sightings.is_empty());
             let (changes, state) = (std::mem::take(&mut job.unstored), job.progress.state);
             let progress = if !state.can_go_on() || wants_checkpoint(&id) {
                 Written::Checkpoint(task::encode(&job.progress))
             } else {
                 Written::Changes(changes)
             };
-            let last_status = (!state.can_go_on()).then(|| job.status(&id, state, None));
-            updates.push(Update { id, head: job.head.clone(), plan: job.plan.clone(), progress, state, last_status });
+            let last_status = (!state.can_go_on()).then(|| Status { cursor, ..job.status(&id, state, None) });
+            let (head, plan, state_before) = (job.head.clone(), job.plan.clone(), job.stored_state);
+            updates.push(Update {
+                id,
+                head,
+                plan,
+                progress,
+                state,
+                state_before,
+                cursor,
+                has_first_finding,
+                last_status,
+            });
         }
         let Pending { deletions, receipts, .. } = &mut self.pending;
         Batch {
@@ -96,9 +114,10 @@ impl Scheduler {
     pub(crate) fn handle_stored(&mut self, Batch { updates, receipts, .. }: Batch) {
         self.pending.trouble = None;
         self.commands.extend(receipts.into_iter().map(|(worker, leases)| (worker, Command::Receipt(leases))));
-        for Update { id, head, state, last_status, .. } in updates {
+        for Update { id, head, state, cursor, last_status, .. } in updates {
             // It may have been deleted since, and even submitted again.
             let Some(job) = self.jobs.get_mut(&id).filter(|job| Arc::ptr_eq(&job.head, &head)) else { continue };
+            job.stored_cursor = cursor;
             self.epoch += u64::from(std::mem::replace(&mut job.stored_state, state) != state);
             if let Some(status) = last_status {
                 self.recall(&id, false);

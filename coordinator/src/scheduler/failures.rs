@@ -4,7 +4,7 @@ use morphgrid_engine::host::Halt;
 use morphgrid_report::State;
 
 use super::backlog::Setback;
-use super::{Lease, Scheduler};
+use super::{Ending, Lease, Scheduler};
 
 /// A campaign fails after this many rounds of failure with no success between them.
 const MAX_FAILED_ROUNDS: u32 = 6;
@@ -36,6 +36,12 @@ impl Scheduler {
 
     /// Ends a lease whose work is not done.
     pub(super) fn release(&mut self, lease: Lease, setback: Setback) {
+        match setback {
+            Setback::Blameless => self.tell(self.task_end(lease), Ending::HandedBack),
+            Setback::Death => self.tell(self.task_end(lease), Ending::WorkerLost),
+            // Whoever knows why has told of it.
+            Setback::Failure => {}
+        }
         let Some(campaign) = self.vacate(lease) else { return };
         let (Some(job), Some(active)) = (self.jobs.get_mut(&campaign), self.active.get(&campaign)) else { return };
         let error = if !job.release(lease, setback) {

@@ -11,12 +11,12 @@ use morphgrid_engine::task::{self, Done, Plan, Shard, Task};
 use morphgrid_report::{Culprit, State};
 use serde::{Deserialize, Serialize};
 
-use super::Lease;
 use super::backlog::{Backlog, Setback, Strikes, is_one_culprit};
 use super::carving::Carver;
 use super::ledger::areas_of;
 use super::progress::{Change, Head, Progress};
 use super::sizing::{Scale, Sizing};
+use super::{Counted, Lease};
 
 /// A shard is run a second time once it has taken this many times as long as expected, plus the grace.
 const SLOWNESS: f64 = 3.0;
@@ -73,6 +73,8 @@ pub(crate) struct Job {
     pub progress: Progress,
     /// The state that the store has. A campaign's end is shown only once it can no longer be lost.
     pub(super) stored_state: State,
+    /// Likewise, a cursor is given out only once any later leader will know it.
+    pub(super) stored_cursor: u64,
     /// The changes that the store lacks, one JSON document a line.
     pub(super) unstored: Vec<u8>,
     plan_hash: u64,
@@ -84,7 +86,7 @@ pub(crate) struct Job {
     chores: BTreeMap<String, Strikes>,
     overdue: Vec<Lease>,
     suspect_originals_running: usize,
-    sizing: Sizing,
+    pub(super) sizing: Sizing,
 }
 
 fn hash_of(plan: Option<&Plan>) -> u64 {
@@ -108,6 +110,7 @@ impl Job {
             chores: plan.is_none().then(Default::default).into_iter().collect(),
             plan: plan.map(Arc::new),
             stored_state: progress.state,
+            stored_cursor: progress.history.cursor(),
             progress,
             unstored: Vec::new(),
             running: BTreeMap::new(),
@@ -146,6 +149,20 @@ impl Job {
 
     pub(super) fn running(&self) -> usize {
         self.running.len()
+    }
+
+    pub(super) fn chores(&self) -> usize {
+        self.chores.len()
+    }
+
+    /// Its kind, as [`Task::kind`] names it, and a shard's area.
+    pub(super) fn task_of(&self, lease: Lease) -> Option<(&'static str, Option<Area>)> {
+        match &self.running.get(&lease)?.work {
+            Work::Prepare => Some(("prepare", None)),
+            Work::Shard(area) => Some(("shard", Some(area.clone()))),
+            Work::Shrink { .. } => Some(("shrink", None)),
+            Work::Stale => None,
+        }
     }
 
     pub(super) fn leases(&self) -> Vec<Lease> {
@@ -278,8 +295,8 @@ impl Job {
 
     /// Takes in what came of a lease, unless it is known already. An error says that it is not what the
     /// lease was for.
-    pub(super) fn accept(&mut self, lease: Lease, done: Done) -> Result<(), ()> {
-        let running = self.running.get(&lease).ok_or(())?;
+    pub(super) fn accept(&mut self, lease: Lease, done: Done) -> Result<Counted, ()> {
+        let (running, mut counted) = (self.running.get(&lease).ok_or(())?, Counted::default());
         match (&running.work, done) {
             (Work::Prepare, Done::Planned(plan)) if self.plan.is_none() => {
                 (self.plan_hash, self.plan) = (hash_of(Some(&plan)), Some(Arc::new(plan)));
@@ -295,6 +312,7 @@ impl Job {
                 }
                 if self.progress.ledger.awaits(&area) {
                     self.backlog.remove(&area);
+                    counted = Counted { groups: tally.groups(), executions: tally.executions };
                     self.record(Change::Tallied { area, tally });
                 }
             }
@@ -305,7 +323,7 @@ impl Job {
             _ => return Err(()),
         }
         self.release(lease, Setback::Blameless);
-        Ok(())
+        Ok(counted)
     }
 
     fn awaits_shrinking(&self, finding: &str, index: u64) -> bool {

@@ -3,20 +3,26 @@
 mod backlog;
 mod carving;
 mod commit;
+mod events;
 mod failures;
+mod history;
 mod job;
 mod ledger;
+mod news;
 mod placement;
+mod pools;
 mod progress;
 mod region;
 mod shares;
 mod sizing;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 mod view;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 use morphgrid_engine::campaign::Resources;
@@ -27,8 +33,11 @@ use morphgrid_proto::worker::v1::Holding;
 use morphgrid_report::State;
 
 pub(crate) use commit::{Batch, Update, Written};
+pub(crate) use events::{Counted, Ending, Event, TaskEnd};
 pub(crate) use job::Job;
+pub(crate) use pools::{Loads, PoolLoad};
 pub(crate) use progress::{Change, Head, Progress};
+pub(crate) use snapshot::Snapshot;
 
 use backlog::Setback;
 use shares::Shares;
@@ -55,6 +64,7 @@ pub(crate) enum Command {
 #[derive(Default)]
 pub(crate) struct Arrival {
     pub name: String,
+    pub pool: String,
     pub offers: Resources,
     pub holdings: Vec<Holding>,
     pub campaigns: Vec<String>,
@@ -66,6 +76,7 @@ pub(crate) struct Settings {
     pub submitter_weights: BTreeMap<String, u32>,
     pub shard_time: Option<Duration>,
     pub has_cache: bool,
+    pub pools: Vec<(String, Resources)>,
     /// Nothing is handed out before this, so that workers can first say what they hold.
     pub opens_at: Duration,
 }
@@ -94,6 +105,8 @@ pub(crate) struct Scheduler {
     busy_cores: u64,
     last_worker: u64,
     commands: VecDeque<(WorkerId, Command)>,
+    events: Vec<Event>,
+    pools_seen: BTreeSet<Arc<str>>,
     pending: commit::Pending,
     /// Goes up whenever a campaign's state changes, or is stored.
     epoch: u64,
@@ -139,9 +152,10 @@ impl Scheduler {
     }
 
     pub(crate) fn handle_join(&mut self, arrival: Arrival) -> WorkerId {
-        let Arrival { name, offers, holdings, campaigns, next_lease } = arrival;
+        let Arrival { name, pool, offers, holdings, campaigns, next_lease } = arrival;
         self.last_worker += 1;
-        let (id, mut worker) = (WorkerId(self.last_worker), Worker::new(name, offers, next_lease));
+        let (id, mut worker) =
+            (WorkerId(self.last_worker), Worker::new(name, self.pool_named(&pool), offers, next_lease));
         let mut known: BTreeSet<_> = campaigns.into_iter().collect();
         known.extend(holdings.iter().map(|holding| holding.campaign.clone()));
         for campaign in known {
@@ -191,6 +205,7 @@ impl Scheduler {
 
     pub(crate) fn handle_outcome(&mut self, lease: Lease, outcome: Result<Done, Halt>) {
         self.pending.owe_receipt(lease);
+        let task = self.task_end(lease);
         let Some(campaign) =
             self.workers.get(&lease.worker).and_then(|worker| worker.leases.get(&lease.number)).cloned()
         else {
@@ -203,11 +218,12 @@ impl Scheduler {
         };
         let another_task = |()| Halt::Machine("a worker answered another task than it was given".into());
         let halt = match outcome.and_then(|done| job.accept(lease, done).map_err(another_task)) {
-            Ok(()) => {
+            Ok(counted) => {
                 worker.tasks_done += 1;
                 *setbacks = Setbacks::default();
                 worker.holds.insert(campaign, Setbacks::default());
-                return drop(self.vacate(lease));
+                self.vacate(lease);
+                return self.tell(task, Ending::Done(counted));
             }
             // The signal that ends a worker may have reached its targets as well.
             Err(_) if worker.is_leaving => return self.release(lease, Setback::Blameless),
@@ -216,6 +232,7 @@ impl Scheduler {
         let began = job.began(lease).unwrap_or_default();
         worker.holds.entry(campaign.clone()).or_default().note(began, self.now, &halt);
         setbacks.note(began, self.now, &halt);
+        self.tell(task, Ending::Failed(halt.to_string()));
         self.release(lease, Setback::Failure);
         self.judge_failure(&campaign, &halt);
     }

@@ -9,7 +9,7 @@ use super::job::Offer;
 use super::shares::Standing;
 use super::sizing::{Scale, cache_from};
 use super::worker::{Isolation, Room, Worker};
-use super::{Command, Lease, Scheduler, WorkerId};
+use super::{Command, Event, Lease, Scheduler, WorkerId};
 
 /// A worker stays with a campaign that it has built until another is this much further behind.
 const LOYALTY: f64 = 1.25;
@@ -107,6 +107,7 @@ impl Scheduler {
                 if let Some(offer) =
                     if as_second_copy { job.second_copy(lease, now) } else { job.next(lease, scale, now) }
                 {
+                    self.events.extend(as_second_copy.then_some(Event::SecondCopy));
                     self.send(lease, campaign, offer, scale);
                     return true;
                 }
@@ -115,7 +116,7 @@ impl Scheduler {
         false
     }
 
-    fn scale(&self, campaign: &str) -> Scale {
+    pub(super) fn scale(&self, campaign: &str) -> Scale {
         Scale { slots: self.active[campaign].slots.max(1), cores: self.cores, shard_time: self.settings.shard_time }
     }
 

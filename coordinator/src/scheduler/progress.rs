@@ -11,9 +11,10 @@ use morphgrid_engine::files::Upload;
 use morphgrid_engine::finding::Example;
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::task::Plan;
-use morphgrid_report::{Culprit, State};
+use morphgrid_report::{Culprit, Moment, State};
 use serde::{Deserialize, Serialize};
 
+use super::history::{History, Sighting};
 use super::ledger::{Ledger, areas_of};
 use super::region::Region;
 
@@ -40,6 +41,8 @@ pub(crate) struct Progress {
     pub ledger: Ledger,
     pub set_aside: Vec<Culprit>,
     pub shrunk: BTreeMap<String, Option<Example>>,
+    #[serde(default)]
+    pub history: History,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -49,6 +52,8 @@ pub(crate) enum Change {
         error: Option<String>,
     },
     Busy(Duration),
+    /// Ends each commit.
+    Noted(Box<Moment>, BTreeMap<String, Sighting>),
     Planned,
     /// A stripe, up to this index.
     Opened(u64),
@@ -76,6 +81,7 @@ impl Default for Progress {
             ledger: Ledger::default(),
             set_aside: Vec::new(),
             shrunk: BTreeMap::new(),
+            history: History::default(),
         }
     }
 }
@@ -86,6 +92,7 @@ impl Progress {
         match (change, plan) {
             (Change::Became { state, error }, _) => (self.state, self.error) = (state, error),
             (Change::Busy(busy), _) => self.busy = busy,
+            (Change::Noted(moment, sightings), _) => self.history.add(*moment, sightings),
             (_, None) => {}
             (Change::Planned, Some(plan)) => (self.is_planned, self.ledger) = (true, Ledger::new(plan.count)),
             (Change::Opened(end), Some(plan)) => {

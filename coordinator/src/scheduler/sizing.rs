@@ -101,6 +101,11 @@ impl Sizing {
         Some(on_the_original + self.trials.seconds_for(length(&area.sources) * trials as u64)?)
     }
 
+    /// What is not known yet counts as nothing.
+    pub(super) fn seconds_for(&self, groups: f64, trials: f64) -> f64 {
+        groups * self.groups.seconds_for(1).unwrap_or(0.0) + trials * self.trials.seconds_for(1).unwrap_or(0.0)
+    }
+
     /// The indices for a shard on the original, where `left` are still to do.
     pub(super) fn indices(&self, relations: u64, left: u64, scale: Scale) -> u64 {
         let shortest = self.groups.fitting(SHORTEST_PART * scale.shard_seconds(), relations).unwrap_or(1);

@@ -1,13 +1,13 @@
 //! Campaigns and workers as users see them.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use morphgrid_engine::area::length;
 use morphgrid_engine::tally::Counts;
-use morphgrid_engine::task::Plan;
 use morphgrid_proto::v1::{self as api, Groups, Status};
-use morphgrid_report::{Facts, Report, State};
+use morphgrid_report::State;
 
 use super::worker::Worker;
 use super::{Active, Head, Job, Progress, Scheduler, WorkerId};
@@ -51,6 +51,42 @@ impl Scheduler {
         all
     }
 
+    /// The name and id of each, those that have not ended first, and then the newest.
+    fn by_recency(&self) -> impl Iterator<Item = (&str, &str)> {
+        let live = self
+            .jobs
+            .iter()
+            .map(|(id, job)| (job.shown_state().has_ended(), job.head.submitted_at, &job.head.name, id));
+        let ended = self.archive.iter().map(|(id, status)| (true, status.submitted_at, &status.name, id));
+        let mut all: Vec<_> = live.chain(ended).collect();
+        all.sort_by_key(|&(has_ended, submitted_at, ..)| (has_ended, Reverse(submitted_at)));
+        all.into_iter().map(|(.., name, id)| (name.as_str(), id.as_str()))
+    }
+
+    pub(crate) fn latest(&self, most: usize) -> Vec<Status> {
+        self.by_recency().take(most).filter_map(|(_, id)| self.status(id)).collect()
+    }
+
+    pub(crate) fn latest_of_each_name(&self, most: usize) -> Vec<Status> {
+        let mut names = BTreeSet::new();
+        self.by_recency()
+            .filter(|(name, _)| names.insert(*name))
+            .take(most)
+            .filter_map(|(_, id)| self.status(id))
+            .collect()
+    }
+
+    /// A state that none is in counts 0.
+    pub(crate) fn campaigns_by_state(&self) -> BTreeMap<String, u64> {
+        use State::{Cancelled, Failed, Finished, Invalid, Paused, Running};
+        let mut counts =
+            BTreeMap::from([Running, Paused, Finished, Cancelled, Invalid, Failed].map(|it| (it.name(), 0)));
+        let live = self.jobs.values().map(|job| job.shown_state().name());
+        live.chain(self.archive.values().map(|it| it.state.as_str()))
+            .for_each(|it| *counts.entry(it).or_default() += 1);
+        counts.into_iter().map(|(state, count)| (state.into(), count)).collect()
+    }
+
     /// The campaigns that have not ended, and all of them.
     pub(crate) fn campaign_counts(&self) -> (usize, usize) {
         let queued = self.jobs.values().filter(|job| !job.progress.state.has_ended()).count();
@@ -73,14 +109,19 @@ impl Scheduler {
             gpus: worker.offers.gpus,
             labels: worker.offers.labels.clone(),
             draining: worker.is_leaving,
+            pool: worker.pool.to_string(),
         };
         self.workers.iter().map(status).collect()
     }
 }
 
+pub(super) fn groups(Counts { held, violated, failed, skipped }: Counts) -> Groups {
+    Groups { held, violated, failed, skipped }
+}
+
 impl Job {
     /// An end that the store lacks could yet be undone by a failover.
-    fn shown_state(&self) -> State {
+    pub(super) fn shown_state(&self) -> State {
         match self.progress.state {
             State::Running | State::Paused => self.progress.state,
             ended if ended == self.stored_state => ended,
@@ -90,8 +131,10 @@ impl Job {
 
     /// `waiting` says why nothing is running, if anything should be.
     pub(super) fn status(&self, id: &str, state: State, waiting: Option<String>) -> Status {
-        let Progress { error, busy, ledger, set_aside, .. } = &self.progress;
-        let Counts { held, violated, failed, skipped } = ledger.groups();
+        let Progress { error, busy, ledger, set_aside, history, .. } = &self.progress;
+        // Counting these anew would cost every watcher a pass over all mutants and lines.
+        let (killed, lines, branches) =
+            history.moments.last().map(|it| (it.killed, it.lines, it.branches)).unwrap_or_default();
         let (phase, progress) = self.phase(state);
         Status {
             id: id.into(),
@@ -100,11 +143,11 @@ impl Job {
             phase: phase.into(),
             progress,
             message: error.clone().filter(|_| state.has_ended()).or(waiting).unwrap_or_default(),
-            groups: Some(Groups { held, violated, failed, skipped }),
+            groups: Some(groups(ledger.groups())),
             groups_total: self.plan.as_ref().map_or(0, |plan| ledger.count * plan.relation_slots()),
             findings: ledger.finding_count() as u64,
             mutants_total: self.plan.as_ref().map_or(0, |plan| plan.mutants().len() as u64),
-            mutants_killed: ledger.killed_count() as u64,
+            mutants_killed: killed,
             submitted_at: self.head.submitted_at,
             seconds: busy.as_millis() as f64 / 1000.0,
             ended: state.has_ended(),
@@ -113,10 +156,15 @@ impl Job {
             weight: self.head.weight,
             running: self.running() as u64,
             set_aside: set_aside.len() as u64,
+            cursor: self.stored_cursor,
+            lines_covered: lines.covered,
+            lines_total: lines.total,
+            branches_covered: branches.covered,
+            branches_total: branches.total,
         }
     }
 
-    fn phase(&self, state: State) -> (&'static str, f64) {
+    pub(super) fn phase(&self, state: State) -> (&'static str, f64) {
         let Progress { busy, ledger, shrunk, .. } = &self.progress;
         let Some(plan) = &self.plan else { return ("preparing", 0.0) };
         if state == State::Finished {
@@ -133,24 +181,5 @@ impl Job {
         let undone: u128 = ledger.undone().map(|area| area.volume()).sum();
         let unopened = u128::from(length(&ledger.unopened()) * plan.relation_slots()) * plan.mutants().len() as u128;
         ("mutants", 1.0 - (undone + unopened) as f64 / (groups as f64 * plan.mutants().len().max(1) as f64))
-    }
-
-    pub(crate) fn report(&self, id: &str) -> Report {
-        let Progress { error, ended_by, busy, ledger, set_aside, shrunk, .. } = &self.progress;
-        let unprepared = Plan { name: self.head.name.clone(), ..Plan::default() };
-        Report::new(&Facts {
-            id,
-            upload: &self.head.upload,
-            plan: self.plan.as_deref().unwrap_or(&unprepared),
-            state: self.shown_state(),
-            error: error.as_deref(),
-            count: ledger.count,
-            ended_by: ended_by.as_deref(),
-            tally: &ledger.merged(),
-            all_tallied: ledger.is_complete(),
-            set_aside,
-            shrunk,
-            seconds: busy.as_secs_f64(),
-        })
     }
 }

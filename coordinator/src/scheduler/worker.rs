@@ -1,6 +1,7 @@
 //! What the scheduler knows of one worker.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use morphgrid_engine::campaign::Resources;
@@ -72,6 +73,7 @@ pub(super) struct Isolation {
 
 pub(super) struct Worker {
     pub name: String,
+    pub pool: Arc<str>,
     pub offers: Resources,
     pub free: Room,
     /// The campaign of each.
@@ -85,9 +87,10 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub(super) fn new(name: String, offers: Resources, next_lease: u64) -> Self {
+    pub(super) fn new(name: String, pool: Arc<str>, offers: Resources, next_lease: u64) -> Self {
         Self {
             name,
+            pool,
             free: Room::of(&offers),
             offers,
             leases: BTreeMap::new(),

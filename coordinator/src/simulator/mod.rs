@@ -76,11 +76,13 @@ async fn be_a_client(world: &World, id: &str) -> Result<Report, String> {
             Some(Ok(status)) if groups_done(&status) > status.groups_total => {
                 return Err(format!("{id} counts {} groups of {}", groups_done(&status), status.groups_total));
             }
-            Some(Ok(status)) if status.ended => match world.ask(async |leader| leader.report(id).await).await {
-                // Another leader may have answered, and a deposed one does not know of the end.
-                Some(Ok(report)) if report.state.has_ended() => return Ok(report),
-                _ => {}
-            },
+            Some(Ok(status)) if status.ended => {
+                match world.ask(async |leader| Ok(leader.snapshot(id).await?.report())).await {
+                    // Another leader may have answered, and a deposed one does not know of the end.
+                    Some(Ok(report)) if report.state.has_ended() => return Ok(report),
+                    _ => {}
+                }
+            }
             _ => sleep(Duration::from_millis(500)).await,
         }
     }
@@ -118,7 +120,7 @@ async fn run(world: &Arc<World>) -> Result<(), String> {
     let last = Leader::take_over(world.elect_for_good(), Scope::Cluster, &Options::default()).await;
     let last = last.map_err(|fault| fault.to_string())?;
     for (id, plan) in &world.plans {
-        check(&last.report(id).await.map_err(|status| status.message().to_owned())?, plan, "the stored")?;
+        check(&last.snapshot(id).await.map_err(|status| status.message().to_owned())?.report(), plan, "the stored")?;
     }
     let _ = timeout(Duration::from_secs(5), last.lead()).await;
     // A head, a plan and a checkpoint for each.

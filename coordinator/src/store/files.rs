@@ -150,6 +150,14 @@ impl Files {
         Ok(())
     }
 
+    /// Nothing, if it is larger than `most` bytes, or gone.
+    pub(crate) async fn read_up_to(&self, digest: &str, most: u64) -> Result<Option<Bytes>, Fault> {
+        match self.blobs.size(digest).await? {
+            Some(size) if size <= most => self.read(digest).await.map(Some),
+            _ => Ok(None),
+        }
+    }
+
     /// For a small file.
     pub(crate) async fn read(&self, digest: &str) -> Result<Bytes, Fault> {
         match self.blobs.get(digest).await? {

@@ -149,7 +149,7 @@ impl Journal {
         let books = &mut *locked(&self.books);
         let mut commit = Commit::default();
         commit.records.extend(batch.deletions.iter().map(|id| (id.clone(), None)));
-        for Update { id, head, plan, progress, state, last_status } in &batch.updates {
+        for Update { id, head, plan, progress, state, last_status, .. } in &batch.updates {
             let mut add = |json: &[u8]| {
                 let (pointer, blob) = Pointer::to(json, Stamp(self.register.term(), books.next_serial));
                 books.next_serial += 1;

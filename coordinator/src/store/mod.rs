@@ -7,6 +7,7 @@
 //!            campaigns/     heads, plans, checkpoints and logs, each written once
 //!            files/         uploaded files, by digest
 //!            cache/         executions
+//!            notices/       empty marks for what the webhook is owed
 //! ```
 
 mod blobs;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use super::Value;
+use super::{Tensor, Value};
 
 impl Display for Value {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -19,9 +19,24 @@ impl Display for Value {
             Self::Dict(entries) => {
                 sequence(out, '{', entries.iter(), '}', |out, (key, value)| write!(out, "{key}: {value}"))
             }
-            Self::Tensor(tensor) => write!(out, "tensor({}, {:?})", tensor.to_nested(), tensor.dtype().name()),
+            Self::Tensor(tensor) => {
+                out.write_str("tensor(")?;
+                rows(out, tensor)?;
+                write!(out, ", {:?})", tensor.dtype().name())
+            }
         }
     }
+}
+
+/// Row by row, so that the preview of a huge tensor stops early.
+fn rows(out: &mut fmt::Formatter<'_>, tensor: &Tensor) -> fmt::Result {
+    if tensor.shape().is_empty() {
+        return write!(out, "{}", tensor.element(0));
+    }
+    sequence(out, '[', tensor.rows(), ']', |out, row| match row {
+        Value::Tensor(inner) => rows(out, &inner),
+        number => write!(out, "{number}"),
+    })
 }
 
 fn sequence<T>(

@@ -145,6 +145,11 @@ impl Tensor {
         self.data.chunks_exact(self.dtype.width()).map(|bytes| self.dtype.read(bytes))
     }
 
+    /// By its position in row-major order.
+    pub fn element(&self, position: usize) -> Value {
+        self.dtype.read(&self.data[position * self.dtype.width()..][..self.dtype.width()])
+    }
+
     /// One step along the first axis: a number for a vector, else a tensor of one rank less.
     pub fn row(&self, index: usize) -> Option<Value> {
         if index >= self.row_count() {

@@ -10,6 +10,10 @@ use console::Style;
 use morphgrid_engine::text::printable;
 
 pub use summary::{Options, render};
+pub(crate) use summary::{comparison, coverage, finding, mutation};
+
+/// Gives the command that replays the finding with a given id.
+pub type Replay<'a> = &'a dyn Fn(&str) -> String;
 
 /// Text in the making.
 pub struct Page {

@@ -3,9 +3,9 @@
 use morphgrid_engine::finding::VIOLATION;
 use morphgrid_engine::tally::Executions;
 
-use super::{Page, Tone, counted, duration, percent, skip_reason, thousands};
-use crate::mutation::{NEVER_REACHED, SAME_OUTPUTS, UNNOTICED};
-use crate::{Coverage, Covered, Exit, Finding, Mutant, MutantStatus, Mutation, Report, State};
+use super::{Page, Replay, Tone, counted, percent, skip_reason, thousands};
+use crate::mutation::UNNOTICED;
+use crate::{Comparison, Coverage, Covered, Finding, Mutant, Mutation, Report};
 
 /// Of findings, and of survivors.
 const MOST_LISTED: usize = 50;
@@ -16,17 +16,20 @@ pub struct Options<'a> {
     pub colour: bool,
     /// Whether to list every finding and survivor, however many.
     pub in_full: bool,
-    /// The command that replays the finding with a given id.
-    pub replay: &'a dyn Fn(&str) -> String,
+    pub replay: Replay<'a>,
 }
 
 pub fn render(report: &Report, options: &Options<'_>) -> String {
     let mut page = Page::new(options.colour);
     let most = if options.in_full { usize::MAX } else { MOST_LISTED };
     if let Some(mutation) = &report.mutation {
-        survivors(&mut page, mutation, most);
+        mutation.survivors().take(most).for_each(|mutant| survivor(&mut page, mutant));
+        note_the_rest(&mut page, mutation.survived as usize, most, "survivor");
     }
-    for found in report.findings.iter().take(most) {
+    // Those that fail the run come last, and so nearest to the eye.
+    let mut listed: Vec<_> = report.findings_worst_first().into_iter().take(most).collect();
+    listed.sort_by_key(|found| report.fails_on(found));
+    for found in listed {
         finding(&mut page, found, report, &(options.replay)(&found.id));
     }
     note_the_rest(&mut page, report.findings.len(), most, "finding");
@@ -34,13 +37,17 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     if let Some(coverage) = &report.coverage {
         covered(&mut page, coverage);
     }
-    if let Some(mutation) = &report.mutation {
-        mutation_score(&mut page, mutation);
+    if let Some(mutants) = &report.mutation {
+        page.line([(Tone::Strong, "mutants   "), (Tone::Plain, &mutation(mutants))]);
+    }
+    if let Some(baseline) = &report.baseline {
+        page.line([(Tone::Strong, "baseline  "), (Tone::Plain, &comparison(baseline))]);
     }
     for warning in &report.warnings {
         page.line([(Tone::Wary, "warning: "), (Tone::Plain, warning.as_str())]);
     }
-    if report.coverage.is_some() || report.mutation.is_some() || !report.warnings.is_empty() {
+    let has_figures = report.coverage.is_some() || report.mutation.is_some() || report.baseline.is_some();
+    if has_figures || !report.warnings.is_empty() {
         page.gap();
     }
     conclusion(&mut page, report);
@@ -55,15 +62,13 @@ fn note_the_rest(page: &mut Page, total: usize, listed: usize, noun: &str) {
     }
 }
 
-fn finding(page: &mut Page, found: &Finding, report: &Report, replay: &str) {
-    let relation = report.relations.iter().find(|relation| Some(&relation.name) == found.relation.as_ref());
-    let is_violation = found.kind == VIOLATION;
-    let is_allowed = is_violation && relation.is_some_and(|relation| !relation.is_over_its_allowance());
+pub(crate) fn finding(page: &mut Page, found: &Finding, report: &Report, replay: &str) {
+    let (relation, is_violation) = (report.relation_of(found), found.kind == VIOLATION);
     let place = found.relation.as_ref().map_or(" in a source".to_owned(), |name| format!(" in {name}"));
-    let size =
-        format!(" · {}{}", counted(found.count, "group"), if is_allowed { ", within its allowance" } else { "" });
+    let remark = report.remark_on(found).map(|remark| format!(", {remark}")).unwrap_or_default();
+    let size = format!(" · {}{remark}", counted(found.count, "group"));
     page.line([
-        (if is_allowed { Tone::Wary } else { Tone::Bad }, found.kind.as_str()),
+        (if report.fails_on(found) { Tone::Bad } else { Tone::Wary }, found.kind.as_str()),
         (Tone::Strong, &place),
         (Tone::Faint, &size),
     ]);
@@ -78,20 +83,6 @@ fn finding(page: &mut Page, found: &Finding, report: &Report, replay: &str) {
     page.field(&found.kind, Tone::Bad, found.message.as_deref().unwrap_or_default());
     page.field("replay", Tone::Plain, replay);
     page.gap();
-}
-
-/// Those that call for a better relation come first.
-fn survivors(page: &mut Page, mutation: &Mutation, most: usize) {
-    let with = |why| {
-        mutation
-            .mutants
-            .iter()
-            .filter(move |mutant| mutant.status == MutantStatus::Survived && mutant.why.as_deref() == Some(why))
-    };
-    for mutant in [UNNOTICED, SAME_OUTPUTS, NEVER_REACHED].into_iter().flat_map(with).take(most) {
-        survivor(page, mutant);
-    }
-    note_the_rest(page, mutation.survived as usize, most, "survivor");
 }
 
 fn survivor(page: &mut Page, mutant: &Mutant) {
@@ -175,9 +166,7 @@ fn relations(page: &mut Page, report: &Report) {
     page.gap();
 }
 
-fn covered(page: &mut Page, coverage: &Coverage) {
-    const MOST_FILES: usize = 10;
-    const MOST_LINES: usize = 15;
+pub(crate) fn coverage(coverage: &Coverage) -> String {
     let part = |Covered { covered, total }, noun| match total {
         0 => format!("no {noun}"),
         _ => format!(
@@ -187,10 +176,13 @@ fn covered(page: &mut Page, coverage: &Coverage) {
             percent(covered as f64 / total as f64)
         ),
     };
-    page.line([
-        (Tone::Strong, "coverage  "),
-        (Tone::Plain, format!("{} · {}", part(coverage.lines, "lines"), part(coverage.branches, "branches")).as_str()),
-    ]);
+    format!("{} · {}", part(coverage.lines, "lines"), part(coverage.branches, "branches"))
+}
+
+fn covered(page: &mut Page, coverage: &Coverage) {
+    const MOST_FILES: usize = 10;
+    const MOST_LINES: usize = 15;
+    page.line([(Tone::Strong, "coverage  "), (Tone::Plain, &self::coverage(coverage))]);
     for file in coverage
         .files
         .iter()
@@ -214,7 +206,7 @@ fn covered(page: &mut Page, coverage: &Coverage) {
     }
 }
 
-fn mutation_score(page: &mut Page, mutation: &Mutation) {
+pub(crate) fn mutation(mutation: &Mutation) -> String {
     let mut parts = vec![format!("{} of {} killed", thousands(mutation.killed), thousands(mutation.valid()))];
     parts.extend(mutation.score.map(|score| format!("score {}", percent(score))));
     for (count, what) in
@@ -222,39 +214,21 @@ fn mutation_score(page: &mut Page, mutation: &Mutation) {
     {
         parts.extend((count > 0).then(|| format!("{} {what}", thousands(count))));
     }
-    page.line([(Tone::Strong, "mutants   "), (Tone::Plain, parts.join(" · ").as_str())]);
+    parts.join(" · ")
+}
+
+pub(crate) fn comparison(Comparison { new, more_frequent, known, gone, .. }: &Comparison) -> String {
+    let [new, more_frequent, known, gone] = [*new, *more_frequent, *known, gone.len() as u64].map(thousands);
+    format!("{new} new, {more_frequent} more frequent, {known} known, {gone} gone")
 }
 
 fn conclusion(page: &mut Page, report: &Report) {
-    let checks = report.checks();
-    let unit = if report.sources_alone.is_some() { "source" } else { "group" };
-    let (tone, word, mut parts) = match (report.state, report.exit()) {
-        (State::Finished, Exit::Passed) => (Tone::Good, "passed", Vec::new()),
-        (State::Finished, Exit::Found) => (Tone::Bad, "FAILED", Vec::new()),
-        (State::Finished, Exit::Broken) => {
-            (Tone::Bad, "incomplete", vec![format!("{} set aside", thousands(report.set_aside.len() as u64))])
-        }
-        (State::Finished, _) => (Tone::Bad, "nothing was checked", Vec::new()),
-        (State::Failed, _) => {
-            (Tone::Bad, "stopped by an error", vec![format!("{} unfinished", thousands(report.unfinished))])
-        }
-        (state, _) => (Tone::Wary, state.name(), vec![format!("{} unfinished", thousands(report.unfinished))]),
-    };
-    parts.insert(0, format!("{} in {}", counted(checks.total(), unit), duration(report.seconds)));
-    parts.extend((!report.findings.is_empty()).then(|| counted(report.findings.len() as u64, "finding")));
-    if let Some(least) = report
-        .mutation
-        .as_ref()
-        .and_then(|mutation| mutation.min_score)
-        .filter(|_| report.state == State::Finished && report.misses_min_score())
-    {
-        parts.push(format!("no mutation score reaches the {} required", percent(least)));
-    }
+    let (tone, word) = report.verdict();
     page.line([
         (Tone::Strong, report.name.as_str()),
         (Tone::Plain, ": "),
         (tone, word),
-        (Tone::Plain, &format!(" · {}", parts.join(" · "))),
+        (Tone::Plain, &format!(" · {}", report.headline().join(" · "))),
     ]);
     if let Executions { run, reused: reused @ 1.., .. } = report.executions {
         let line = format!(

@@ -8,7 +8,7 @@ use morphgrid_engine::host::Halt;
 use morphgrid_engine::mutant::{Change, Edit, Mutant};
 use morphgrid_engine::problem::Placed;
 
-use crate::{diff, python};
+use crate::{diff, python, spot};
 
 /// One change that a language's operators propose.
 pub(crate) struct Proposal {
@@ -61,6 +61,7 @@ fn of_file(path: &str, name: &str, source: &[u8]) -> Result<Vec<Mutant>, Halt> {
                 id: if *repeat == 1 { id } else { format!("{id}-{repeat}") },
                 operator: operator.into(),
                 diff: diff::of_edit(name, source, &edit),
+                spot: spot::of_edit(source, &edit),
                 change: Change::Edit(edit),
                 probe: None,
                 proof: None,

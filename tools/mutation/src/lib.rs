@@ -4,6 +4,7 @@ mod diff;
 mod generated;
 mod overlays;
 mod python;
+mod spot;
 
 use morphgrid_engine::campaign::MutantsSpec;
 use morphgrid_engine::files::Files;

@@ -7,7 +7,7 @@ use morphgrid_engine::host::Halt;
 use morphgrid_engine::mutant::{Change, Mutant, Proof};
 use morphgrid_engine::problem::Placed;
 
-use crate::diff;
+use crate::{diff, spot};
 
 /// Sorted by name.
 pub(crate) fn list(globs: &[Placed<String>], files: &dyn Files) -> Result<Vec<Mutant>, Halt> {
@@ -29,16 +29,20 @@ pub(crate) fn list(globs: &[Placed<String>], files: &dyn Files) -> Result<Vec<Mu
 
 fn overlay(id: String, folder: String, files: &dyn Files) -> Result<Mutant, Halt> {
     let upload = files.upload();
-    let (mut diff, mut differs) = (String::new(), false);
+    let (mut diff, mut first_changed, mut first_hunk) = (String::new(), None, None);
     for (path, name) in upload.below(&folder) {
         let replaced = upload.resolve(name);
         let before = upload.contains(&replaced).then(|| files.read(&replaced)).transpose()?;
         let after = files.read(path)?;
         if before.as_ref() != Some(&after) {
-            differs = true;
-            diff.push_str(&diff::of_files(name, &before.unwrap_or_default(), &after));
+            let before = before.unwrap_or_default();
+            diff.push_str(&diff::of_files(name, &before, &after));
+            first_hunk = first_hunk.or_else(|| spot::of_files(&replaced, &before, &after));
+            first_changed.get_or_insert(replaced);
         }
     }
-    let proof = (!differs).then_some(Proof::Equivalent);
-    Ok(Mutant { id, operator: "overlay".into(), change: Change::Overlay { folder }, diff, probe: None, proof })
+    let proof = first_changed.is_none().then_some(Proof::Equivalent);
+    let file = first_changed.or_else(|| upload.below(&folder).next().map(|(_, name)| upload.resolve(name)));
+    let spot = first_hunk.unwrap_or_else(|| spot::at_the_top_of(&file.unwrap_or_default()));
+    Ok(Mutant { id, operator: "overlay".into(), change: Change::Overlay { folder }, diff, spot, probe: None, proof })
 }

@@ -2,6 +2,7 @@
 
 mod line;
 mod tasks;
+mod vitals;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +16,8 @@ use morphgrid_proto::{MAX_MESSAGE_BYTES, VERSION, WORKER_PROTOCOL};
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Code, Status, Streaming};
+
+pub use vitals::Vitals;
 
 use crate::Workshop;
 use line::{Client, Line};
@@ -32,6 +35,7 @@ pub struct Agent {
     tasks: Tasks,
     line: Arc<Line>,
     wish: watch::Receiver<Wish>,
+    vitals: Vitals,
 }
 
 /// What the worker's owner wants of it.
@@ -64,11 +68,17 @@ impl From<Status> for Parting {
 
 impl Agent {
     /// With the way to tell it to leave. Dropping that says [`Wish::Quit`].
-    pub fn new(name: String, workshop: Workshop) -> (Self, watch::Sender<Wish>) {
-        let resources = task::encode(&workshop.resources());
-        let hello = Hello { protocol: WORKER_PROTOCOL, version: VERSION.into(), name, resources, ..Hello::default() };
+    pub fn new(name: String, pool: &str, workshop: Workshop) -> (Self, watch::Sender<Wish>) {
+        let (resources, vitals) = (task::encode(&workshop.resources()), Vitals::new(&workshop.resources(), pool));
+        let (protocol, version, pool) = (WORKER_PROTOCOL, VERSION.into(), pool.into());
+        let hello = Hello { protocol, version, name, pool, resources, ..Hello::default() };
         let (line, (wisher, wish)) = (Arc::<Line>::default(), watch::channel(Wish::Stay));
-        (Self { hello, holdings: Holdings::default(), tasks: Tasks::new(workshop, line.clone()), line, wish }, wisher)
+        let tasks = Tasks::new(workshop, line.clone(), vitals.clone());
+        (Self { hello, holdings: Holdings::default(), tasks, line, wish, vitals }, wisher)
+    }
+
+    pub fn vitals(&self) -> Vitals {
+        self.vitals.clone()
     }
 
     /// Works for one leader after another until it is wished away, and waits for each as long as it takes.
@@ -113,13 +123,18 @@ impl Agent {
         let mut client = Client::new(link).max_decoding_message_size(MAX_MESSAGE_BYTES);
         let (outbox, outgoing) = mpsc::unbounded_channel();
         let leaving = self.wish() != Wish::Stay;
+        if leaving {
+            self.vitals.set_leaving();
+        }
         let hello = Hello { campaigns: self.tasks.campaigns(), leaving, ..self.hello.clone() };
         self.holdings.greeting(hello).into_iter().for_each(|request| drop(outbox.send(request)));
         let mut incoming = client.work(UnboundedReceiverStream::new(outgoing)).await?.into_inner();
         tracing::info!("joined the coordinator");
 
         self.line.open(client, outbox);
+        self.vitals.set_joined(true);
         let ended = self.converse(&mut incoming).await;
+        self.vitals.set_joined(false);
         if ended.is_ok() {
             self.line.send(work_request::Message::Leaving(Leaving {}));
         }
@@ -136,7 +151,10 @@ impl Agent {
             tokio::select! {
                 // The signal that ends us may have ended our tasks too, and it must be told of first.
                 biased;
-                _ = self.wish.changed() => self.line.send(work_request::Message::Leaving(Leaving {})),
+                _ = self.wish.changed() => {
+                    self.vitals.set_leaving();
+                    self.line.send(work_request::Message::Leaving(Leaving {}));
+                }
                 Finished { lease, json, .. } = self.tasks.next_finished() => {
                     self.holdings.finish(lease, json).into_iter().for_each(|outcome| self.line.send(outcome));
                 }

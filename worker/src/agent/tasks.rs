@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use morphgrid_engine::host::Halt;
-use morphgrid_engine::task::{self, Done};
+use morphgrid_engine::task::{self, Done, Order};
 use morphgrid_proto::MAX_MESSAGE_BYTES;
 use morphgrid_proto::worker::v1::Assignment;
 use tokio::sync::{OnceCell, mpsc};
 use tokio::task::JoinHandle;
 
+use super::Vitals;
 use super::line::Line;
 use crate::{Station, Workshop};
 
@@ -23,6 +24,7 @@ const DAY: Duration = Duration::from_secs(86_400);
 pub(super) struct Tasks {
     workshop: Arc<Workshop>,
     line: Arc<Line>,
+    vitals: Vitals,
     campaigns: HashMap<String, Held>,
     finisher: mpsc::UnboundedSender<Finished>,
     finished: mpsc::UnboundedReceiver<Finished>,
@@ -45,9 +47,9 @@ pub(super) struct Finished {
 }
 
 impl Tasks {
-    pub(super) fn new(workshop: Workshop, line: Arc<Line>) -> Self {
+    pub(super) fn new(workshop: Workshop, line: Arc<Line>, vitals: Vitals) -> Self {
         let (finisher, finished) = mpsc::unbounded_channel();
-        Self { workshop: Arc::new(workshop), line, campaigns: HashMap::new(), finisher, finished }
+        Self { workshop: Arc::new(workshop), line, vitals, campaigns: HashMap::new(), finisher, finished }
     }
 
     /// Never returns. It looks only now and then, so that a spare does not start beside the campaign that took the last.
@@ -70,18 +72,23 @@ impl Tasks {
         let new =
             || Held { station: Arc::default(), running: BTreeMap::new(), last_used: Instant::now(), is_suspect: false };
         let held = self.campaigns.entry(campaign.clone()).or_insert_with(new);
-        let (station, workshop, line, finisher) =
-            (held.station.clone(), self.workshop.clone(), self.line.clone(), self.finisher.clone());
+        let (station, workshop, line) = (held.station.clone(), self.workshop.clone(), self.line.clone());
+        let (finisher, vitals) = (self.finisher.clone(), self.vitals.clone());
         let run = async move {
+            let order = task::decode::<Order>(&json);
+            let under_way = vitals.begin(order.as_ref().map_or("", |order| order.task.kind()));
             let outcome = async {
-                let order =
-                    task::decode(&json).map_err(|error| Halt::Machine(format!("cannot read a task: {error}")))?;
+                let order = order.map_err(|error| Halt::Machine(format!("cannot read a task: {error}")))?;
                 let open =
                     async || Station::new(&workshop, line.fetch(&campaign, &workshop.blobs).await?, Some(line.clone()));
                 station.get_or_try_init(open).await?.run(order).await
             };
-            let outcome =
-                outcome.await.inspect_err(|halt| tracing::warn!("a task of campaign {campaign} failed: {halt}"));
+            let outcome = outcome.await;
+            under_way.end(&outcome);
+            match &outcome {
+                Ok(_) => tracing::debug!(campaign, lease, "a task is done"),
+                Err(halt) => tracing::warn!(campaign, error = halt.to_string(), "a task failed"),
+            }
             let has_failed = matches!(outcome, Err(Halt::Machine(_)));
             let _ = finisher.send(Finished { lease, json: sendable(&outcome), campaign, has_failed });
         };

@@ -244,3 +244,32 @@ fn a_leader_that_loses_its_lease_while_it_stops_still_ends_well() {
     coordinator.signal(Signal::TERM);
     coordinator.finish().exited(0);
 }
+
+#[test]
+#[ignore = "needs scripts/services"]
+fn the_leader_addresses_of_a_standby_lead_to_whoever_leads() {
+    let (mut cluster, etcd) = (Cluster::new("slow"), Etcd::start(1));
+    let blobs = format!("--blobs=file://{}", cluster.sandbox.path("").parent().unwrap().join("blobs").display());
+    // The addresses of coordinators 2 and 3 are free, so 0 and 1 take them.
+    let mut coordinators = [0, 1].map(|number| {
+        let (grpc, http) = (cluster.address(number + 2), cluster.http_address(number + 2));
+        let flags = ["--etcd", &etcd.addresses[0], &blobs, "--leader-listen", &grpc, "--leader-http", &http];
+        let coordinator = cluster.serve(number, cluster.coordinator_command(number, &flags));
+        eventually("it knows the leader", || cluster.get(number, "/readyz", "").contains(" 200 "));
+        coordinator
+    });
+    let leads = |cluster: &Cluster, port| cluster.get(port, "/metrics", "").contains("\nmorphgrid_leader 1\n");
+    assert_eq!([0, 1, 2, 3].map(|port| leads(&cluster, port)), [true, false, true, true]);
+    let mut describe = Command::new("grpcurl");
+    describe.args(["-plaintext", &cluster.address(3), "morphgrid.v1.ClusterService/Describe"]);
+    assert!(String::from_utf8_lossy(&describe.output().unwrap().stdout).contains("\"leading\": true"));
+
+    cluster.flags = vec![format!("--coordinator={}", cluster.address(3))];
+    let (_worker, submitted) = (cluster.worker("a"), cluster.start(&["submit", ".", "--wait", "--json"]));
+    cluster.midway();
+    coordinators[0].kill();
+    eventually("the standby leads", || leads(&cluster, 1));
+    assert!(leads(&cluster, 3));
+    cluster.release();
+    assert_eq!(essence(submitted.finish().json(1)), *UNDISTURBED);
+}

@@ -3,6 +3,7 @@
 mod basics;
 #[cfg(feature = "etcd")]
 mod failover;
+mod monitoring;
 mod security;
 mod sharing;
 mod storage;

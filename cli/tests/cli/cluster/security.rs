@@ -13,7 +13,7 @@ fn listening_beyond_loopback_needs_protection_or_insecure() {
         sandbox.morphgrid(&[&["coordinator"], &flags[..]].concat()).exited(2).said(&["beyond loopback", "--insecure"]);
     }
     // No machine has this address, so the guard is passed and yet nothing is opened.
-    for (flag, warning) in [("--insecure", "full use of this cluster"), ("--token-file=token", "unencrypted")] {
+    for (flag, warning) in [("--insecure", "open to all who reach it"), ("--token-file=token", "unencrypted")] {
         sandbox.morphgrid(&["coordinator", "--listen=203.0.113.1:1", flag]).exited(3).said(&[warning, "cannot listen"]);
     }
 }
@@ -30,6 +30,8 @@ fn mistakes_in_protection_are_refused_and_never_leave_it_off() {
         (&["--token-file=words"], "without spaces"),
         (&["--worker-token-file=token"], "needs --token-file"),
         (&["--token-file=token", "--worker-token-file=token"], "the same token"),
+        (&["--viewer-token-file=token"], "needs --token-file"),
+        (&["--token-file=token", "--viewer-token-file=token"], "the same token"),
         (&[&certificate], "need each other"),
         (&[&certificate, "--tls-key=token"], "no unencrypted key"),
         (&[&certificate, &key], "cannot use --tls-cert with --tls-key"),
@@ -44,8 +46,14 @@ fn a_token_is_needed_everywhere_but_for_health_and_a_workers_is_good_only_for_wo
     // The client's token lies in the campaign's folder, as Notepad saves it.
     let files =
         [("../tokens", "old\nsecret\n"), ("token", "\u{feff}secret\r\n"), ("../worker", "work"), ("../wrong", "guess")];
-    let cluster = Cluster::with(&[&files[..], &[("campaign.toml", TINY)]].concat());
-    let _coordinator = cluster.coordinator(&["--token-file=../tokens", "--worker-token-file=../worker"]);
+    let cluster = Cluster::with(&[&files[..], &[("campaign.toml", TINY), ("../viewer", "look")]].concat());
+    let _coordinator = cluster.coordinator(&[
+        "--token-file=../tokens",
+        "--worker-token-file=../worker",
+        "--viewer-token-file=../viewer",
+    ]);
+    Ran::of(&mut cluster.worker_command("w", &["--token-file=../viewer"])).exited(2).said(&["good only for HTTP"]);
+    cluster.ask(&["submit", ".", "--token-file=../viewer"]).exited(2).said(&["good only for HTTP"]);
     for (flags, why) in [(&[][..], "needs a token"), (&["--token-file=../wrong"], "does not know that token")] {
         cluster.ask(&[&["list"], flags].concat()).exited(2).said(&[why]);
         Ran::of(&mut cluster.worker_command("w", flags)).exited(2).said(&[why]);
@@ -65,6 +73,7 @@ fn a_token_is_needed_everywhere_but_for_health_and_a_workers_is_good_only_for_wo
         ("/api/v1/workers", bearer("guess"), 401),
         ("/api/v1/campaigns", bearer("work"), 403),
         ("/api/v1/campaigns", bearer("old"), 200),
+        (&format!("/api/v1/campaigns/{id}/result"), bearer("look"), 200),
     ] {
         let response = cluster.get(0, path, &headers);
         assert!(response.contains(&format!(" {code} ")), "{path} with {headers:?}: {response}");

@@ -26,7 +26,7 @@ fn an_outcome_for_more_than_was_leased_is_not_counted() {
     let Flight { lease, task: Task::Shard(mut shard), .. } = cluster.under_way.remove(0) else { panic!("no shard") };
     shard.area.sources.end += 1;
     cluster.scheduler.handle_outcome(lease, Ok(answer(&Task::Shard(shard), &simple(100), 1.0, 0.0)));
-    assert_eq!(cluster.scheduler.job(ID).unwrap().report(ID).groups.total(), 0);
+    assert_eq!(cluster.scheduler.job(ID).unwrap().snapshot(ID).report().groups.total(), 0);
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_leaving_worker_gets_nothing_new_and_its_outcomes_count() {
     cluster.step();
     cluster.scheduler.handle_leaving(WorkerId(1));
     cluster.pass(5);
-    assert_eq!((cluster.given.len(), cluster.scheduler.job(ID).unwrap().report(ID).groups.total()), (3, 48));
+    assert_eq!((cluster.given.len(), cluster.scheduler.job(ID).unwrap().snapshot(ID).report().groups.total()), (3, 48));
 }
 
 #[test]

@@ -143,7 +143,7 @@ impl Cluster {
             let job = self.scheduler.jobs.get_mut(id).unwrap();
             if job.progress.state.has_ended() {
                 job.stored_state = job.progress.state;
-                return job.report(id);
+                return job.snapshot(id).report();
             }
             step(self);
         }
@@ -195,5 +195,6 @@ fn assert_near<const N: usize>(shares: [f64; N], wanted: [f64; N]) {
 }
 
 mod failures;
+mod pools;
 mod sharing;
 mod sizes;
