@@ -41,6 +41,11 @@ class Node:
         }
         self.cluster.create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "one"}, "spec": spec})
 
+    def make_etcd_ask_for(self, user, password):
+        tls = ["--cacert=/cluster/etcd-ca.crt", "--cert=/cluster/etcd.crt", "--key=/cluster/etcd.key"]
+        for command in (["user", "add", f"{user}:{password}"], ["auth", "enable"]):
+            self.run("etcdctl", f"--endpoints=https://{self.address}:2479", *tls, *command)
+
     def make_bucket(self):
         """To SeaweedFS a folder below /buckets is a bucket, and the first write makes its volumes."""
         write = [

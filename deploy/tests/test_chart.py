@@ -153,6 +153,12 @@ def test_one_coordinator_can_become_several_and_its_volume_is_kept(cluster):
     assert "deletionTimestamp" not in left["metadata"]
 
 
+def test_the_default_pool_stays_removed(cluster):
+    release = Release(cluster, "--set=pools.cpu=null,pools.other.cpus=2")
+    release.namespace.upgrade("--reuse-values", "--set=pools.other.replicas=2")
+    assert [name for kind, name in release.look() if kind == "Deployment"] == ["morphgrid-worker-other"]
+
+
 def test_a_gpu_pool_asks_for_what_it_declares(releases):
     release = releases["gpu"]
     pod, worker = release.pods()["morphgrid-worker-a100"]["spec"], release.container("morphgrid-worker-a100")

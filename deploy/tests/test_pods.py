@@ -148,13 +148,27 @@ def test_default_values(node, installation, local_result):
     installation.assert_no_crashes()
 
 
+def open_stores(node, namespace):
+    """The settings for the node's etcd and S3 server, whose secrets it puts in the namespace."""
+    node.make_bucket()
+    node.make_etcd_ask_for("root", "test-password")
+    files = {"ca.crt": "etcd-ca.crt", "tls.crt": "etcd.crt", "tls.key": "etcd.key"}
+    secrets = {
+        "s3": {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test-secret"},
+        "etcd-tls": {key: (node.cluster.folder / name).read_text() for key, name in files.items()},
+        "etcd-login": {"username": "root", "password": "test-password"},
+    }
+    for name, data in secrets.items():
+        namespace.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
+    return [
+        f"--set=etcd.endpoints={{{node.address}:2479}},s3.endpoint=http://{node.address}:8333",
+        "--set=etcd.caSecret=etcd-tls,etcd.certificateSecret=etcd-tls,etcd.loginSecret=etcd-login",
+    ]
+
+
 def test_replicated_values(node, installation, local_result):
     namespace = installation.namespace
-    node.make_bucket()
-    keys = ["--from-literal=AWS_ACCESS_KEY_ID=test", "--from-literal=AWS_SECRET_ACCESS_KEY=test-secret"]
-    namespace.kubectl("create", "secret", "generic", "s3", *keys)
-    stores = f"--set=etcd.endpoints={{{node.address}:2479}},s3.endpoint=http://{node.address}:8333"
-    installation.install(values("replicated"), stores, CROWDED)
+    installation.install(values("replicated"), *open_stores(node, namespace), CROWDED)
     client = installation.connect()
 
     assert ask_as_keda(node, namespace) == 0
