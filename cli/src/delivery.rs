@@ -55,7 +55,8 @@ impl Reports {
             fs::create_dir_all(out)
                 .map_err(|error| Failure::wrong(format!("cannot make the folder {}: {error}", out.display())))?;
         }
-        Ok(Delivery { as_json, out: self.out.clone(), baseline })
+        let baseline_file = self.baseline_file().and_then(|path| path.canonicalize().ok());
+        Ok(Delivery { as_json, out: self.out.clone(), baseline, baseline_file })
     }
 }
 
@@ -63,6 +64,7 @@ pub struct Delivery {
     as_json: bool,
     out: Option<PathBuf>,
     pub baseline: Option<Arc<Baseline>>,
+    baseline_file: Option<PathBuf>,
 }
 
 pub struct Fetched {
@@ -83,6 +85,19 @@ impl Delivery {
         Ok(Fetched { report, annex })
     }
 
+    /// Or else the files of an earlier run would pass for this one's.
+    pub fn record(&self, failure: &Failure, campaign: &Path) {
+        let state = match failure.exit {
+            Exit::Wrong => State::Invalid,
+            Exit::Interrupted => State::Interrupted,
+            _ => State::Failed,
+        };
+        let report = &Report::of_a_failure(&campaign.to_string_lossy(), state, &failure.to_string());
+        let view = View { report, annex: &Annex::default(), replay: &|_| String::new() };
+        // The failure itself is what the user must hear of.
+        let _ = self.out.as_ref().map(|out| self.write_files(out, &view, campaign));
+    }
+
     /// `folder` is where the campaign's files may be on this machine.
     pub fn deliver(&self, Fetched { report, annex }: &Fetched, folder: &Path, replay: Replay<'_>) -> Exit {
         if self.as_json {
@@ -95,31 +110,36 @@ impl Delivery {
         }
         report.error.as_deref().map(complain);
         if let Some(out) = &self.out
-            && let Err(error) = write_files(out, &View { report, annex, replay }, folder)
+            && let Err(error) = self.write_files(out, &View { report, annex, replay }, folder)
         {
             complain(&format!("cannot write the report files in {}: {error}", out.display()));
             return Exit::Broken;
         }
         report.exit()
     }
-}
 
-/// All are written every time, so that none is left over from another run.
-fn write_files(out: &Path, view: &View<'_>, folder: &Path) -> io::Result<()> {
-    let View { report, annex, replay } = *view;
-    let contents: [&dyn Fn() -> io::Result<Vec<u8>>; FILES.len()] = [
-        &|| Ok(output::pretty(report).into()),
-        &|| Ok(text::render(report, &Options { colour: false, in_full: true, replay }).into()),
-        &|| Ok(formats::junit(report, replay)),
-        &|| Ok(formats::markdown(report, replay).into()),
-        &|| Ok(formats::stryker(report, annex)),
-        &|| {
-            let places = places_of_sources(view, folder, out)?;
-            Ok(formats::lcov(report, |path| places[path].to_string_lossy().into_owned()).into())
-        },
-        &|| Ok(view.html().into()),
-    ];
-    FILES.iter().zip(contents).try_for_each(|(name, contents)| fs::write(out.join(name), contents()?))
+    /// All are written every time, so that none is left over from another run. Only a whole result replaces the baseline.
+    fn write_files(&self, out: &Path, view: &View<'_>, folder: &Path) -> io::Result<()> {
+        let View { report, annex, replay } = *view;
+        let contents: [&dyn Fn() -> io::Result<Vec<u8>>; FILES.len()] = [
+            &|| Ok(output::pretty(report).into()),
+            &|| Ok(text::render(report, &Options { colour: false, in_full: true, replay }).into()),
+            &|| Ok(formats::junit(report, replay)),
+            &|| Ok(formats::markdown(report, replay).into()),
+            &|| Ok(formats::stryker(report, annex)),
+            &|| {
+                let places = places_of_sources(view, folder, out)?;
+                Ok(formats::lcov(report, |path| places[path].to_string_lossy().into_owned()).into())
+            },
+            &|| Ok(view.html().into()),
+        ];
+        let spared = self.baseline_file.as_ref().filter(|_| report.state != State::Finished);
+        let mut files = FILES.iter().map(|name| out.join(name)).zip(contents);
+        files.try_for_each(|(path, contents)| match spared {
+            Some(spared) if path.canonicalize().is_ok_and(|real| real == *spared) => Ok(()),
+            _ => fs::write(path, contents()?),
+        })
+    }
 }
 
 /// Readers of `lcov.info` open the files that it names, which must be those that ran.

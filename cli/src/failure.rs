@@ -14,7 +14,7 @@ use tonic::Code;
 use crate::{logging, output};
 
 pub struct Failure {
-    exit: Exit,
+    pub exit: Exit,
     message: String,
 }
 

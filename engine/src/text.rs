@@ -38,11 +38,12 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|(_, candidate)| candidate)
 }
 
-/// Spells out control characters other than line ends and tabs, so that a terminal shows them as text.
+/// Spells out control characters other than line ends and tabs, and those that reorder text, so that they stay text.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() && !matches!(character, '\n' | '\t') {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || character.is_control() && !matches!(character, '\n' | '\t') {
             shown.extend(character.escape_debug());
         } else {
             shown.push(character);

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use morphgrid_engine::finding::VIOLATION;
 use morphgrid_engine::tally::Counts;
 use morphgrid_engine::{task, text};
 use serde::Deserialize;
 
-use crate::{Comparison, Finding, Report, Standing, State};
+use crate::{Comparison, Exit, Finding, Report, Standing, State};
 
 /// The chance that a run with another seed, and no change, has any finding called more frequent.
 const FALSE_ALARMS: f64 = 0.001;
@@ -52,10 +53,19 @@ impl Baseline {
         task::decode(text::decode(saved).as_bytes()).map_err(|error| error.to_string())
     }
 
-    fn frequency(&self, finding: &OldFinding) -> Frequency {
-        let relation = self.relations.iter().find(|relation| Some(&relation.name) == finding.relation.as_ref());
-        let checked = relation.map(|it| it.held.saturating_add(it.violated).saturating_add(it.failed));
-        Frequency::new(finding.count, checked, self.sources_alone)
+    pub fn finding_count(&self) -> u64 {
+        self.findings.len() as u64
+    }
+
+    fn counts_of(&self, relation: Option<&String>) -> Counts {
+        let known = self.relations.iter().find(|it| Some(&it.name) == relation);
+        let counts = known.map(|it| Counts { held: it.held, violated: it.violated, failed: it.failed, skipped: 0 });
+        counts.or(self.sources_alone.filter(|_| relation.is_none())).unwrap_or_default()
+    }
+
+    fn unlisted(&self, relation: Option<&String>) -> Frequency {
+        let listed = self.findings.iter().filter(|it| it.relation.as_ref() == relation);
+        Frequency::beyond(listed.map(|it| it.count), self.counts_of(relation))
     }
 }
 
@@ -68,15 +78,16 @@ impl Report {
             let finding = &self.findings[position];
             let standing = match unseen.remove(&finding.id) {
                 None => Standing::New,
-                Some(known) if self.frequency(finding).is_clearly_above(old.frequency(known), threshold) => {
-                    Standing::MoreFrequent
-                }
+                Some(known) if self.has_risen(finding, known, old, threshold) => Standing::MoreFrequent,
                 Some(_) => Standing::Known,
             };
             self.findings[position].baseline = Some(standing);
         }
         let count = |standing| self.findings.iter().filter(|it| it.baseline == Some(standing)).count() as u64;
+        let relations = self.relations.iter().map(|it| Some(&it.name)).chain(self.sources_alone.map(|_| None));
+        let more_unlisted = relations.filter(|&relation| self.has_more_unlisted(relation, old, threshold));
         self.baseline = Some(Comparison {
+            more_unlisted: more_unlisted.map(Option::<&String>::cloned).collect(),
             id: old.id.clone(),
             new: count(Standing::New),
             more_frequent: count(Standing::MoreFrequent),
@@ -86,21 +97,50 @@ impl Report {
         if old.name != self.name {
             self.warnings.push(format!("the baseline is a result of another campaign, {}", old.name));
         }
+        if self.ended_by.as_deref() == Some("findings") && self.exit() == Exit::Passed {
+            self.warnings
+                .push("known findings used up the findings budget, so the later sources were not checked".into());
+        }
         if old.state != State::Finished.name() {
             self.warnings.push(format!("the baseline's campaign is {}, so it may lack findings", old.state));
         }
     }
 
-    fn frequency(&self, finding: &Finding) -> Frequency {
-        let checked = self.relation_of(finding).map(|it| it.held + it.violated + it.failed);
-        Frequency::new(finding.count, checked, self.sources_alone)
+    fn counts_of(&self, relation: Option<&String>) -> Counts {
+        let known = self.relations.iter().find(|it| Some(&it.name) == relation);
+        let counts = known.map(|it| Counts { held: it.held, violated: it.violated, failed: it.failed, skipped: 0 });
+        counts.or(self.sources_alone).unwrap_or_default()
+    }
+
+    fn has_risen(&self, finding: &Finding, known: &OldFinding, old: &Baseline, threshold: f64) -> bool {
+        let (now, before) = (self.counts_of(finding.relation.as_ref()), old.counts_of(known.relation.as_ref()));
+        // A baseline that passed must not turn a failing run green.
+        let has_passed_its_allowance = finding.kind == VIOLATION
+            && self.relation_of(finding).is_some_and(|it| it.is_over_its_allowance() && !it.would_fail_on(before));
+        has_passed_its_allowance
+            || Frequency::new(finding.count, now).is_clearly_above(Frequency::new(known.count, before), threshold)
+    }
+
+    /// Findings past the limit have no ids, so their groups are compared as one.
+    fn has_more_unlisted(&self, relation: Option<&String>, old: &Baseline, threshold: f64) -> bool {
+        let own = || self.findings.iter().filter(|it| it.relation.as_ref() == relation);
+        let (now, before) =
+            (Frequency::beyond(own().map(|it| it.count), self.counts_of(relation)), old.unlisted(relation));
+        now.found > 0.0
+            && (before.found == 0.0 || now.is_clearly_above(before, threshold))
+            && !own().all(|finding| self.allows(finding))
     }
 }
 
 impl Frequency {
-    fn new(found: u64, of_its_relation: Option<u64>, sources_alone: Option<Counts>) -> Self {
-        let checked = of_its_relation.or(sources_alone.map(|it| it.held.saturating_add(it.failed))).unwrap_or(0);
-        Self { found: found as f64, checked: checked.max(found) as f64 }
+    fn new(found: u64, of: Counts) -> Self {
+        let checked = of.held as f64 + of.violated as f64 + of.failed as f64;
+        Self { found: found as f64, checked: checked.max(found as f64) }
+    }
+
+    /// Of the groups that went wrong, and that no `listed` finding stands for.
+    fn beyond(listed: impl Iterator<Item = u64>, of: Counts) -> Self {
+        Self::new(listed.fold(of.violated.saturating_add(of.failed), u64::saturating_sub), of)
     }
 
     fn others(self) -> f64 {
@@ -135,7 +175,7 @@ mod tests {
     use super::*;
 
     fn of(found: u64, checked: u64) -> Frequency {
-        Frequency::new(found, Some(checked), None)
+        Frequency::new(found, Counts { held: checked - found, violated: found, ..Counts::default() })
     }
 
     #[test]

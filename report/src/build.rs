@@ -105,6 +105,24 @@ impl Report {
         report
     }
 
+    /// For a campaign that never got as far as a result.
+    pub fn of_a_failure(name: &str, state: State, error: &str) -> Self {
+        Self::new(&Facts {
+            id: "",
+            upload: &Upload { campaign: String::new(), overrides: Vec::new(), files: Vec::new() },
+            plan: &Plan { name: name.into(), ..Plan::default() },
+            state,
+            error: Some(error),
+            count: 0,
+            ended_by: None,
+            tally: &Tally::default(),
+            all_tallied: false,
+            set_aside: &[],
+            shrunk: &BTreeMap::new(),
+            seconds: 0.0,
+        })
+    }
+
     /// Covers nothing that timing, caching or early exit can change.
     fn compute_digest(&self, verdict_sum: u64) -> String {
         let findings: Vec<_> = self

@@ -22,7 +22,11 @@ pub enum Exit {
 
 impl Relation {
     pub fn is_over_its_allowance(&self) -> bool {
-        self.violated > 0 && self.violated as f64 / (self.held + self.violated) as f64 > self.allow
+        self.would_fail_on(Counts { held: self.held, violated: self.violated, ..Counts::default() })
+    }
+
+    pub(crate) fn would_fail_on(&self, Counts { held, violated, .. }: Counts) -> bool {
+        violated > 0 && violated as f64 / (held as f64 + violated as f64) > self.allow
     }
 }
 
@@ -52,8 +56,10 @@ impl Report {
     }
 
     fn has_failing_groups(&self) -> bool {
-        match self.baseline {
-            Some(_) => self.findings.iter().any(|finding| self.fails_on(finding)),
+        match &self.baseline {
+            Some(baseline) => {
+                !baseline.more_unlisted.is_empty() || self.findings.iter().any(|finding| self.fails_on(finding))
+            }
             None => self.checks().failed > 0 || self.relations.iter().any(Relation::is_over_its_allowance),
         }
     }
@@ -66,7 +72,7 @@ impl Report {
         self.relations.iter().find(|relation| Some(&relation.name) == finding.relation.as_ref())
     }
 
-    fn allows(&self, finding: &Finding) -> bool {
+    pub(crate) fn allows(&self, finding: &Finding) -> bool {
         finding.kind == VIOLATION && self.relation_of(finding).is_some_and(|it| !it.is_over_its_allowance())
     }
 

@@ -56,6 +56,8 @@ pub struct Comparison {
     pub known: u64,
     /// The ids of the findings that only it has.
     pub gone: Vec<String>,
+    /// The relations that have more groups than it had in findings past the limit.
+    pub more_unlisted: Vec<Option<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

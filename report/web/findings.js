@@ -82,7 +82,7 @@ export async function findingsView(campaign, { findings, state }, [wanted, examp
         { href: link(first + at), "aria-current": first + at === place && "true" },
         titleOf(finding),
         h("small", {}, [counted(finding.count, "group"), finding.remark].filter(Boolean).join(" · ")),
-        h("code.clipped", {}, finding.cause ?? (finding.source && `x = ${finding.source}`)),
+        h("code.clipped", {}, finding.cause ?? finding.source),
       ),
     );
   const list = h(

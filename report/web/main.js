@@ -53,7 +53,8 @@ function topBar() {
     h("circle", { cx: 15.5, cy: 15.5, r: 4.5 }),
   );
   const half = [h("circle", { cx: 8, cy: 8, r: 6.5 }), h("path", { d: "M8 1.5a6.5 6.5 0 0 1 0 13z" })];
-  const [state, tone] = !IS_LIVE ? ["report", "plain"] : app.trouble ? ["not connected", "wary"] : ["live", "good"];
+  const isCutOff = app.trouble && !(app.trouble instanceof Refusal);
+  const [state, tone] = !IS_LIVE ? ["report", "plain"] : isCutOff ? ["not connected", "wary"] : ["live", "good"];
   return h(
     "header.bar",
     {},
@@ -121,6 +122,7 @@ async function poll() {
 /** An element with `data-KEY` names the address that the key leads to.
  * @param {KeyboardEvent} event */
 function followKey(event) {
+  if (event.key === "Escape" && event.target instanceof HTMLInputElement) event.target.blur();
   if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement) return;
   const field = event.key === "/" && document.querySelector("input");
   const address =

@@ -9,7 +9,8 @@ import { card, count, coveredShare, meter, notice, table, tile } from "./widgets
 function figures(campaign, { checks, unit, findings, coverage, mutation, seconds, baseline }) {
   const all = total(checks);
   const failing = findings.filter((finding) => finding.fails).length;
-  const rate = seconds > 0 ? `in ${duration(seconds)}` : "so far";
+  const rate = `in ${duration(seconds)}`;
+  const branches = coverage?.branches.total ? `${coveredShare(coverage.branches)} of branches` : "no branches";
   const isShort = mutation?.score != null && mutation.score < (mutation.min_score ?? 0);
   return h(
     "div.tiles",
@@ -20,7 +21,7 @@ function figures(campaign, { checks, unit, findings, coverage, mutation, seconds
       href: campaign.link("findings"),
     }),
     coverage &&
-      tile("Line coverage", coveredShare(coverage.lines), `${coveredShare(coverage.branches)} of branches`, {
+      tile("Line coverage", coveredShare(coverage.lines), branches, {
         href: campaign.link("code"),
       }),
     mutation &&
@@ -83,11 +84,13 @@ function plots({ history, coverage, mutation }) {
     line("lines", "good", (it) => share(it.lines)),
     line("branches", "accent", (it) => share(it.branches)),
   ];
+  // The calls of shrinking are not counted.
+  const shrinking = history.findIndex((moment) => moment.phase === "shrinking");
   const asCounts = { shown: compact, isCount: true };
   return h(
     "div.plots",
     {},
-    throughput(history),
+    throughput(history.slice(0, shrinking > 0 && history[shrinking].seconds > times[0] ? shrinking + 1 : undefined)),
     chart("Findings", times, [line("found", "bad", (it) => it.findings)], asCounts),
     coverage &&
       chart("Coverage", times, covered.slice(0, coverage.branches.total ? 2 : 1), {

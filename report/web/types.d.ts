@@ -63,6 +63,7 @@ interface Moment {
   cursor: number;
   seconds: number;
   groups: Counts;
+  phase: string;
   calls: number;
   findings: number;
   killed: number;
@@ -138,6 +139,7 @@ interface Shown {
   /** Plain and marked text in turn. */
   pieces: string[];
   is_cut: boolean;
+  is_a_file: boolean;
   picture: Picture | null;
   /** The part that has it as a file. */
   whole: string | null;

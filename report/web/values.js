@@ -97,7 +97,7 @@ export async function valueBox(campaign, value, partner) {
     ),
     drawn,
     // The bytes of an image file say nothing to a reader.
-    !(drawn && value.picture && "url" in value.picture) && text,
+    !(drawn && value.is_a_file) && text,
   );
 }
 

@@ -27,10 +27,15 @@ const LAST_LOOK: Duration = Duration::from_secs(3);
 const STORE_PATIENCE: Duration = Duration::from_secs(10);
 
 pub async fn run(arguments: &Run, common: &Common) -> Result<Exit, Failure> {
+    let (launch, delivery) = (&arguments.launch, arguments.launch.reports.prepare(common.json)?);
+    let outcome = run_for(&delivery, arguments, common).await;
+    outcome.inspect_err(|failure| delivery.record(failure, &launch.selection.campaign))
+}
+
+async fn run_for(delivery: &Delivery, arguments: &Run, common: &Common) -> Result<Exit, Failure> {
     let (launch, data) = (&arguments.launch, data::folder(common)?);
     let secrets: Vec<_> = common.security.secrets().into_iter().chain(arguments.viewer_token_file.clone()).collect();
-    let gathered = gather(launch, &secrets, &data)?;
-    let delivery = launch.reports.prepare(common.json)?;
+    let gathered = gather(launch, delivery, &secrets, &data)?;
     let workshop = arguments.site.workshop(&data, &secrets, Some(&gathered.campaign.resources))?;
     let http = match &arguments.http {
         Some(at) => {
@@ -74,7 +79,7 @@ pub async fn run(arguments: &Run, common: &Common) -> Result<Exit, Failure> {
     outcome?;
 
     let fetched = delivery.fetch(&mut client, &id).await?;
-    let exit = conclude(&delivery, &fetched, &gathered, &data, &replay_command(launch, common));
+    let exit = conclude(delivery, &fetched, &gathered, &data, &replay_command(launch, common));
     match saved {
         Err(error) => output::warn(&format!("this run could not be saved: {error}")),
         Ok(()) if matches!(fetched.report.state, State::Interrupted | State::Failed) => {
@@ -105,10 +110,21 @@ async fn lasting_store_trouble(coordinator: &Coordinator) -> String {
     }
 }
 
-pub(super) fn gather(launch: &Launch, secrets: &[PathBuf], data: &Path) -> Result<Gathered, Failure> {
+pub(super) fn gather(
+    launch: &Launch,
+    delivery: &Delivery,
+    secrets: &[PathBuf],
+    data: &Path,
+) -> Result<Gathered, Failure> {
     let reports = launch.reports.own_paths();
     let own: Vec<_> = [data].into_iter().chain(reports.iter().chain(secrets).map(AsRef::as_ref)).collect();
-    upload::gather(&launch.selection.campaign, launch.size.after(&launch.selection), &own)
+    let (campaign, mut overrides) = (&launch.selection.campaign, launch.size.after(&launch.selection));
+    if let Some(baseline) = &delivery.baseline
+        && let Some(most) = upload::read_campaign(campaign, &overrides)?.0.budget.findings
+    {
+        overrides.push(format!("budget.findings={}", most + baseline.finding_count()));
+    }
+    upload::gather(campaign, overrides, &own)
 }
 
 pub(super) fn replay_command(launch: &Launch, common: &Common) -> impl Fn(&str) -> String + use<> {

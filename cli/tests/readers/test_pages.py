@@ -44,7 +44,7 @@ def test_a_live_campaign_is_followed_from_the_cluster_to_a_finding(page, sandbox
     page.get_by_role("link", name=re.compile("^findings", re.I)).first.click()
     page.get_by_role("searchbox").press_sequentially("viol")
     sandbox.slow.unlink()
-    expect(page.get_by_role("status")).to_have_text("failed")
+    expect(page.get_by_role("status")).to_have_text("checks failed")
     page.keyboard.type("ation")
     expect(page.get_by_role("searchbox")).to_have_value("violation")
 
@@ -65,7 +65,7 @@ def test_a_run_serves_its_own_page_and_holds_it_if_asked(page, sandbox):
     sandbox.write_shop()
     run = sandbox.start(BINARY, "run", ".", "--http=127.0.0.1:0", "--hold", "--count=100")
     page.goto(sandbox.said(run, "The dashboard is at "))
-    expect(page.get_by_role("status")).to_have_text("failed")
+    expect(page.get_by_role("status")).to_have_text("checks failed")
     page.wait_for_load_state("networkidle")
     sandbox.said(run, "stays up until")
     run.send_signal(signal.SIGINT)
@@ -108,6 +108,9 @@ def test_a_report_is_used_from_the_keyboard_alone(page, shop):
     page.keyboard.press("/")
     page.keyboard.type("doubled")
     expect(page.locator(".mutant .added").first).to_contain_text("2 * price")
+    page.keyboard.press("Escape")
+    page.keyboard.press("1")
+    expect(figure_of(page, "groups")).to_be_visible()
 
 
 def test_the_kill_table_has_a_cell_for_each_kill(page, shop):
@@ -181,6 +184,17 @@ def test_pictures_are_shown_as_pictures_with_their_difference(page, sandbox):
     [x, y, difference, fx, fy, of_outputs] = page.locator("figure canvas").evaluate_all(reds)
     assert (fx, fy, of_outputs) == ([0, 248], [255, 248], [255, 0])
     assert x[0] == 0 and y[0] == 255 and x[1] == y[1] and difference == [255, 0]
+
+
+def test_what_stands_beside_a_picture_is_still_shown(page, sandbox):
+    labelled = "def f(x):\n    return {'thumb': png([[0] * 8] * 8), 'label': ['cat', 'dog'][x]}\n"
+    sandbox.write("m.py", PICTURES + labelled)
+    relation = "relations.r = { followup = '1', expect = 'fy == fx' }"
+    sandbox.write("campaign.toml", f"target.python='m:f'\nsources={{generate='0', count=1}}\n{relation}")
+    sandbox.run(1, "--out", "out")
+    page.goto(sandbox.url("out/report.html") + "#/findings")
+    expect(page.locator(".after mark")).to_have_text(["1", "dog"])
+    expect(page.locator("figcaption")).to_have_text(["fx", "fy", "difference"])
 
 
 def test_a_huge_value_is_cut_where_it_differs_and_downloads_whole(page, sandbox):

@@ -96,6 +96,7 @@ def test_junit_fails_the_relations_that_fail_the_run(shop):
     [
         (1, "mutants={of=['m.py'], min_score=0.5}", "(mutation score)", Failure),
         (2, "target.python='absent:f'", "(campaign)", Error),
+        (2, "relations.r.expct='True'", "(campaign)", Error),
         (2, "relations.r.when='False'", "(campaign)", Error),
     ],
 )
@@ -126,4 +127,4 @@ def test_no_escape_sequence_reaches_a_terminal_or_a_text_file(hostile):
     commands = [(1, "report", hostile.result["id"]), (0, "status", hostile.result["id"]), (0, "list")]
     texts = [hostile.morphgrid(*command) for command in commands]
     texts += [hostile.read(f"out/{name}") for name in ("report.txt", "summary.md", "junit.xml")]
-    assert all("onerror" in text and not re.search("[\x1b\x07]", text) for text in texts)
+    assert all("onerror" in text and not re.search("[\x1b\x07\u202e]", text) for text in texts)

@@ -22,7 +22,8 @@ use crate::store::locked;
 
 const MOST_CAMPAIGNS: usize = 200;
 const MOST_WORKERS: usize = 500;
-const MOST_RESULTS_KEPT: usize = 4;
+const MOST_RESULTS_KEPT: usize = 32;
+const UNUSED_FOR: Duration = Duration::from_secs(30);
 /// However many look, a result is built anew for no more than this part of the time.
 const BUILDING_SHARE: u32 = 10;
 
@@ -36,8 +37,8 @@ struct Shared {
     replay: Box<dyn Fn(&str) -> String + Send + Sync>,
     baseline: Option<Arc<Baseline>>,
     last_visit: Mutex<Option<Instant>>,
-    /// The latest comes first. It is held while one is built, so that watchers share the work.
-    results: tokio::sync::Mutex<VecDeque<Arc<Built>>>,
+    /// With when each was last used, the latest first. It is held while one is built, so that watchers share the work.
+    results: tokio::sync::Mutex<VecDeque<(Instant, Arc<Built>)>>,
 }
 
 struct Built {
@@ -82,7 +83,7 @@ impl Dashboard {
         let mut results = self.0.results.lock().await;
         let (status, began) = (leader.status(id)?, Instant::now());
         let version = (status.submitted_at, status.cursor);
-        let known = results.iter().position(|it| it.report.id == id).and_then(|at| results.remove(at));
+        let known = results.iter().position(|(_, it)| it.report.id == id).and_then(|at| Some(results.remove(at)?.1));
         let built = match known.filter(|known| known.version.0 == version.0) {
             Some(known) if known.version == version || began < known.good_until && !status.ended => known,
             earlier => {
@@ -97,7 +98,8 @@ impl Dashboard {
                 Arc::new(Built { report, annex, version, good_until: began + began.elapsed() * BUILDING_SHARE })
             }
         };
-        results.push_front(built.clone());
+        results.retain(|(used, _)| used.elapsed() < UNUSED_FOR);
+        results.push_front((Instant::now(), built.clone()));
         results.truncate(MOST_RESULTS_KEPT);
         Ok(built)
     }

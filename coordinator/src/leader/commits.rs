@@ -57,7 +57,9 @@ impl Leader {
             }
             let has_deletions = !batch.deletions.is_empty();
             self.telemetry.observe_stored(&batch);
-            self.act(|scheduler| scheduler.handle_stored(batch));
+            for (id, job) in self.act(|scheduler| scheduler.handle_stored(batch)) {
+                self.keep_at_hand(id, job.into());
+            }
             self.notices.owe(notices);
             self.journal.discard(superseded).await;
             waiting.into_iter().for_each(|waiter| drop(waiter.send(Ok(()))));

@@ -9,7 +9,7 @@ mod results;
 mod tests;
 mod watching;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ use tonic::Status;
 pub(crate) use results::aside;
 
 use crate::cache::Cache;
-use crate::scheduler::{Arrival, Command, Lease, Scheduler, Settings, WorkerId};
+use crate::scheduler::{Arrival, Command, Job, Lease, Scheduler, Settings, WorkerId};
 use crate::store::{Blobs, Fault, Files, Journal, Loaded, Register, identity, locked};
 use crate::{Options, Telemetry};
 
@@ -63,6 +63,8 @@ pub(crate) struct Leader {
     cache: Arc<Cache>,
     pub telemetry: Arc<Telemetry>,
     notices: notices::Notices,
+    /// The campaigns that lately ended or were read, the latest first.
+    at_hand: Mutex<VecDeque<(String, Arc<Job>)>>,
     started: Instant,
     desk: Mutex<Desk>,
     /// Follows the scheduler's epoch.
@@ -118,6 +120,7 @@ impl Leader {
             cache: Arc::new(Cache::new(blobs.below("cache"), options.cache_bytes)),
             telemetry: options.telemetry.clone(),
             notices: notices::Notices::new(blobs.below("notices")),
+            at_hand: Mutex::default(),
             started: Instant::now(),
             desk: Mutex::new(Desk {
                 scheduler,

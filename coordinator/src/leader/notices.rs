@@ -23,6 +23,7 @@ const FIRST_FINDING: &str = "first_finding";
 const FINISH: &str = "finish";
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const LIST_PAUSE: Duration = Duration::from_secs(10);
 const GIVE_UP: Duration = Duration::from_secs(3_600);
 
 pub(super) struct Notices {
@@ -64,24 +65,36 @@ impl Leader {
         let _ = self.notices.owed.subscribe().wait_for(VecDeque::is_empty).await;
     }
 
+    async fn take_over_notices(&self) {
+        let mut left = loop {
+            match self.notices.marks.list().await {
+                Ok(left) => break left,
+                Err(fault) => tracing::warn!("cannot yet look for notices that the webhook is still owed: {fault}"),
+            }
+            sleep(LIST_PAUSE).await;
+        };
+        left.sort_by_key(|mark| (mark.last_modified, mark.location.extension() == Some(FINISH)));
+        let left = left.into_iter().map(|mark| (mark.location.to_string(), Instant::now()));
+        // Those that have come due meanwhile have marks too.
+        self.notices.owed.send_modify(|owed| {
+            let older: Vec<_> = left.filter(|(name, _)| owed.iter().all(|(known, _)| known != name)).collect();
+            *owed = older.into_iter().chain(owed.drain(..)).collect();
+        });
+    }
+
     pub(super) async fn keep_notifying(&self) {
         let Some(webhook) = &self.telemetry.webhook else { return std::future::pending().await };
         let (Notices { marks, owed }, mut pause) = (&self.notices, FIRST_PAUSE);
         if self.scope == Scope::Cluster {
-            match marks.list().await {
-                Ok(mut left) => {
-                    left.sort_by_key(|mark| (mark.last_modified, mark.location.extension() == Some(FINISH)));
-                    self.notices.owe(left.into_iter().map(|mark| mark.location.to_string()).collect());
-                }
-                Err(fault) => tracing::warn!("cannot look for notices that the webhook is still owed: {fault}"),
-            }
+            self.take_over_notices().await;
         }
         loop {
             let first = owed.subscribe().wait_for(|owed| !owed.is_empty()).await.map(|owed| owed[0].clone());
             let (name, due) = first.expect("we hold the sender");
             let (id, event) = name.split_once('.').unwrap_or_default();
             let outcome = match self.notice(id, event).await {
-                Ok(Some(notice)) => webhook.send(&notice).await,
+                Ok(Some(notice)) => webhook.send(&notice).await.map(|()| "delivered"),
+                Err(deleted) if deleted.code() == Code::NotFound => Ok("needless"),
                 // Its commit was lost with the last leader. It is marked again when it does come true.
                 Ok(None) => {
                     owed.send_modify(|owed| drop(owed.pop_front()));
@@ -92,7 +105,7 @@ impl Leader {
                 }
             };
             match outcome {
-                Ok(()) => self.telemetry.counters.count_notice("delivered"),
+                Ok(outcome) => self.telemetry.counters.count_notice(outcome),
                 Err(Undelivered { why, may_pass: true }) if due.elapsed() < GIVE_UP => {
                     tracing::warn!(campaign = id, "cannot tell the webhook of `{event}` yet: {why}");
                     self.telemetry.counters.count_notice("retried");

@@ -1,6 +1,7 @@
 //! Results and their annexes. They are built on another thread, so that nobody's reading slows a campaign.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use morphgrid_engine::files::UploadedFile;
@@ -10,8 +11,9 @@ use tonic::Status;
 use super::Leader;
 use super::campaigns::unknown;
 use crate::scheduler::{Job, Snapshot};
-use crate::store::{AT_ONCE, Fault};
+use crate::store::{AT_ONCE, Fault, locked};
 
+const MOST_AT_HAND: usize = 4;
 const LARGEST_SOURCE: u64 = 8 << 20;
 const MOST_SOURCE_BYTES: u64 = 128 << 20;
 
@@ -25,11 +27,25 @@ impl Leader {
         if let Some(found) = self.look(|scheduler| scheduler.job(id).map(&read)) {
             return Ok(found);
         }
-        self.status(id)?;
+        let submitted_at = self.status(id)?.submitted_at;
+        let is_it = |(known, job): &&(String, Arc<Job>)| known == id && job.head.submitted_at == submitted_at;
+        if let Some((_, job)) = locked(&self.at_hand).iter().find(is_it) {
+            return Ok(read(job));
+        }
         let stored = self.journal.job(id).await;
         // If it was deleted meanwhile, its blobs are not missing but gone.
         self.status(id)?;
-        Ok(read(&stored?.ok_or_else(|| unknown(id))?))
+        let job = Arc::new(stored?.ok_or_else(|| unknown(id))?);
+        self.keep_at_hand(id.into(), job.clone());
+        Ok(read(&job))
+    }
+
+    /// An end is followed by several reads: the last news, the result, its annex and the webhook's notice.
+    pub(super) fn keep_at_hand(&self, id: String, job: Arc<Job>) {
+        let mut at_hand = locked(&self.at_hand);
+        at_hand.retain(|(known, _)| *known != id);
+        at_hand.push_front((id, job));
+        at_hand.truncate(MOST_AT_HAND);
     }
 
     pub(crate) async fn snapshot(&self, id: &str) -> Result<Snapshot, Status> {

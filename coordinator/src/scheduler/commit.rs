@@ -7,7 +7,7 @@ use morphgrid_engine::task::{self, Plan};
 use morphgrid_proto::v1::Status;
 use morphgrid_report::State;
 
-use super::{Change, Command, Head, Lease, Scheduler, WorkerId};
+use super::{Change, Command, Head, Job, Lease, Scheduler, WorkerId};
 
 /// What has happened since the last batch.
 pub(crate) struct Batch {
@@ -111,7 +111,9 @@ impl Scheduler {
         }
     }
 
-    pub(crate) fn handle_stored(&mut self, Batch { updates, receipts, .. }: Batch) {
+    /// Returns the campaigns that have now ended for good, of which only the status is kept.
+    pub(crate) fn handle_stored(&mut self, Batch { updates, receipts, .. }: Batch) -> Vec<(String, Job)> {
+        let mut ended = Vec::new();
         self.pending.trouble = None;
         self.commands.extend(receipts.into_iter().map(|(worker, leases)| (worker, Command::Receipt(leases))));
         for Update { id, head, state, cursor, last_status, .. } in updates {
@@ -121,10 +123,11 @@ impl Scheduler {
             self.epoch += u64::from(std::mem::replace(&mut job.stored_state, state) != state);
             if let Some(status) = last_status {
                 self.recall(&id, false);
-                self.jobs.remove(&id);
+                ended.extend(self.jobs.remove_entry(&id));
                 self.archive.insert(id, status);
             }
         }
+        ended
     }
 
     /// Nothing more is handed out until a batch has been stored, so that unstored work cannot pile up.

@@ -6,7 +6,7 @@
 //! The index axis is cut into stripes. A stripe is settled once it and all before it are done on every
 //! variant, and a budget keeps only what is settled. Without a budget there is just one stripe.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use morphgrid_engine::area::Area;
@@ -142,7 +142,12 @@ impl Ledger {
     }
 
     pub(super) fn finding_count(&self) -> usize {
-        self.tallies().flat_map(Tally::findings).map(|found| found.id).collect::<BTreeSet<_>>().len()
+        // Every status asks for this, and without a budget no two tallies have findings to compare.
+        let of = |tally: &Tally| tally.relations.values().flat_map(|it| it.findings.values()).map(BTreeMap::len).sum();
+        match self.tallies().map(of).filter(|&count: &usize| count > 0).collect::<Vec<_>>()[..] {
+            [only] => only,
+            _ => self.tallies().flat_map(Tally::findings).map(|found| found.id).collect::<BTreeSet<_>>().len(),
+        }
     }
 
     pub(super) fn killed_count(&self) -> usize {

@@ -100,12 +100,21 @@ impl Reader<'_> {
         Ok(blob.slice(start.ok_or_else(|| self.damaged(pointer, "is damaged"))? + 1..))
     }
 
-    fn decode<T: DeserializeOwned>(self, pointer: &Pointer, json: &[u8]) -> Result<T, Fault> {
-        task::decode(json).map_err(|error| self.damaged(pointer, &format!("cannot be read: {error}")))
+    /// A large one is decoded on another thread, or workers would take the leader for lost meanwhile.
+    async fn decode<T: DeserializeOwned + Send + 'static>(self, pointer: &Pointer, json: Bytes) -> Result<T, Fault> {
+        let is_large = json.len() as u64 > SHORT_LOG_BYTES;
+        let decode = move || task::decode(&json).map_err(|error| error.to_string());
+        let decoded = match is_large {
+            true => tokio::task::spawn_blocking(decode)
+                .await
+                .map_err(|why| Fault::Unavailable(format!("cannot decode: {why}")))?,
+            false => decode(),
+        };
+        decoded.map_err(|error| self.damaged(pointer, &format!("cannot be read: {error}")))
     }
 
-    async fn document<T: DeserializeOwned>(self, pointer: &Pointer) -> Result<T, Fault> {
-        self.decode(pointer, &self.json(pointer).await?)
+    async fn document<T: DeserializeOwned + Send + 'static>(self, pointer: &Pointer) -> Result<T, Fault> {
+        self.decode(pointer, self.json(pointer).await?).await
     }
 
     pub(super) async fn head(self, record: &Record) -> Result<Head, Fault> {
@@ -138,8 +147,10 @@ impl Reader<'_> {
         let reads: Vec<_> = record.log.iter().map(async |pointer| (pointer, self.json(pointer).await)).collect();
         let mut entries = stream::iter(reads).buffered(AT_ONCE);
         while let Some((pointer, json)) = entries.next().await {
-            for line in json?.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()) {
-                progress.apply(self.decode(pointer, line)?, plan.as_ref());
+            let json = json?;
+            let lines = json.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+            for line in lines.map(|line| json.slice_ref(line)).collect::<Vec<_>>() {
+                progress.apply(self.decode(pointer, line).await?, plan.as_ref());
             }
         }
         Ok(())

@@ -56,7 +56,7 @@ impl Default for Counters {
             ),
             retries: counter(
                 "morphgrid_task_retries_total",
-                "Tasks that had to be handed out again.",
+                "Tasks that failed, were lost with their workers, or got a second copy.",
                 "reason",
                 &["failed", "worker_lost", "slow"],
             ),
@@ -64,7 +64,7 @@ impl Default for Counters {
                 "morphgrid_webhook_notices_total",
                 "Tries at telling the webhook of something.",
                 "outcome",
-                &["delivered", "retried", "dropped"],
+                &["delivered", "retried", "dropped", "needless"],
             ),
             shard_time: registered(&registry, HistogramVec::new(shard_time.buckets(TASK_SECONDS.into()), &["pool"])),
             commit_time: registered(&registry, Histogram::with_opts(commit_time)),

@@ -69,6 +69,9 @@ fn of_relation(report: &Report, relation: Option<&String>, checked: u64, replay:
     }
     let (outcome, message) = match (failing.len(), checked) {
         (0, 0) => (Outcome::Skipped, "no group was checked".into()),
+        (0, _) if report.baseline.iter().flat_map(|it| &it.more_unlisted).any(|it| it.as_ref() == relation) => {
+            (Outcome::Failure, "more groups than in the baseline are in findings past the limit".into())
+        }
         (0, _) => (Outcome::Passed, String::new()),
         (findings, _) => {
             let groups = thousands(failing.iter().map(|finding| finding.count).sum());

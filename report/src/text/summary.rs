@@ -217,9 +217,10 @@ pub(crate) fn mutation(mutation: &Mutation) -> String {
     parts.join(" · ")
 }
 
-pub(crate) fn comparison(Comparison { new, more_frequent, known, gone, .. }: &Comparison) -> String {
+pub(crate) fn comparison(Comparison { new, more_frequent, known, gone, more_unlisted, .. }: &Comparison) -> String {
     let [new, more_frequent, known, gone] = [*new, *more_frequent, *known, gone.len() as u64].map(thousands);
-    format!("{new} new, {more_frequent} more frequent, {known} known, {gone} gone")
+    let unlisted = if more_unlisted.is_empty() { "" } else { "; more groups are in findings past the limit" };
+    format!("{new} new, {more_frequent} more frequent, {known} known, {gone} gone{unlisted}")
 }
 
 fn conclusion(page: &mut Page, report: &Report) {

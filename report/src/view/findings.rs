@@ -20,10 +20,15 @@ pub(super) fn listed(report: &Report, finding: &Finding) -> Json {
         Some(text) if text.len() <= 4 * PREVIEW_WIDTH => printable(text),
         _ => cause.preview(PREVIEW_WIDTH),
     });
+    let source = match &finding.sources[..] {
+        [] => None,
+        [only] => Some(format!("x = {}", only.preview(PREVIEW_WIDTH))),
+        several => Some(format!("xs = {}", Value::List(several.into()).preview(PREVIEW_WIDTH))),
+    };
     json!({
         "id": finding.id, "relation": finding.relation, "kind": finding.kind, "count": finding.count,
         "cause": cause,
-        "source": finding.sources.first().map(|source| source.preview(PREVIEW_WIDTH)),
+        "source": source,
         "fails": report.fails_on(finding),
         "remark": report.remark_on(finding),
     })
@@ -114,10 +119,14 @@ impl Writer<'_> {
             let partner_at = if is_one_to_one { Some(at) } else { (left.of == 1).then_some(0) };
             let partner = partner_at.and_then(|at| left.values.get(at));
             let marked = partner.map_or_else(|| marks::alone(value), |partner| marks::between(partner, value).1);
+            let is_unmarked = marked.is_cut && marked.pieces.len() < 2;
             let mut shown = self.value(&right.name(at), &right.key(at), value, partner, marked);
             if let Some((partner_at, partner)) = partner_at.zip(partner) {
+                let name = left.name(partner_at);
                 shown["partner"] = partner_at.into();
-                shown["note"] = json!(difference(partner, value, &left.name(partner_at)));
+                shown["note"] = json!(
+                    difference(partner, value, &name).or(is_unmarked.then(|| format!("unlike {name} further on")))
+                );
             }
             shown
         });
@@ -130,7 +139,7 @@ impl Writer<'_> {
         self.cut.extend(whole.clone());
         json!({
             "name": name, "kind": kind(value), "pieces": marked.pieces, "is_cut": marked.is_cut,
-            "picture": picture, "whole": whole,
+            "is_a_file": matches!(value, Value::Bytes(_)), "picture": picture, "whole": whole,
         })
     }
 }

@@ -29,10 +29,14 @@ impl Marked {
     }
 }
 
-/// A string stands bare, so that a program or a query keeps its lines.
-fn written(value: &Value, most: usize) -> String {
-    match value.as_str().filter(|text| !text.is_empty()) {
-        Some(text) => printable(&text.chars().take(most + 1).collect::<String>()),
+fn has_lines(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.trim_end().contains('\n'))
+}
+
+/// With `in_lines`, a string keeps its lines, as a program or a query should. Its quotes show where it ends.
+fn written(value: &Value, in_lines: bool, most: usize) -> String {
+    match value.as_str().filter(|_| in_lines) {
+        Some(text) => format!("\"\"\"{}\"\"\"", printable(&text.chars().take(most).collect::<String>())),
         None => value.preview(most),
     }
 }
@@ -47,7 +51,7 @@ fn window(text: &str, start: usize) -> (String, bool) {
 }
 
 pub(super) fn alone(value: &Value) -> Marked {
-    let (shown, is_cut) = window(&written(value, SHOWN), 0);
+    let (shown, is_cut) = window(&written(value, has_lines(value), SHOWN), 0);
     Marked { pieces: vec![shown], is_cut }
 }
 
@@ -56,7 +60,7 @@ fn like_start(left: &str, right: &str) -> usize {
 }
 
 pub(super) fn between(left: &Value, right: &Value) -> (Marked, Marked) {
-    let (left, right) = (written(left, SEARCHED), written(right, SEARCHED));
+    let [left, right] = [left, right].map(|value| written(value, has_lines(left) || has_lines(right), SEARCHED));
     let parting = like_start(&left, &right);
     let start = if left != right && parting > SHOWN - LEAD { left.floor_char_boundary(parting - LEAD) } else { 0 };
     let ((left, left_is_cut), (right, right_is_cut)) = (window(&left, start), window(&right, start));
@@ -126,7 +130,8 @@ mod tests {
         assert_eq!(bracketed("[1, 3]", "[1, 3, 4]"), ["[1, 3]", "[1, 3«, 4»]"]);
         assert_eq!(bracketed("-0.7568024953", "0.7568024926"), ["«-»0.75680249«53»", "0.75680249«26»"]);
         assert_eq!(bracketed("1", "1.0"), ["«1»", "«1.0»"]);
-        assert_eq!(bracketed(r#""a é\nb""#, r#""a è\nb""#), ["a «é»\nb", "a «è»\nb"]);
+        assert_eq!(bracketed(r#""a é\nb""#, r#""a è\nb""#), ["\"\"\"a «é»\nb\"\"\"", "\"\"\"a «è»\nb\"\"\""]);
+        assert_eq!(bracketed(r#""a \n""#, r#""b \n""#), [r#""«a» \n""#, r#""«b» \n""#]);
     }
 
     #[test]

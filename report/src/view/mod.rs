@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 pub use page::{LIVE_POLICY, live_page};
 
 use crate::text::{Replay, Tone, comparison};
-use crate::{Annex, Report};
+use crate::{Annex, Exit, Report};
 
 pub struct View<'a> {
     pub report: &'a Report,
@@ -40,6 +40,8 @@ impl View<'_> {
     fn summary(&self) -> Json {
         let Self { report, annex, .. } = *self;
         let (tone, word) = report.verdict();
+        // Beside a list of states, "failed" would mean that the machines did.
+        let word = if report.exit() == Exit::Found { "checks failed" } else { word };
         let tone = match tone {
             Tone::Good => "good",
             Tone::Bad => "bad",
@@ -59,7 +61,7 @@ impl View<'_> {
         });
         json!({
             "id": report.id, "name": report.name, "seed": report.seed.to_string(), "digest": report.digest,
-            "state": report.state, "verdict": word.to_lowercase(), "tone": tone, "error": report.error,
+            "state": report.state, "verdict": word, "tone": tone, "error": report.error,
             "seconds": report.seconds, "count": report.count, "ended_by": report.ended_by,
             "checks": report.checks(), "unfinished": report.unfinished,
             "unit": if report.sources_alone.is_some() { "source" } else { "group" },

@@ -74,6 +74,8 @@ fn damaged_progress_fails_the_campaign_and_resuming_gives_the_right_result() {
 
     // Once it has ended, there is only the error.
     blobs(&cluster, "campaigns").iter().for_each(|blob| fs::write(blob, "{}").unwrap());
+    coordinator.restart();
+    eventually("it is back", || cluster.ask(&["list"]).code == 0);
     cluster.ask(&["report", &id]).exited(3).said(&["is damaged"]);
 }
 
