@@ -132,6 +132,8 @@ def test_tokens_and_campaigns_outlive_down_and_up(compose, client):
     campaign = client("submit", ROOT / "examples/sort", "--wait")
     compose("stop", "worker")
     assert {each["State"]["ExitCode"] for each in compose.containers("--all", "worker")} == {0}
+    # Their scratch volumes have no names, so the project would lose track of them.
+    compose("rm", "--force", "-v", "worker")
     compose("down")
     compose("up", "--detach")
     assert client("report", campaign["id"])["digest"] == campaign["digest"]
