@@ -55,6 +55,8 @@ pub enum Command {
     Check(Check),
     /// Run one finding again, and show every input and output
     Replay(Replay),
+    /// Write the inputs on which a network failed as a data set to train on
+    Export(Export),
     /// Serve workers and clients
     Coordinator(Box<Coordinator>),
     /// Join a coordinator, and work for it
@@ -121,7 +123,7 @@ pub struct Size {
     /// Use this seed in place of the campaign's
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Use this number of source cases in place of the campaign's
+    /// Use this number of source cases in place of the campaign's; under [fuzz], of groups
     #[arg(long, value_name = "N", value_parser = parse_count)]
     count: Option<u64>,
 }
@@ -137,8 +139,12 @@ fn parse_count(text: &str) -> Result<u64, String> {
 impl Size {
     /// The settings of `--set`, followed by these flags as settings.
     pub fn after(&self, selection: &Selection) -> Vec<String> {
-        let flags =
-            [self.seed.map(|seed| format!("seed={seed}")), self.count.map(|count| format!("sources.count={count}"))];
+        // Under [fuzz] the indices are the groups. A campaign that cannot be read is reported when it is read next.
+        let is_fuzzed =
+            || crate::upload::read_campaign(&selection.campaign, &selection.set).is_ok_and(|it| it.0.fuzz.is_some());
+        let count =
+            self.count.map(|count| format!("{}={count}", if is_fuzzed() { "fuzz.groups" } else { "sources.count" }));
+        let flags = [self.seed.map(|seed| format!("seed={seed}")), count];
         selection.set.iter().cloned().chain(flags.into_iter().flatten()).collect()
     }
 }
@@ -225,6 +231,19 @@ pub struct Replay {
     pub finding: String,
     /// Take the finding from this result, and not from the runs made here
     #[arg(long, value_name = "result.json")]
+    pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub access: Access,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// A new or empty folder
+    pub dir: PathBuf,
+    /// Take the failures from this result, and not from the latest run made here
+    #[arg(long, value_name = "RESULT")]
     pub from: Option<PathBuf>,
     #[command(flatten)]
     pub access: Access,

@@ -31,6 +31,35 @@ pub async fn connect(coordinator: &Coordinator) -> Result<Link, Failure> {
 }
 
 /// Runs tasks one after another on a worker's machinery, with nothing to schedule or store.
+pub async fn run_each(
+    gathered: &Gathered,
+    data: &Path,
+    access: &Access,
+    secrets: &[PathBuf],
+    tasks: impl IntoIterator<Item = Task>,
+    mut take: impl FnMut(Done) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let (resources, workshop) =
+        (&gathered.campaign.resources, access.workshop(data, secrets, &gathered.campaign.resources)?);
+    for (digest, file) in gathered.contents.iter().filter(|(digest, _)| !workshop.blobs.has(digest)) {
+        workshop.blobs.import(digest, file)?;
+    }
+    let station = Station::new(&workshop, gathered.upload.clone(), None)?;
+    let all = async {
+        for task in tasks {
+            take(
+                station
+                    .run(Order { task, packages: None, brief: None, resources: resources.clone(), cache_from: None })
+                    .await?,
+            )?;
+        }
+        Ok(())
+    };
+    let outcome = Interrupts::catch()?.unless(all).await;
+    station.stop().await;
+    outcome.unwrap_or_else(|| Err(Failure::interrupted()))
+}
+
 pub async fn run_tasks<const N: usize>(
     gathered: &Gathered,
     data: &Path,
@@ -38,28 +67,7 @@ pub async fn run_tasks<const N: usize>(
     secrets: &[PathBuf],
     tasks: [Task; N],
 ) -> Result<Vec<Done>, Failure> {
-    let workshop = access.workshop(data, secrets, &gathered.campaign.resources)?;
-    for (digest, file) in gathered.contents.iter().filter(|(digest, _)| !workshop.blobs.has(digest)) {
-        workshop.blobs.import(digest, file)?;
-    }
-    let station = Station::new(&workshop, gathered.upload.clone(), None)?;
-    let all = async {
-        let mut done = Vec::new();
-        for task in tasks {
-            done.push(
-                station
-                    .run(Order {
-                        task,
-                        packages: None,
-                        resources: gathered.campaign.resources.clone(),
-                        cache_from: None,
-                    })
-                    .await?,
-            );
-        }
-        Ok(done)
-    };
-    let outcome = Interrupts::catch()?.unless(all).await;
-    station.stop().await;
-    outcome.unwrap_or_else(|| Err(Failure::interrupted()))
+    let mut all = Vec::new();
+    run_each(gathered, data, access, secrets, tasks, |done| Ok(all.push(done))).await?;
+    Ok(all)
 }

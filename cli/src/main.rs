@@ -8,6 +8,7 @@ mod data;
 mod delivery;
 mod embedded;
 mod failure;
+mod hub;
 mod logging;
 mod outlets;
 mod output;
@@ -24,7 +25,7 @@ use clap::Parser;
 use morphgrid_report::Exit;
 
 use arguments::{Arguments, Command};
-use commands::{check, coordinator, follow, init, replay, run, submit, worker};
+use commands::{check, coordinator, export, follow, init, replay, run, submit, worker};
 use failure::Failure;
 use morphgrid_proto::v1::Action;
 
@@ -62,6 +63,7 @@ async fn dispatch(Arguments { command, common }: Arguments) -> Result<Exit, Fail
         Command::Init(arguments) => init::init(&arguments, &common),
         Command::Check(arguments) => check::check(&arguments, &common).await,
         Command::Replay(arguments) => replay::replay(&arguments, &common).await,
+        Command::Export(arguments) => export::export(&arguments, &common).await,
         Command::Coordinator(arguments) => coordinator::coordinator(&arguments, &common).await,
         Command::Worker(arguments) => worker::worker(&arguments, &common).await,
         Command::Submit(arguments) => submit::submit(&arguments, &common).await,

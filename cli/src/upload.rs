@@ -6,8 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use ignore::WalkBuilder;
-use morphgrid_engine::campaign::{Campaign, TargetKind};
-use morphgrid_engine::files::{self, MAX_CAMPAIGN_BYTES, MAX_FILES, MAX_UPLOAD_BYTES, Pattern, Upload, UploadedFile};
+use morphgrid_engine::campaign::{Campaign, TargetSpec};
+use morphgrid_engine::files::{
+    self, HUB, MAX_CAMPAIGN_BYTES, MAX_FILES, MAX_UPLOAD_BYTES, Pattern, Upload, UploadedFile,
+};
 use morphgrid_engine::problem::{Document, Placed};
 use morphgrid_engine::{expr, text};
 use morphgrid_proto::blobs;
@@ -60,15 +62,17 @@ pub fn read_campaign(given: &Path, overrides: &[String]) -> Result<(Campaign, Pa
     Ok((Campaign::parse(&Document::new(shown.to_string_lossy(), text::decode(&bytes)), overrides)?, file))
 }
 
-/// `own` are the folders where morphgrid itself writes, and its secrets. They never travel, even from inside the
-/// campaign's folder.
-pub fn gather(given: &Path, overrides: Vec<String>, own: &[&Path]) -> Result<Gathered, Failure> {
+/// `data` and `own` are the folders where morphgrid itself writes, and its secrets. They never travel, even from inside
+/// the campaign's folder.
+pub fn gather(given: &Path, overrides: Vec<String>, data: &Path, own: &[&Path]) -> Result<Gathered, Failure> {
+    let own = [own, &[data]].concat();
     let (campaign, file) = read_campaign(given, &overrides)?;
     let folder = file.parent().unwrap_or(Path::new("/")).to_owned();
     let mut gatherer = Gatherer {
         folder,
         left_out: own.iter().filter_map(|own| own.canonicalize().ok()).collect(),
         secrets: own.iter().filter_map(|own| own.metadata().ok()).map(|file| (file.dev(), file.ino())).collect(),
+        data: data.into(),
         found: BTreeMap::new(),
         bytes: 0,
     };
@@ -79,15 +83,22 @@ pub fn gather(given: &Path, overrides: Vec<String>, own: &[&Path]) -> Result<Gat
     for named in campaign.named_files() {
         gatherer.add_matches(named, false)?;
     }
-    for named in campaign.named_trees() {
+    for named in campaign.named_trees().into_iter().chain(campaign.named_cases()) {
         gatherer.add_matches(named, true)?;
     }
-    let modules = campaign
-        .hooks()
-        .map(|(_, function)| function)
-        .chain(if let TargetKind::Python(python) = &campaign.target.kind { Some(&python.function) } else { None });
+    // An exporter may leave a model's weights in a file beside it.
+    for model in campaign.targets().filter_map(TargetSpec::model_file) {
+        let beside = [".data", "_data"].map(|ending| format!("{}{ending}", model.value)).into_iter();
+        beside
+            .filter(|it| gatherer.folder.join(it).is_file())
+            .collect::<Vec<_>>()
+            .into_iter()
+            .try_for_each(|it| gatherer.add_file(it))?;
+    }
+    let modules =
+        campaign.hooks().map(|(_, function)| function).chain(campaign.targets().filter_map(TargetSpec::function));
     let modules: Vec<_> = modules.map(|function| function.value.module.replace('.', "/") + ".py").collect();
-    for word in campaign.target.possible_paths().into_iter().chain(modules.iter().map(String::as_str)) {
+    for word in campaign.targets().flat_map(TargetSpec::possible_paths).chain(modules.iter().map(String::as_str)) {
         gatherer.add_if_path(word)?;
     }
 
@@ -95,6 +106,9 @@ pub fn gather(given: &Path, overrides: Vec<String>, own: &[&Path]) -> Result<Gat
     let (upload, contents) = gatherer.finish(&name, overrides)?;
     for named in campaign.named_files() {
         upload.find(named)?;
+    }
+    for named in campaign.named_cases() {
+        upload.find_cases(named)?;
     }
     for named in campaign.named_trees() {
         upload.find(named).map(drop).or_else(|_| upload.find_folders(named).map(drop))?;
@@ -112,22 +126,26 @@ fn unreadable(path: &Path, error: &dyn std::fmt::Display) -> Failure {
 struct Gatherer {
     /// The campaign's.
     folder: PathBuf,
+    data: PathBuf,
     left_out: Vec<PathBuf>,
     /// By device and inode, so that no link leads to one.
     secrets: Vec<(u64, u64)>,
     /// Each file by its path as the campaign would write it.
-    found: BTreeMap<String, fs::Metadata>,
+    found: BTreeMap<String, (PathBuf, fs::Metadata)>,
     bytes: u64,
 }
 
 impl Gatherer {
     /// Links are followed, so that what travels is only ever contents.
     fn add_file(&mut self, written: String) -> Result<(), Failure> {
-        let path = self.folder.join(&written);
+        self.add_from(self.folder.join(&written), written)
+    }
+
+    fn add_from(&mut self, path: PathBuf, written: String) -> Result<(), Failure> {
         let file = path.metadata().map_err(|error| unreadable(&path, &error))?;
         if file.is_file()
             && !self.secrets.contains(&(file.dev(), file.ino()))
-            && self.found.insert(written, file.clone()).is_none()
+            && self.found.insert(written, (path.clone(), file.clone())).is_none()
         {
             self.bytes += file.len();
         }
@@ -194,8 +212,14 @@ impl Gatherer {
 
     /// What a campaign names travels even if `.gitignore` excludes it.
     fn add_matches(&mut self, named: &Placed<String>, with_folders: bool) -> Result<(), Failure> {
+        if named.value.starts_with(HUB) {
+            return self.add_from(crate::hub::fetch(named, &self.data)?, named.value.clone());
+        }
         if self.folder.join(&named.value).is_file() {
             return self.add_file(named.value.clone());
+        }
+        if with_folders && self.folder.join(&named.value).is_dir() {
+            return self.add_tree(&named.value, false);
         }
         let pattern = Pattern::new(named)?;
         for entry in self.walk(&pattern.base, pattern.depth, false) {
@@ -233,8 +257,8 @@ impl Gatherer {
         let folder_in_tree = names[names.len().saturating_sub(depth)..].join("/");
 
         let (mut files, mut contents) = (BTreeMap::new(), BTreeMap::new());
-        for (written, file) in &self.found {
-            let (source, path) = (self.folder.join(written), files::resolve(&folder_in_tree, written));
+        for (written, (source, file)) in self.found {
+            let path = files::resolve(&folder_in_tree, &written);
             let digest = blobs::digest_of(&source).map_err(|error| unreadable(&source, &error))?;
             contents.insert(digest.clone(), source);
             files.insert(

@@ -26,6 +26,6 @@ pub use telemetry::{Telemetry, Traces, Webhook};
 
 /// ring, which tonic uses too.
 #[expect(deprecated, reason = "it lacks post-quantum key exchange, but the alternative takes minutes to build")]
-fn tls_provider() -> rustls::crypto::CryptoProvider {
+pub fn tls_provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }

@@ -51,7 +51,7 @@ pub(crate) fn head() -> Head {
 pub(crate) fn answer(task: &Task, plan: &Plan, share: f64, seconds_per_group: f64) -> Done {
     match task {
         Task::Shard(shard) => run(shard, share, seconds_per_group),
-        Task::Prepare => Done::Planned(plan.clone()),
+        Task::Prepare => Done::Planned(Box::new(plan.clone())),
         _ => Done::Shrunk(None),
     }
 }
@@ -95,7 +95,12 @@ pub(crate) fn expected(plan: &Plan) -> Report {
     let mut tally = Tally::default();
     for variants in [0..1, 1..1 + plan.mutants().len() as u64].into_iter().filter(|variants| !variants.is_empty()) {
         let area = morphgrid_engine::area::Area { relations: 0..3, sources: 0..plan.count, variants };
-        let shard = Shard { area, trials: (0..).zip(plan.mutants()).map(trial).collect(), patience: Duration::ZERO };
+        let shard = Shard {
+            area,
+            trials: (0..).zip(plan.mutants()).map(trial).collect(),
+            patience: Duration::ZERO,
+            round: None,
+        };
         let Done::Tallied { tally: part, .. } = run(&shard, 1.0, 0.0) else { unreachable!() };
         tally.merge(part);
     }

@@ -18,7 +18,7 @@ use crate::value::Value;
 pub(crate) const PUT_OFF: &str = "put off";
 
 /// The groups of one relation, each with its sources in place.
-pub(crate) struct Part<'a> {
+pub struct Part<'a> {
     pub position: u64,
     pub relation: &'a dyn Relation,
     pub groups: Vec<Group>,
@@ -45,8 +45,10 @@ pub(crate) fn run(
     }
     calls.run_sources(parts)?;
     for part in parts.iter_mut() {
+        part.relation.search(&mut part.groups, calls.target, host)?;
         part.relation.derive(&mut part.groups, host)?;
     }
+    calls.executions.run += groups(parts).map(|group| group.notes().queries).sum::<u64>();
     calls.run_followups(parts)?;
     for part in parts.iter_mut() {
         part.relation.judge(&mut part.groups, host)?;
@@ -127,6 +129,9 @@ impl<'a> Calls<'a> {
             if group.is_open() {
                 let slots = self.slots(group);
                 self.source_calls.resize(self.source_calls.len().max(slots.end), None);
+                if !group.source_outputs.is_empty() {
+                    continue;
+                }
                 for (call, source) in self.source_calls[slots].iter_mut().zip(&group.sources) {
                     call.get_or_insert_with(|| {
                         self.inputs.push(source.clone());
@@ -136,7 +141,7 @@ impl<'a> Calls<'a> {
             }
         }
         self.answer_new_inputs(&[])?;
-        for group in groups(parts).filter(|group| group.is_open()) {
+        for group in groups(parts).filter(|group| group.is_open() && group.source_outputs.is_empty()) {
             group.source_outputs = self.deliver(self.calls_of_sources(group), group);
         }
         Ok(())
@@ -173,6 +178,7 @@ impl<'a> Calls<'a> {
                 break;
             };
             group.reach.extend(reply.reach.clone());
+            reply.inner.iter().for_each(|inner| group.notes_mut().inner.push(inner.clone()));
             match &reply.answer {
                 Answer::Output(output) => {
                     outputs.push(output.clone());
@@ -196,11 +202,11 @@ impl<'a> Calls<'a> {
 
     /// Repeats the calls of every group that went wrong. One that answers otherwise makes it flaky.
     fn expose_flakes(&mut self, parts: &mut [Part<'_>]) -> Result<(), Halt> {
-        let mut suspects = Vec::new();
+        let (mut suspects, is_proven) = (Vec::new(), self.target.fixed_batch().is_some());
         for (group, (called, followup_calls)) in groups(parts).zip(&self.group_calls) {
             if let Some(failure) = repeated_input_disagrees(group) {
                 group.fail(failure);
-            } else if *called && group.verdict.as_ref().and_then(Verdict::finding).is_some() {
+            } else if *called && !is_proven && group.went_wrong() {
                 let calls = self.calls_of_sources(group).chain(followup_calls.clone());
                 suspects.push((calls.filter(|&call| self.is_worth_repeating(call)).collect::<Vec<_>>(), group));
             }
@@ -229,7 +235,7 @@ impl<'a> Calls<'a> {
     }
 }
 
-fn call(
+pub(crate) fn call(
     target: &mut dyn Target,
     inputs: &[Value],
     repeats: &[usize],

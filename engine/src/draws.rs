@@ -98,6 +98,30 @@ impl Draws {
         Self { state: 0, tape: Some(Box::new(Tape { script: Some(script), choices: Vec::new() })) }
     }
 
+    /// Plays back the draws that a finding holds.
+    pub fn replaying(numbers: &[Value]) -> Self {
+        Self::scripted(numbers.iter().filter_map(Number::from_value).collect())
+    }
+
+    /// As if `numbers` had been drawn.
+    pub fn having_drawn(numbers: impl Iterator<Item = Number>) -> Self {
+        let choices = numbers.map(|number| match number {
+            Number::Int(value) => Choice::Int { value, low: value, high: value },
+            Number::Float(value) => Choice::Float { value, low: value, high: value },
+        });
+        Self { state: 0, tape: Some(Box::new(Tape { script: None, choices: choices.collect() })) }
+    }
+
+    /// A stream of its own, for what takes too many numbers to shrink one by one. Only its seed is on the tape.
+    pub fn fork(&mut self) -> Self {
+        Self { state: hash::fold(0, self.int(0, u32::MAX.into()) as u64), tape: None }
+    }
+
+    /// The numbers of [`Draws::choices`].
+    pub fn numbers(&self) -> Option<impl Iterator<Item = Number>> {
+        Some(self.choices()?.iter().map(|choice| choice.number()))
+    }
+
     /// What has been drawn so far, if it was recorded.
     pub fn choices(&self) -> Option<&[Choice]> {
         self.tape.as_ref().map(|tape| &*tape.choices)
@@ -147,7 +171,8 @@ impl Draws {
         self.int(0, length as i128 - 1) as usize
     }
 
-    pub(crate) fn int_or(&mut self, low: i128, high: i128, fresh: impl FnOnce(&mut Self) -> i128) -> i128 {
+    /// The next number of a script, or else what `fresh` gives.
+    pub fn int_or(&mut self, low: i128, high: i128, fresh: impl FnOnce(&mut Self) -> i128) -> i128 {
         let value = match self.unplayed() {
             None => fresh(self),
             Some([Number::Int(int), ..]) => (*int).clamp(low, high),
@@ -167,12 +192,14 @@ impl Draws {
         value
     }
 
-    fn word(&mut self) -> u64 {
+    /// Leaves no mark on a tape, so it is for forked streams.
+    pub fn word(&mut self) -> u64 {
         self.state = self.state.wrapping_add(GOLDEN_GAMMA);
         hash::mix(self.state)
     }
 
-    fn unit(&mut self) -> f64 {
+    /// Likewise, from 0 up to 1.
+    pub fn unit(&mut self) -> f64 {
         (self.word() >> 11) as f64 / (1u64 << 53) as f64
     }
 

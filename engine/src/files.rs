@@ -15,6 +15,9 @@ use crate::text;
 /// The top-level folder of an upload that holds files named by absolute path.
 pub const ABSOLUTE: &str = ".absolute";
 
+/// Begins the name of a file on the Hugging Face Hub. It travels as the path that it spells, below `hf:`.
+pub const HUB: &str = "hf://";
+
 pub const MAX_FILES: usize = 200_000;
 pub const MAX_UPLOAD_BYTES: u64 = 16 << 30;
 pub const MAX_CAMPAIGN_BYTES: u64 = 16 << 20;
@@ -107,6 +110,13 @@ impl Upload {
         let below = self.below(&self.resolve(&pattern.base));
         let found: Vec<_> = below.filter(|(_, rest)| pattern.matches(rest)).map(|(path, _)| path.to_owned()).collect();
         if found.is_empty() { Err(self.missing(written)) } else { Ok(found) }
+    }
+
+    /// As [`Upload::find`], but a folder stands for all files below it.
+    pub fn find_cases(&self, written: &Placed<String>) -> Result<Vec<String>, Problem> {
+        let below = self.below(&self.resolve(&written.value)).filter(|(_, rest)| !is_hidden(rest));
+        let found: Vec<_> = below.map(|(path, _)| path.to_owned()).collect();
+        if found.is_empty() { self.find(written) } else { Ok(found) }
     }
 
     /// The folders that a path or glob names, in order. It must name one at least.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::draws::Number;
 use crate::group::{Group, Verdict};
 use crate::hash;
 use crate::text;
@@ -75,13 +76,16 @@ impl Finding {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Example {
     pub index: u64,
+    /// The index of its source, in a guided campaign.
+    pub source: Option<u64>,
+    pub label: Option<Value>,
     pub sources: Vec<Value>,
     pub followups: Vec<Value>,
     /// Stops short at a call that gave no output.
     pub source_outputs: Vec<Value>,
     pub followup_outputs: Vec<Value>,
     pub lets: Vec<Value>,
-    /// What went wrong, or why the group was skipped.
+    /// What went wrong and how, or why the group was skipped.
     pub message: Option<String>,
     /// The relation's draws, where they are not those of its stream at this index.
     pub draws: Option<Vec<Value>>,
@@ -96,10 +100,15 @@ impl Example {
         let inputs = serde_json::to_vec(&(&group.sources, &group.followups)).expect("every value has a JSON form");
         let bare = Self {
             index: group.index,
+            source: group.notes().source,
+            label: group.notes().label.clone(),
+            draws: group.draws.numbers().map(|numbers| numbers.map(Number::to_value).collect()),
             message: match &group.verdict {
-                Some(Verdict::Failed(failure)) => Some(failure.message.clone()),
+                Some(Verdict::Failed(failure)) => {
+                    Some([std::slice::from_ref(&failure.message), &group.notes().remarks].concat().join("\n"))
+                }
                 Some(Verdict::Skipped(reason)) => Some(reason.to_string()),
-                _ => None,
+                _ => Some(group.notes().remarks.join("\n")).filter(|remarks| !remarks.is_empty()),
             },
             omitted: true,
             inputs_hash: hash::of_bytes(&inputs),
@@ -117,10 +126,6 @@ impl Example {
             source_outputs: group.source_outputs.clone(),
             followup_outputs: group.followup_outputs.clone(),
             lets,
-            draws: group
-                .draws
-                .choices()
-                .map(|choices| choices.iter().map(|choice| choice.number().to_value()).collect()),
             omitted: false,
             ..bare
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::draws::Draws;
 use crate::expr::Local;
 use crate::finding::Failure;
-use crate::value::Value;
+use crate::value::{Tensor, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Group {
@@ -23,6 +23,21 @@ pub struct Group {
     pub reach: Vec<Arc<[u32]>>,
     /// Absent while the group is open. Later stages leave a judged group alone.
     pub verdict: Option<Verdict>,
+    /// Boxed, as most campaigns have none, and make millions of groups a second.
+    pub notes: Option<Box<Notes>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Notes {
+    /// The index of its source, if a guide has chosen that.
+    pub source: Option<u64>,
+    pub label: Option<Value>,
+    /// [`crate::target::Reply::inner`] of each of its calls.
+    pub inner: Vec<Arc<Tensor>>,
+    /// The calls that its relation made in search of a follow-up.
+    pub queries: u64,
+    /// For a person who looks at it.
+    pub remarks: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +73,32 @@ impl Group {
         Self { index, occasion, draws, ..Self::default() }
     }
 
+    pub fn of_source(mut self, source: Option<u64>) -> Self {
+        source.inspect(|_| self.notes_mut().source = source);
+        self
+    }
+
+    pub fn source_index(&self) -> u64 {
+        self.notes().source.unwrap_or(self.index)
+    }
+
+    pub fn notes(&self) -> &Notes {
+        static NONE: Notes = Notes { source: None, label: None, inner: Vec::new(), queries: 0, remarks: Vec::new() };
+        self.notes.as_deref().unwrap_or(&NONE)
+    }
+
+    pub fn notes_mut(&mut self) -> &mut Notes {
+        self.notes.get_or_insert_default()
+    }
+
+    pub fn remark(&mut self, remark: &str) {
+        self.notes_mut().remarks.push(remark.into());
+    }
+
+    pub fn went_wrong(&self) -> bool {
+        self.verdict.as_ref().and_then(Verdict::finding).is_some()
+    }
+
     pub fn is_open(&self) -> bool {
         self.verdict.is_none()
     }
@@ -88,6 +129,7 @@ impl Group {
             Name::Fxs => Ok(Binding::Many(&self.source_outputs)),
             Name::Ys => Ok(Binding::Many(&self.followups)),
             Name::Fys => Ok(Binding::Many(&self.followup_outputs)),
+            Name::Label => self.notes().label.as_ref().map(Binding::One).ok_or_else(|| "it has no label".into()),
             Name::Let(position) => Ok(Binding::Let(&self.lets[position])),
         }
     }
@@ -104,6 +146,7 @@ pub enum Name {
     Ys,
     Fy,
     Fys,
+    Label,
     Let(usize),
 }
 

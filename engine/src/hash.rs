@@ -7,14 +7,14 @@ pub(crate) fn mix(mut z: u64) -> u64 {
     z ^ (z >> 31)
 }
 
-pub(crate) const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
+pub const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Folds `word` into `state`. The order of folding matters.
-pub(crate) fn fold(state: u64, word: u64) -> u64 {
+pub fn fold(state: u64, word: u64) -> u64 {
     mix(state ^ mix(word.wrapping_add(GOLDEN_GAMMA)))
 }
 
-pub(crate) fn of_bytes(bytes: &[u8]) -> u64 {
+pub fn of_bytes(bytes: &[u8]) -> u64 {
     let digest = blake3::hash(bytes);
     u64::from_le_bytes(std::array::from_fn(|at| digest.as_bytes()[at]))
 }

@@ -42,6 +42,9 @@ pub trait Host {
 
     /// The interpreter that serves the campaign's Python hooks, in the protocol of `expr/hook.rs`.
     fn hooks(&mut self) -> Result<&mut dyn Target, Halt>;
+
+    /// By its position in `[target] against`.
+    fn rival(&mut self, position: usize) -> Result<&mut dyn Target, Halt>;
 }
 
 /// One evaluation of one expression, named so that it can be recognised in a later process.

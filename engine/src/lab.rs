@@ -1,18 +1,21 @@
 //! A campaign made ready to run: its sources loaded and its expressions compiled.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-pub use crate::batch::Overlap;
-use crate::batch::{self, Part};
+use crate::against::Comparison;
+use crate::batch;
+pub use crate::batch::{Overlap, Part};
 use crate::campaign::{Campaign, RelationKind};
-use crate::draws::{Draws, Number, Streams};
-use crate::expr::Program;
+use crate::draws::{Draws, Streams};
+use crate::expr::{Program, Setting};
 use crate::files::Files;
 use crate::finding::{self, Example};
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
 use crate::relation::{Relation, SourcesAlone, WrittenRelation};
-use crate::sources::{self, Sources};
+use crate::sources::{Opened, Opener};
+use crate::study::{Guide, Round, Study};
 use crate::tally::{Executions, Tally};
 use crate::target::{Pace, Target};
 use crate::task::{RelationPlan, Replay, Shown};
@@ -21,58 +24,106 @@ use crate::value::{MAX_BYTES, Value};
 
 pub struct Lab {
     campaign: Campaign,
-    sources: Box<dyn Sources>,
-    count: u64,
+    setting: Arc<Setting>,
+    opened: Opened,
+    profile: Option<Opened>,
+    source_indices: u64,
     /// Never empty: without relations, the sources run alone.
-    relations: Vec<(Box<dyn Relation>, Streams)>,
+    relations: Vec<(Arc<dyn Relation>, Streams)>,
+    comparison: Option<Comparison>,
+    study: Option<Arc<dyn Study>>,
+    guide: Option<Box<dyn Guide>>,
+}
+
+/// Some groups on the original. In a guided campaign, they are all those of their indices.
+#[derive(Clone)]
+pub struct Slice<'a> {
+    pub relations: Range<u64>,
+    pub indices: Range<u64>,
+    pub round: Option<&'a Round>,
 }
 
 impl Lab {
     pub fn new(
         campaign: Campaign,
-        files: &dyn Files,
+        files: Arc<dyn Files>,
         tools: &[Box<dyn Tool>],
         host: &mut dyn Host,
     ) -> Result<Self, Halt> {
-        let program = Program::compile(&campaign, files, host)?;
-        let (sources, count) = sources::open(&campaign, &program, files, tools)?;
+        let setting = Arc::new(Setting::new(files.clone()));
+        let program = Program::compile(&campaign, &setting, host)?;
+        let study = tools.iter().find_map(|tool| tool.study(&campaign, &files)).transpose()?;
+        let wanted_shape = study.as_ref().and_then(|study| study.wanted_shape());
+        let opener = Opener { campaign: &campaign, files: &files, tools, wanted_shape: wanted_shape.as_deref() };
+        let opened = opener.sources(&program)?;
+        let profile = campaign.profile.as_ref().map(|profile| opener.cases(profile)).transpose()?;
+        setting.set_media(opened.sources.media(campaign.sources.media));
+        let source_indices = campaign.sources.count.or(opened.sources.case_count());
+        let source_indices = source_indices.ok_or_else(|| Halt::Unusable("[sources] needs a `count`".into()))?;
+
         let mut relations = Vec::new();
         for spec in &campaign.relations {
-            let relation: Box<dyn Relation> = match &spec.kind {
-                RelationKind::Written(written) => Box::new(WrittenRelation::new(written, &program)),
+            let relation: Arc<dyn Relation> = match &spec.kind {
+                RelationKind::Written(written) => Arc::new(WrittenRelation::new(written, &program)),
                 RelationKind::Tool(usage) => {
-                    let offered = tools.iter().find_map(|tool| tool.relation(usage, files));
-                    offered.ok_or_else(|| tool::not_offered(usage, "`followup` and `expect`"))??
+                    let offered = tools.iter().find_map(|tool| tool.relation(usage, &*files));
+                    offered.ok_or_else(|| tool::not_offered(usage, "`followup` and `expect`"))??.into()
                 }
             };
             relations.push((relation, Streams::of_relation(campaign.seed, &spec.name)));
         }
+        let plain: Vec<_> = relations.iter().map(|(relation, _)| relation.clone()).collect();
+        let guide = study.clone().and_then(|study| study.guide(&campaign, &plain));
         if relations.is_empty() {
-            relations.push((Box::new(SourcesAlone), Streams::of_relation(campaign.seed, "")));
+            relations.push((Arc::new(SourcesAlone), Streams::of_relation(campaign.seed, "")));
         }
-        Ok(Self { campaign, sources, count, relations })
+        let comparison = campaign.against.as_ref().map(|against| Comparison::new(against, &program));
+        Ok(Self { campaign, setting, opened, profile, source_indices, relations, comparison, study, guide })
     }
 
     pub fn campaign(&self) -> &Campaign {
         &self.campaign
     }
 
-    /// The number of source indices.
+    pub fn setting(&self) -> &Setting {
+        &self.setting
+    }
+
+    pub fn opened(&self) -> &Opened {
+        &self.opened
+    }
+
+    /// The cases of `[coverage] profile`.
+    pub fn profile(&self) -> Option<&Opened> {
+        self.profile.as_ref()
+    }
+
+    pub fn study(&self) -> Option<&dyn Study> {
+        self.study.as_deref()
+    }
+
+    pub fn guide(&self) -> Option<&dyn Guide> {
+        self.guide.as_deref()
+    }
+
+    /// The number of indices.
     pub fn count(&self) -> u64 {
-        self.count
+        self.guide().map_or(self.source_indices, Guide::count)
+    }
+
+    /// The number of indices that take distinct cases.
+    pub fn distinct_sources(&self) -> u64 {
+        self.source_indices.min(self.opened.sources.case_count().unwrap_or(u64::MAX))
     }
 
     pub fn relation_plans(&self) -> Vec<RelationPlan> {
         let plans = self.campaign.relations.iter().map(|spec| {
-            let written = match &spec.kind {
-                RelationKind::Written(written) => Some(written),
-                RelationKind::Tool(_) => None,
-            };
+            let written = spec.written();
             RelationPlan {
                 name: spec.name.clone(),
                 about: spec.about.clone(),
                 allow: spec.allow,
-                expect: written.map(|written| written.expect.text()),
+                expect: written.and_then(|written| Some(written.expect.as_ref()?.text())),
                 lets: written.iter().flat_map(|written| &written.lets).map(|(name, _)| name.clone()).collect(),
             }
         });
@@ -82,20 +133,36 @@ impl Lab {
     /// Runs one batch on the original, and counts it into `tally`.
     pub fn tally(
         &self,
-        relations: Range<u64>,
-        indices: Range<u64>,
+        slice: Slice<'_>,
         target: &mut dyn Target,
         host: &mut dyn Host,
         overlap: &mut Overlap,
         tally: &mut Tally,
     ) -> Result<(), Halt> {
-        let mut parts = self.parts(relations, indices, host)?;
-        tally.executions.merge(batch::run(&mut parts, &self.campaign.target, target, Pace::Everything, overlap, host)?);
+        let parts = self.judged(slice, target, host, overlap, tally)?;
         tally.probes.merge(&target.take_probes());
+        self.study().inspect(|study| study.measure(self, &parts, tally.measures.get_or_insert_default()));
         for part in parts {
             tally.record(part.position, self.name(part.position), &part.groups);
         }
         Ok(())
+    }
+
+    /// The groups of `slice`, with their verdicts. `tally` takes the calls.
+    pub(crate) fn judged(
+        &self,
+        Slice { relations, indices, round }: Slice<'_>,
+        target: &mut dyn Target,
+        host: &mut dyn Host,
+        overlap: &mut Overlap,
+        tally: &mut Tally,
+    ) -> Result<Vec<Part<'_>>, Halt> {
+        if let Some((guide, round)) = self.guide().zip(round) {
+            return guide.run(self, round, indices, target, host, tally);
+        }
+        let mut parts = self.parts(relations, indices, host)?;
+        tally.executions.merge(self.run_after(overlap, &mut parts, target, Pace::Everything, host)?);
+        Ok(parts)
     }
 
     /// The first groups of each relation, going on past skips until a few have been checked.
@@ -105,8 +172,8 @@ impl Lab {
         let mut shown = Vec::new();
         for relation in 0..self.relations.len() as u64 {
             let mut checked = 0;
-            for index in 0..self.count.min(MOST_TRIED) {
-                let group = self.replay(&Replay { relation, index, sources: None, draws: None }, target, host)?;
+            for index in 0..self.source_indices.min(MOST_TRIED) {
+                let group = self.replay(&Replay { relation, index, ..Replay::default() }, target, host)?;
                 checked += usize::from(group.verdict != "skipped");
                 let hung = group.kind.as_deref() == Some(finding::TIMEOUT);
                 shown.push(group);
@@ -119,19 +186,17 @@ impl Lab {
     }
 
     pub fn replay(&self, replay: &Replay, target: &mut dyn Target, host: &mut dyn Host) -> Result<Shown, Halt> {
-        let &Replay { relation, index, .. } = replay;
-        let draws = match &replay.draws {
-            Some(numbers) => Draws::scripted(numbers.iter().filter_map(Number::from_value).collect()),
-            None => self.group_draws(relation, index),
-        };
-        let mut group = Group::new(index, 0, draws);
+        let &Replay { relation, index, source, .. } = replay;
+        let draws = replay.draws.as_deref().map_or_else(|| self.group_draws(relation, index), Draws::replaying);
+        let mut group = Group::new(index, 0, draws).of_source(source);
         match replay.sources.as_ref().filter(|sources| sources.len() == self.source_count(relation)) {
             Some(sources) => group.sources.clone_from(sources),
             None => {
-                take_sources(&mut group, &self.make_sources(index..index + self.source_count(relation) as u64, host)?)
+                let indices = (group.source_index()..).take(self.source_count(relation));
+                take_sources(&mut group, &self.make_sources(indices, host)?)
             }
         }
-        let group = self.run_alone(relation, group, target, host)?;
+        let group = self.run_alone(relation, group, target, Pace::Everything, host)?;
         let verdict = group.verdict.as_ref();
         Ok(Shown {
             relation,
@@ -154,7 +219,7 @@ impl Lab {
         Streams::of_sources(self.campaign.seed).at(index)
     }
 
-    pub(crate) fn group_draws(&self, relation: u64, index: u64) -> Draws {
+    pub fn group_draws(&self, relation: u64, index: u64) -> Draws {
         self.relations[relation as usize].1.at(index)
     }
 
@@ -163,23 +228,15 @@ impl Lab {
         Some(finding::id(self.name(relation), kind, cause))
     }
 
-    pub(crate) fn sources(&self) -> &dyn Sources {
-        &*self.sources
-    }
-
-    fn make_sources(&self, indices: Range<u64>, host: &mut dyn Host) -> Result<Vec<Group>, Halt> {
+    /// For each index, a group that holds its source, or else has a verdict.
+    pub fn make_sources(&self, indices: impl Iterator<Item = u64>, host: &mut dyn Host) -> Result<Vec<Group>, Halt> {
         let mut cases: Vec<_> = indices.map(|index| Group::new(index, 0, self.source_draws(index))).collect();
-        self.sources.make(&mut cases, host)?;
+        self.opened.sources.make(&mut cases, host)?;
         Ok(cases)
     }
 
     /// The groups of a box, with each source made once for all of its relations.
-    pub(crate) fn parts(
-        &self,
-        relations: Range<u64>,
-        indices: Range<u64>,
-        host: &mut dyn Host,
-    ) -> Result<Vec<Part<'_>>, Halt> {
+    fn parts(&self, relations: Range<u64>, indices: Range<u64>, host: &mut dyn Host) -> Result<Vec<Part<'_>>, Halt> {
         let widest = relations.clone().map(|relation| self.source_count(relation)).max().unwrap_or(1);
         let cases = self.make_sources(indices.start..indices.end + widest as u64 - 1, host)?;
         let parts = relations.map(|relation| {
@@ -193,18 +250,45 @@ impl Lab {
         Ok(parts.collect())
     }
 
-    pub(crate) fn part(&self, position: u64, groups: Vec<Group>) -> Part<'_> {
-        Part { position, relation: &*self.relations[position as usize].0, groups }
+    pub fn part(&self, position: u64, mut groups: Vec<Group>) -> Part<'_> {
+        for group in groups.iter_mut().take_while(|_| self.campaign.sources.labels.is_some()) {
+            group.notes_mut().label = self.opened.label_of(group.source_index()).cloned();
+        }
+        let plain = &*self.relations[position as usize].0;
+        Part { position, relation: self.guide().map_or(plain, |guide| guide.relation(position)), groups }
     }
 
-    pub(crate) fn run(
+    /// Gives every group of `parts` its verdict. One that has its sources' outputs already keeps them.
+    pub fn run(
         &self,
         parts: &mut [Part<'_>],
         target: &mut dyn Target,
         pace: Pace,
         host: &mut dyn Host,
     ) -> Result<Executions, Halt> {
-        batch::run(parts, &self.campaign.target, target, pace, &mut Overlap::default(), host)
+        self.run_after(&mut Overlap::default(), parts, target, pace, host)
+    }
+
+    fn run_after(
+        &self,
+        overlap: &mut Overlap,
+        parts: &mut [Part<'_>],
+        target: &mut dyn Target,
+        pace: Pace,
+        host: &mut dyn Host,
+    ) -> Result<Executions, Halt> {
+        let mut executions = batch::run(parts, &self.campaign.target, target, pace, overlap, host)?;
+        if let Some(comparison) = &self.comparison {
+            executions.merge(comparison.run(parts, pace, host)?);
+        }
+        if let Some(study) = self.study() {
+            let groups = parts.iter_mut().flat_map(|part| &mut part.groups);
+            for group in groups.filter(|group| group.went_wrong()) {
+                study.explain(group);
+                self.opened.origin_of(group.source_index()).inspect(|it| group.remark(&format!("the source is {it}")));
+            }
+        }
+        Ok(executions)
     }
 
     pub(crate) fn run_alone(
@@ -212,10 +296,11 @@ impl Lab {
         relation: u64,
         group: Group,
         target: &mut dyn Target,
+        pace: Pace,
         host: &mut dyn Host,
     ) -> Result<Group, Halt> {
         let mut parts = [self.part(relation, vec![group])];
-        self.run(&mut parts, target, Pace::Everything, host)?;
+        self.run(&mut parts, target, pace, host)?;
         let [mut part] = parts;
         Ok(part.groups.swap_remove(0))
     }

@@ -3,6 +3,7 @@
 //! Nothing here touches the network, a clock or a process. Whatever needs one comes in through
 //! [`files::Files`], [`target::Target`] and [`host::Host`], which the worker implements.
 
+mod against;
 pub mod area;
 mod batch;
 pub mod bitmap;
@@ -13,14 +14,16 @@ pub mod expr;
 pub mod files;
 pub mod finding;
 pub mod group;
-mod hash;
+pub mod hash;
 pub mod host;
 pub mod lab;
+pub mod measures;
 pub mod mutant;
 pub mod problem;
 pub mod relation;
 mod shrink;
 pub mod sources;
+pub mod study;
 pub mod tally;
 pub mod target;
 pub mod task;

@@ -20,7 +20,8 @@ pub struct Mutant {
     pub proof: Option<Proof>,
 }
 
-/// Where a mutant is shown in the original. For an overlay, that is its first changed hunk.
+/// Where a mutant is shown in the original. For an overlay, that is its first changed hunk. A model's
+/// mutant lies in no text, and has a blank one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spot {
     /// In the upload, which lacks it if an overlay adds it.
@@ -39,6 +40,8 @@ pub enum Change {
         folder: String,
     },
     Edit(Edit),
+    /// Made as the target loads, by the tool that the target belongs to.
+    Recipe(String),
 }
 
 /// Replaces the bytes `start..end` of a file of the upload.

@@ -35,6 +35,11 @@ impl Place {
         Problem { message: message.into(), place: self.clone(), help: None }
     }
 
+    /// As it was written.
+    pub(crate) fn text(&self) -> &str {
+        &self.document.text[self.span.clone()]
+    }
+
     /// The place of `part` of a string's `content`, or of the whole string if escapes moved it.
     pub(crate) fn within(&self, content: &str, part: Range<usize>) -> Self {
         let written = &self.document.text[self.span.clone()];

@@ -8,6 +8,7 @@ use crate::bitmap::Bitmap;
 use crate::finding::{self, Example, Finding};
 use crate::group::{Group, Verdict};
 use crate::hash;
+use crate::measures::Measures;
 use crate::mutant::MutantTally;
 
 /// The findings kept for one relation and kind.
@@ -30,6 +31,8 @@ pub struct Tally {
     /// By position in the plan.
     pub mutants: BTreeMap<u64, MutantTally>,
     pub executions: Executions,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measures: Option<Box<Measures>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -81,6 +84,7 @@ impl Tally {
             self.mutants.entry(mutant).or_default().merge(tally);
         }
         self.executions.merge(other.executions);
+        other.measures.into_iter().for_each(|more| self.measures.get_or_insert_default().merge(*more));
     }
 
     /// Counts judged groups of the original. A campaign without relations has no `name`.

@@ -1,13 +1,14 @@
 //! The program under test, as the engine sees it.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use crate::bitmap::Bitmap;
 use crate::finding::{Failure, TIMEOUT};
 use crate::host::Halt;
-use crate::value::Value;
+use crate::value::{Tensor, Value};
 
-pub trait Target {
+pub trait Target: Send {
     /// One reply for each input, in order; fewer only under [`Pace::StopAtTimeout`].
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt>;
 
@@ -31,6 +32,22 @@ pub trait Target {
     fn lingering_probes(&self) -> Bitmap {
         Bitmap::default()
     }
+
+    /// The size of the batches that it always runs, if it has been seen to give one input one answer in any of them.
+    /// A smaller call then costs as much, so none is made only to confirm an answer.
+    fn fixed_batch(&self) -> Option<usize> {
+        None
+    }
+
+    /// Another way into the same process, so that one thread can make inputs while the next waits for outputs.
+    fn share(&self) -> Option<Box<dyn Target>> {
+        None
+    }
+
+    /// Lets a tool find its own target again, and ask it for more than outputs.
+    fn as_any(&mut self) -> Option<&mut dyn Any> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +55,8 @@ pub enum Pace {
     Everything,
     /// A timeout may already settle the matter, and waiting out more of them is dear.
     StopAtTimeout,
+    /// The calls are few, and need not have the last bits that a whole fixed batch would give.
+    Singly,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +64,8 @@ pub struct Reply {
     pub answer: Answer,
     /// The sorted probes that this call hit, when tracing reach or itemising.
     pub reach: Option<Arc<[u32]>>,
+    /// What went on inside the target, for the tool that it belongs to.
+    pub inner: Option<Arc<Tensor>>,
     pub trouble: Option<Trouble>,
     /// Whether it came from a cache.
     pub reused: bool,
@@ -77,7 +98,7 @@ impl Reply {
 
 impl From<Answer> for Reply {
     fn from(answer: Answer) -> Self {
-        Self { answer, reach: None, trouble: None, reused: false }
+        Self { answer, reach: None, inner: None, trouble: None, reused: false }
     }
 }
 
@@ -98,7 +119,7 @@ impl Answer {
         }
     }
 
-    pub(crate) fn summary(&self) -> String {
+    pub fn summary(&self) -> String {
         match self {
             Self::Output(value) => value.preview(200),
             Self::Rejected(reason) => reason.clone(),

@@ -1,6 +1,7 @@
 //! What a worker is asked to do, and what it answers.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -10,8 +11,10 @@ use crate::area::Area;
 use crate::campaign::{Budget, MutationMode, Resources};
 use crate::coverage::FileMap;
 use crate::finding::Example;
+use crate::measures::Measures;
 use crate::mutant::Mutant;
-use crate::tally::Tally;
+use crate::study::{Opaque, Round, Rounds, StudyPlan};
+use crate::tally::{Found, Tally};
 use crate::value::Value;
 
 /// The versions of installed packages, by name.
@@ -29,6 +32,7 @@ pub struct Plan {
     pub coverage: Option<Vec<FileMap>>,
     pub packages: Packages,
     pub python: Option<String>,
+    pub study: Option<StudyPlan>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,9 +53,13 @@ pub struct MutationPlan {
 }
 
 impl Plan {
-    /// The length of the relation axis. Sources run alone take the place of a relation.
+    /// The length of the relation axis. Sources run alone take the place of a relation, and so does a guide's choice.
     pub fn relation_slots(&self) -> u64 {
-        self.relations.len().max(1) as u64
+        if self.rounds().is_some() { 1 } else { self.relations.len().max(1) as u64 }
+    }
+
+    pub fn rounds(&self) -> Option<&Rounds> {
+        self.study.as_ref()?.rounds.as_ref()
     }
 
     pub fn mutants(&self) -> &[Mutant] {
@@ -64,6 +72,8 @@ pub struct Order {
     pub task: Task,
     /// The versions that preparing resolved, which every worker must then install.
     pub packages: Option<Packages>,
+    /// What the survey has found out, if there was one.
+    pub brief: Option<Opaque>,
     /// What is set aside for it on the worker.
     pub resources: Resources,
     /// Calls that take this long are worth a trip to the cache. None turns the cache off.
@@ -74,11 +84,8 @@ pub struct Order {
 pub enum Task {
     Prepare,
     Shard(Shard),
-    Shrink {
-        relation: u64,
-        index: u64,
-        finding: String,
-    },
+    Advance(Box<Advance>),
+    Shrink(Shrink),
     /// Runs the first few groups of each relation, to be shown.
     Sample,
     Replay(Replay),
@@ -90,7 +97,8 @@ impl Task {
         match self {
             Self::Prepare => "prepare",
             Self::Shard(_) => "shard",
-            Self::Shrink { .. } => "shrink",
+            Self::Advance(_) => "advance",
+            Self::Shrink(_) => "shrink",
             Self::Sample => "sample",
             Self::Replay(_) => "replay",
         }
@@ -104,6 +112,40 @@ pub struct Shard {
     pub trials: Vec<Trial>,
     /// After this long, the worker returns what it has done and leaves the rest.
     pub patience: Duration,
+    /// In a guided campaign, the one that the area lies in.
+    pub round: Option<Round>,
+}
+
+/// Asks for the state of the round of `indices`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Advance {
+    pub indices: Range<u64>,
+    pub latest: Opaque,
+    pub harvest: Measures,
+}
+
+/// A finding, by its witness.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shrink {
+    pub finding: String,
+    pub relation: u64,
+    pub index: u64,
+    /// These two are for a guided group, which its index alone does not lead back to.
+    pub source: Option<u64>,
+    pub draws: Option<Vec<Value>>,
+}
+
+impl Shrink {
+    pub fn of(found: Found<'_>) -> Self {
+        let Example { index, source, draws, .. } = found.finding.witness();
+        Self {
+            finding: found.id.into(),
+            relation: found.relation,
+            index: *index,
+            source: *source,
+            draws: draws.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,17 +156,19 @@ pub struct Trial {
 }
 
 /// One group to run again. Whatever is absent is drawn anew from the seed and the index.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Replay {
     pub relation: u64,
     pub index: u64,
+    /// The index of its source, if a guide chose that.
+    pub source: Option<u64>,
     pub sources: Option<Vec<Value>>,
     pub draws: Option<Vec<Value>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Done {
-    Planned(Plan),
+    Planned(Box<Plan>),
     /// `area` is the part of the shard that was done.
     Tallied {
         area: Area,
@@ -132,6 +176,7 @@ pub enum Done {
         /// For sizing later shards, so it includes a part of the time that the cache saved.
         took: Duration,
     },
+    Advanced(Opaque),
     /// Nothing, if the finding did not come back.
     Shrunk(Option<Example>),
     Shown(Vec<Shown>),

@@ -1,12 +1,20 @@
 //! How a testing tool plugs in. A tool implements only the parts that it offers.
 
-use crate::campaign::{MutantsSpec, ToolUse};
+use std::sync::Arc;
+
+use crate::campaign::{Campaign, MutantsSpec, ToolUse};
+use crate::expr::Builtin;
 use crate::files::Files;
 use crate::host::Halt;
 use crate::mutant::Mutant;
 use crate::problem::Problem;
 use crate::relation::Relation;
-use crate::sources::Sources;
+use crate::sources::{CaseFiles, Sources};
+use crate::study::Study;
+use crate::value::Value;
+
+/// Answers the requests of one process. An error is a failure of that request alone.
+pub type Server = Box<dyn FnMut(&Value) -> Result<Value, String>>;
 
 pub trait Tool: Send + Sync {
     /// The relation that `use` names, if it is this tool's.
@@ -22,6 +30,31 @@ pub trait Tool: Send + Sync {
     /// This tool's share of the mutants that `spec` asks for.
     fn mutants(&self, _spec: &MutantsSpec, _files: &dyn Files) -> Result<Vec<Mutant>, Halt> {
         Ok(Vec::new())
+    }
+
+    /// The functions that it adds to expressions.
+    fn builtins(&self) -> &'static [Builtin] {
+        &[]
+    }
+
+    /// Reads files that are one case each, if they are of a format that is this tool's.
+    fn cases(&self, _asked: &mut CaseFiles<'_>) -> Option<Result<Box<dyn Sources>, Halt>> {
+        None
+    }
+
+    /// If the campaign is one that this tool has a part in as a whole.
+    fn study(&self, _campaign: &Campaign, _files: &Arc<dyn Files>) -> Option<Result<Arc<dyn Study>, Halt>> {
+        None
+    }
+
+    /// Runs in a process of its own, if `job` is one that this tool gave to [`crate::study::Launch::native`].
+    fn serve(&self, _job: &Value) -> Option<Result<Server, String>> {
+        None
+    }
+
+    /// Files to put in the Python harness's package, each with its path there.
+    fn python_files(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
     }
 }
 

@@ -5,12 +5,13 @@ use std::ops::Range;
 use crate::batch::PUT_OFF;
 use crate::bitmap::Bitmap;
 use crate::campaign::MutationMode;
+use crate::draws::Draws;
 use crate::finding::FLAKY;
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
-use crate::lab::Lab;
+use crate::lab::{Lab, Overlap, Slice};
 use crate::mutant::{Kill, MutantTally, Unnoticed};
-use crate::tally::Executions;
+use crate::tally::{Executions, Tally};
 use crate::target::{Pace, Target};
 use crate::task::Trial;
 use crate::value::Value;
@@ -31,14 +32,14 @@ pub struct Baseline {
 impl Baseline {
     pub fn new(
         lab: &Lab,
-        relations: Range<u64>,
-        indices: Range<u64>,
+        slice: Slice<'_>,
         original: &mut dyn Target,
         host: &mut dyn Host,
         executions: &mut Executions,
     ) -> Result<Self, Halt> {
-        let mut parts = lab.parts(relations.clone(), indices.clone(), host)?;
-        executions.merge(lab.run(&mut parts, original, Pace::Everything, host)?);
+        let (Slice { relations, indices, .. }, mut calls) = (slice.clone(), Tally::default());
+        let parts = lab.judged(slice, original, host, &mut Overlap::default(), &mut calls)?;
+        executions.merge(calls.executions);
         let groups =
             parts.into_iter().flat_map(|part| part.groups.into_iter().map(move |group| (part.position, group)));
         let mut held: Vec<_> = groups.filter(|(_, group)| matches!(group.verdict, Some(Verdict::Held))).collect();
@@ -79,7 +80,7 @@ impl Baseline {
         let pace = if mode == MutationMode::Matrix { Pace::Everything } else { Pace::StopAtTimeout };
         let mut waiting: Vec<_> = self.reaching(trial).collect();
         let mut tally = MutantTally { reached: !waiting.is_empty(), ..MutantTally::default() };
-        let mut batch_indices = 1;
+        let mut batch_indices = mutant.fixed_batch().unwrap_or(1);
         while !waiting.is_empty() {
             let taken: usize =
                 waiting.chunk_by(|a, b| a.1.index == b.1.index).take(batch_indices).map(<[_]>::len).sum();
@@ -99,7 +100,7 @@ impl Baseline {
             }
             waiting.retain(|(relation, group)| tally.needs(mode, *relation, group.index));
             waiting.sort_by_key(|(relation, group)| (group.index, *relation));
-            batch_indices = (batch_indices * 4).min(LARGEST_BATCH);
+            batch_indices = (batch_indices * 4).min(LARGEST_BATCH.max(batch_indices));
         }
         Ok(tally)
     }
@@ -107,10 +108,10 @@ impl Baseline {
 
 /// The same sources and the same seed. Everything else follows from the mutant's outputs.
 fn start_again(lab: &Lab, trial: &Trial, (relation, held): &(u64, Group)) -> Group {
-    Group {
-        sources: held.sources.clone(),
-        ..Group::new(held.index, trial.position + 1, lab.group_draws(*relation, held.index))
-    }
+    let guided = held.draws.numbers().map(|numbers| Draws::scripted(numbers.collect()));
+    let draws = guided.unwrap_or_else(|| lab.group_draws(*relation, held.index));
+    let blank = Group::new(held.index, trial.position + 1, draws).of_source(held.notes().source);
+    Group { sources: held.sources.clone(), ..blank }
 }
 
 fn note(tally: &mut MutantTally, (relation, held): &(u64, Group), again: &Group) {

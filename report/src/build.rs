@@ -9,7 +9,7 @@ use morphgrid_engine::task::{self, Plan};
 use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
-use crate::{Coverage, Example, FORMAT, Finding, Relation, Report, SetAside, State, mutation};
+use crate::{Coverage, Example, FORMAT, Finding, Neural, Relation, Report, SetAside, State, mutation, neural};
 
 const FURTHER_EXAMPLES: usize = 3;
 
@@ -60,7 +60,8 @@ impl Report {
                     failed,
                     skipped,
                     unchanged: counted.unchanged,
-                    unfinished: facts.count - counted.groups.total(),
+                    // A guide has not yet chosen the relations of what is unfinished.
+                    unfinished: if plan.rounds().is_some() { 0 } else { facts.count - counted.groups.total() },
                     skip_reasons: counted.skip_reasons.clone(),
                     killed,
                     mutation_score,
@@ -72,6 +73,10 @@ impl Report {
         let mut culprits = facts.set_aside.to_vec();
         culprits.sort();
         let is_alone = plan.relations.is_empty() && plan.count > 0;
+        let unmeasured = Default::default();
+        let measures = tally.measures.as_deref().unwrap_or(&unmeasured);
+        let criteria = plan.study.as_ref().map(|study| neural::criteria(study, measures)).filter(|it| !it.is_empty());
+        let of_neurons = criteria.map(|criteria| Coverage { criteria, ..Coverage::new(&[], &tally.probes) });
 
         let mut report = Self {
             format: FORMAT,
@@ -90,8 +95,9 @@ impl Report {
             sources_alone: is_alone.then(|| tally.groups()),
             relations,
             findings: found.into_iter().map(|found| Finding::new(found, facts)).collect(),
-            coverage: plan.coverage.as_ref().map(|files| Coverage::new(files, &tally.probes)),
+            coverage: plan.coverage.as_ref().map(|files| Coverage::new(files, &tally.probes)).or(of_neurons),
             mutation,
+            neural: plan.study.as_ref().map(|study| Neural::new(plan, study.network.as_ref(), &measures.robustness)),
             executions: tally.executions,
             warnings: Vec::new(),
             overrides: facts.upload.overrides.clone(),
@@ -102,6 +108,7 @@ impl Report {
         };
         report.digest = report.compute_digest(tally.verdict_sum);
         report.warnings = report.find_warnings(facts.shrunk.values().filter(|shrunk| shrunk.is_none()).count());
+        report.warnings.extend(plan.study.iter().flat_map(|study| study.warnings.clone()));
         report
     }
 
@@ -142,7 +149,11 @@ impl Report {
             .flat_map(|mutation| &mutation.mutants)
             .map(|mutant| (&mutant.id, mutant.status))
             .collect();
-        blake3::hash(&task::encode(&(self.seed, verdict_sum, findings, coverage, mutants))).to_hex()[..32].to_owned()
+        let mut covered = task::encode(&(self.seed, verdict_sum, findings, coverage, mutants));
+        if let Some(neural) = &self.neural {
+            covered.extend(task::encode(&(neural.failing_sources, self.coverage.as_ref().map(|it| &it.criteria))));
+        }
+        blake3::hash(&covered).to_hex()[..32].to_owned()
     }
 }
 
@@ -167,7 +178,7 @@ impl Finding {
         let shrunk = facts.shrunk.get(found.id).and_then(Option::as_ref);
         let witness = shrunk.unwrap_or(found.finding.witness());
         let others = found.finding.examples.iter().filter(|other| other.inputs_hash != witness.inputs_hash);
-        let Example { index, sources, followups, source_outputs, followup_outputs, lets, message } =
+        let Example { index, source, label, sources, followups, source_outputs, followup_outputs, lets, message } =
             Example::new(witness, let_names);
         Self {
             id: found.id.into(),
@@ -177,6 +188,8 @@ impl Finding {
             count: found.finding.count,
             shrunk: shrunk.is_some(),
             index,
+            source,
+            label,
             sources,
             followups,
             source_outputs,
@@ -190,16 +203,27 @@ impl Finding {
     }
 
     pub fn witness(&self) -> Example {
-        let Self { index, sources, followups, source_outputs, followup_outputs, lets, message, .. } = self.clone();
-        Example { index, sources, followups, source_outputs, followup_outputs, lets, message }
+        let Self { index, source, label, sources, followups, source_outputs, followup_outputs, lets, message, .. } =
+            self.clone();
+        Example { index, source, label, sources, followups, source_outputs, followup_outputs, lets, message }
     }
 }
 
 impl Example {
     pub fn new(group: &finding::Example, let_names: &[String]) -> Self {
-        let finding::Example { index, sources, followups, source_outputs, followup_outputs, lets, message, .. } =
-            group.clone();
+        let finding::Example {
+            index,
+            source,
+            label,
+            sources,
+            followups,
+            source_outputs,
+            followup_outputs,
+            lets,
+            message,
+            ..
+        } = group.clone();
         let lets = Value::record(let_names.iter().map(String::as_str).zip(lets));
-        Self { index, sources, followups, source_outputs, followup_outputs, lets, message }
+        Self { index, source, label, sources, followups, source_outputs, followup_outputs, lets, message }
     }
 }

@@ -12,7 +12,7 @@ impl Coverage {
             covered: files.iter().map(|file| part(file).covered).sum(),
             total: files.iter().map(|file| part(file).total).sum(),
         };
-        Self { lines: total(|file| file.lines), branches: total(|file| file.branches), files }
+        Self { lines: total(|file| file.lines), branches: total(|file| file.branches), files, criteria: Vec::new() }
     }
 }
 

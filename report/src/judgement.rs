@@ -60,7 +60,11 @@ impl Report {
             Some(baseline) => {
                 !baseline.more_unlisted.is_empty() || self.findings.iter().any(|finding| self.fails_on(finding))
             }
-            None => self.checks().failed > 0 || self.relations.iter().any(Relation::is_over_its_allowance),
+            None => {
+                self.checks().failed > 0
+                    || self.sources_alone.is_some_and(|alone| alone.violated > 0)
+                    || self.relations.iter().any(Relation::is_over_its_allowance)
+            }
         }
     }
 

@@ -80,6 +80,7 @@ fn fate(mutant: &mutant::Mutant, tally: &MutantTally, mode: MutationMode, facts:
     }
     let name = |relation: &u64| facts.plan.relations[*relation as usize].name.clone();
     let Spot { path, start, end, replacement } = &mutant.spot;
+    let in_text = |position: u32| (position > 0).then_some(position);
     Mutant {
         id: mutant.id.clone(),
         status,
@@ -93,11 +94,11 @@ fn fate(mutant: &mutant::Mutant, tally: &MutantTally, mode: MutationMode, facts:
         kills: (mode == MutationMode::Matrix)
             .then(|| kills.iter().map(|(relation, kill)| (name(relation), kill.groups)).collect()),
         operator: mutant.operator.clone(),
-        file: Some(facts.upload.as_written(path)),
-        line: Some(start.0),
-        column: Some(start.1),
-        end_line: Some(end.0),
-        end_column: Some(end.1),
+        file: (!path.is_empty()).then(|| facts.upload.as_written(path)),
+        line: in_text(start.0),
+        column: in_text(start.1),
+        end_line: in_text(end.0),
+        end_column: in_text(end.1),
         replacement: Some(replacement.clone()),
         diff: mutant.diff.clone(),
     }

@@ -36,6 +36,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub coverage: Option<Coverage>,
     pub mutation: Option<Mutation>,
+    /// For a network, and for any campaign that is fuzzed or searched.
+    pub neural: Option<Neural>,
     pub executions: Executions,
     pub warnings: Vec<String>,
     pub overrides: Vec<String>,
@@ -140,6 +142,9 @@ pub struct Finding {
     pub shrunk: bool,
     // The witness. These repeat `Example`, since serde cannot flatten a type that holds floats here.
     pub index: u64,
+    /// The index of its source, if `[fuzz]` chose that.
+    pub source: Option<u64>,
+    pub label: Option<Value>,
     pub sources: Vec<Value>,
     pub followups: Vec<Value>,
     pub source_outputs: Vec<Value>,
@@ -158,6 +163,9 @@ pub struct Finding {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Example {
     pub index: u64,
+    /// The index of its source, if `[fuzz]` chose that.
+    pub source: Option<u64>,
+    pub label: Option<Value>,
     pub sources: Vec<Value>,
     pub followups: Vec<Value>,
     pub source_outputs: Vec<Value>,
@@ -173,6 +181,52 @@ pub struct Coverage {
     pub lines: Covered,
     pub branches: Covered,
     pub files: Vec<FileCoverage>,
+    /// A network's, each under its name in `criteria`, and in that order.
+    #[serde(flatten, with = "crate::in_order")]
+    pub criteria: Vec<(String, Criterion)>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Criterion {
+    pub covered: u64,
+    /// None where it counts patterns, which have no end.
+    pub total: Option<u64>,
+}
+
+/// A share is null where it would be of nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Neural {
+    /// The distinct ones that were tried, and those of them with a group that was violated or failed.
+    pub sources: u64,
+    pub failing_sources: u64,
+    pub success_rate: Option<f64>,
+    pub invalid_mutation_rate: Option<f64>,
+    pub mean_distortion: Option<f64>,
+    pub queries: u64,
+    pub queries_per_failure: Option<f64>,
+    pub accuracy: Option<f64>,
+    pub robust_accuracy: Option<f64>,
+    pub guided: bool,
+    pub engine: Option<String>,
+    pub device: Option<String>,
+    pub batch: Option<u64>,
+    pub layers: Vec<Layer>,
+    /// The first of each failing source.
+    pub failures: Vec<FailingGroup>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layer {
+    pub name: String,
+    pub neurons: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FailingGroup {
+    pub source: u64,
+    pub relation: Option<String>,
+    pub index: u64,
+    pub draws: Option<Vec<Value>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

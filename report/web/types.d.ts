@@ -114,6 +114,8 @@ interface Summary {
   findings: ListedFinding[];
   files: ListedFile[];
   coverage: { lines: Covered; branches: Covered } | null;
+  criteria: [string, { covered: number; total: number | null }][];
+  neural: { sources: number; failing_sources: number; lines: [string, string][] } | null;
   mutation: {
     total: number;
     valid: number;
@@ -152,6 +154,7 @@ interface Pair {
 }
 interface Example {
   index: string;
+  label: string | null;
   message: string | null;
   lets: Shown[];
   inputs: Pair;

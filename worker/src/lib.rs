@@ -36,18 +36,21 @@ pub use workshop::{Equipment, Workshop};
 
 /// Every tool in this build. A new tool is one more line here.
 fn tools() -> Vec<Box<dyn Tool>> {
-    vec![Box::new(morphgrid_mutation::Mutation)]
+    vec![Box::new(morphgrid_mutation::Mutation), Box::new(morphgrid_media::Media), Box::new(morphgrid_neural::Neural)]
 }
 
-/// The first arguments with which the binary starts itself again as a keeper or a runner.
+/// The first arguments with which the binary starts itself again as a keeper, a runner or a tool's server.
 const KEEPER: &str = "__keeper";
 const RUNNER: &str = "__runner";
+const SERVER: &str = "__server";
 
-/// Plays the keeper or the runner, if that is what this process was started for.
+/// Makes the tools known to this process, and plays the keeper, the runner or a server if it was started for that.
 pub fn run_if_internal() -> Option<ExitCode> {
+    morphgrid_engine::expr::install(&tools());
     match std::env::args_os().nth(1)?.to_str()? {
         KEEPER => Some(keeper::main()),
         RUNNER => Some(runner::main()),
+        SERVER => Some(target::native::main()),
         _ => None,
     }
 }

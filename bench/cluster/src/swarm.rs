@@ -110,7 +110,7 @@ impl Pretence {
                     relations: (0..self.relations).map(relation).collect(),
                     ..Plan::default()
                 };
-                (Duration::ZERO, Done::Planned(plan))
+                (Duration::ZERO, Done::Planned(Box::new(plan)))
             }
             _ => (Duration::ZERO, Done::Shrunk(None)),
         }

@@ -15,8 +15,9 @@ const VALUE_WIDTH: usize = 200;
 pub async fn check(arguments: &Check, common: &Common) -> Result<Exit, Failure> {
     let data = data::folder(common)?;
     let secrets = common.security.secrets();
-    let own: Vec<_> = secrets.iter().chain([&data]).map(AsRef::as_ref).collect();
-    let gathered = upload::gather(&arguments.selection.campaign, arguments.size.after(&arguments.selection), &own)?;
+    let own: Vec<_> = secrets.iter().map(AsRef::as_ref).collect();
+    let gathered =
+        upload::gather(&arguments.selection.campaign, arguments.size.after(&arguments.selection), &data, &own)?;
     let done =
         embedded::run_tasks(&gathered, &data, &arguments.access, &secrets, [Task::Prepare, Task::Sample]).await?;
     let Ok([Done::Planned(plan), Done::Shown(shown)]) = <[Done; 2]>::try_from(done) else {
@@ -52,7 +53,11 @@ pub async fn check(arguments: &Check, common: &Common) -> Result<Exit, Failure> 
         picked.extend(telling.into_iter().take(5));
     }
 
-    let mut size = vec![counted(plan.relations.len() as u64, "relation"), counted(plan.count, "source")];
+    for warning in plan.study.iter().flat_map(|study| &study.warnings) {
+        page.line([(Tone::Wary, "warning: "), (Tone::Plain, warning.as_str())]);
+    }
+    let unit = if plan.rounds().is_some() { "group" } else { "source" };
+    let mut size = vec![counted(plan.relations.len() as u64, "relation"), counted(plan.count, unit)];
     size.extend(plan.mutation.as_ref().map(|mutation| counted(mutation.mutants.len() as u64, "mutant")));
     let (exit, tone, summary) = match (checked, wrong) {
         (0, _) => (Exit::Wrong, Tone::Bad, "every group that was tried was skipped".to_owned()),

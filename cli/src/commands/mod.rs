@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod coordinator;
+pub mod export;
 pub mod follow;
 pub mod init;
 pub mod replay;

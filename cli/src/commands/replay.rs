@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
+use morphgrid_engine::campaign::Campaign;
 use morphgrid_engine::task::{self, Done, Task};
 use morphgrid_engine::text;
 use morphgrid_report::text::Tone;
 use morphgrid_report::{Exit, Finding, Report};
 
 use super::shown::ShownGroup;
-use crate::arguments::{self, Common};
+use crate::arguments::{self, Common, Selection};
 use crate::failure::Failure;
+use crate::upload::Gathered;
 use crate::{data, embedded, output, upload};
 
 pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Exit, Failure> {
@@ -17,33 +19,14 @@ pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Ex
     let (finding, report) = match &arguments.from {
         Some(path) => find(&arguments.finding, [read_result(path)?], &format!("in {}", path.display()))?,
         None => {
-            let name = upload::read_campaign(&selection.campaign, &selection.set)
-                .map(|(campaign, _)| campaign.name)
-                .unwrap_or_default();
-            let kept = data::results(&data, &upload::locate(&selection.campaign)?.0, name);
+            let kept = kept_results(selection, &data)?;
             find(&arguments.finding, kept, "among the runs made here; for one made elsewhere, give --from result.json")?
         }
     };
-    // The witness may depend on how that run was set up. Settings given now come last, and so prevail.
-    let overrides =
-        report.overrides.iter().cloned().chain([format!("seed={}", report.seed)]).chain(selection.set.iter().cloned());
-    let secrets = common.security.secrets();
-    let own: Vec<_> = secrets.iter().chain([&data]).map(AsRef::as_ref).collect();
-    let gathered = upload::gather(&selection.campaign, overrides.collect(), &own)?;
-    let relations = &gathered.campaign.relations;
-    let relation = match &finding.relation {
-        Some(name) => relations
-            .iter()
-            .position(|relation| relation.name == *name)
-            .ok_or_else(|| format!("the campaign has no relation `{name}` now")),
-        None => relations
-            .is_empty()
-            .then_some(0)
-            .ok_or_else(|| "the finding is from a run without relations, and the campaign has some now".to_owned()),
-    };
-    let relation = relation.map_err(Failure::wrong)? as u64;
-
-    let replay = task::Replay { relation, index: finding.index, sources: Some(finding.sources), draws: finding.draws };
+    let (gathered, secrets) = (gather_as_for(&report, selection, common, &data)?, common.security.secrets());
+    let Finding { index, source, sources, draws, .. } = finding.clone();
+    let relation = position_of(finding.relation.as_ref(), &gathered.campaign)?;
+    let replay = task::Replay { relation, index, source, sources: Some(sources), draws };
     let Some(Done::Shown(mut shown)) =
         embedded::run_tasks(&gathered, &data, &arguments.access, &secrets, [Task::Replay(replay)]).await?.pop()
     else {
@@ -71,7 +54,43 @@ pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Ex
     Ok(exit)
 }
 
-fn read_result(path: &Path) -> Result<Report, Failure> {
+/// Newest first.
+pub(super) fn kept_results(
+    selection: &Selection,
+    data: &Path,
+) -> Result<impl Iterator<Item = Report> + use<>, Failure> {
+    let name = upload::read_campaign(&selection.campaign, &selection.set).map(|(campaign, _)| campaign.name);
+    Ok(data::results(data, &upload::locate(&selection.campaign)?.0, name.unwrap_or_default()))
+}
+
+/// A witness may depend on how its run was set up. Settings given now come last, and so prevail.
+pub(super) fn gather_as_for(
+    report: &Report,
+    selection: &Selection,
+    common: &Common,
+    data: &Path,
+) -> Result<Gathered, Failure> {
+    let overrides =
+        report.overrides.iter().cloned().chain([format!("seed={}", report.seed)]).chain(selection.set.iter().cloned());
+    let secrets = common.security.secrets();
+    upload::gather(&selection.campaign, overrides.collect(), data, &Vec::from_iter(secrets.iter().map(AsRef::as_ref)))
+}
+
+pub(super) fn position_of(relation: Option<&String>, Campaign { relations, .. }: &Campaign) -> Result<u64, Failure> {
+    let position = match relation {
+        Some(name) => relations
+            .iter()
+            .position(|relation| relation.name == *name)
+            .ok_or_else(|| format!("the campaign has no relation `{name}` now")),
+        None => relations
+            .is_empty()
+            .then_some(0)
+            .ok_or_else(|| "the finding is from a run without relations, and the campaign has some now".to_owned()),
+    };
+    Ok(position.map_err(Failure::wrong)? as u64)
+}
+
+pub(super) fn read_result(path: &Path) -> Result<Report, Failure> {
     let path = if path.is_dir() { path.join("result.json") } else { path.to_owned() };
     let bytes =
         std::fs::read(&path).map_err(|error| Failure::wrong(format!("cannot read {}: {error}", path.display())))?;

@@ -117,14 +117,14 @@ pub(super) fn gather(
     data: &Path,
 ) -> Result<Gathered, Failure> {
     let reports = launch.reports.own_paths();
-    let own: Vec<_> = [data].into_iter().chain(reports.iter().chain(secrets).map(AsRef::as_ref)).collect();
+    let own: Vec<_> = reports.iter().chain(secrets).map(AsRef::as_ref).collect();
     let (campaign, mut overrides) = (&launch.selection.campaign, launch.size.after(&launch.selection));
     if let Some(baseline) = &delivery.baseline
         && let Some(most) = upload::read_campaign(campaign, &overrides)?.0.budget.findings
     {
         overrides.push(format!("budget.findings={}", most + baseline.finding_count()));
     }
-    upload::gather(campaign, overrides, &own)
+    upload::gather(campaign, overrides, data, &own)
 }
 
 pub(super) fn replay_command(launch: &Launch, common: &Common) -> impl Fn(&str) -> String + use<> {

@@ -1,6 +1,6 @@
 //! A single group with its verdict, as `check` and `replay` show it.
 
-use morphgrid_engine::campaign::{Campaign, RelationKind};
+use morphgrid_engine::campaign::{Campaign, RelationSpec};
 use morphgrid_engine::task::Shown;
 use morphgrid_report::Example;
 use morphgrid_report::text::{Page, Tone, skip_reason};
@@ -20,16 +20,13 @@ pub struct ShownGroup {
 impl ShownGroup {
     pub fn new(shown: Shown, campaign: &Campaign) -> Self {
         let relation = campaign.relations.get(shown.relation as usize);
-        let written =
-            relation.and_then(
-                |relation| if let RelationKind::Written(written) = &relation.kind { Some(written) } else { None },
-            );
+        let written = relation.and_then(RelationSpec::written);
         let let_names: Vec<_> =
             written.iter().flat_map(|written| &written.lets).map(|(name, _)| name.clone()).collect();
         Self {
             relation: relation.map(|relation| relation.name.clone()),
             group: Example::new(&shown.example, &let_names),
-            expect: written.map(|written| written.expect.text()),
+            expect: written.and_then(|written| Some(written.expect.as_ref()?.text())),
             verdict: shown.verdict,
             kind: shown.kind,
             finding: shown.finding,

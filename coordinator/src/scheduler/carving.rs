@@ -3,12 +3,14 @@
 use morphgrid_engine::area::{Area, length};
 use morphgrid_engine::task::{Plan, Shard, Trial};
 
+use super::course::Course;
 use super::ledger::Ledger;
 use super::sizing::{Scale, Sizing};
 
 pub(super) struct Carver<'a> {
     pub plan: &'a Plan,
     pub ledger: &'a Ledger,
+    pub course: &'a Course,
     pub sizing: &'a Sizing,
     pub scale: Scale,
 }
@@ -22,8 +24,9 @@ impl Carver<'_> {
         let relations = sizing.relations(length(&area.relations), cells_left, scale.slots);
 
         if area.is_original() {
-            area.sources.end =
-                area.sources.start + sizing.indices(relations, cells_left, scale).min(length(&area.sources));
+            let grain = self.plan.study.as_ref().map_or(1, |study| study.grain.max(1));
+            let indices = sizing.indices(relations, cells_left, scale).min(length(&area.sources));
+            area.sources.end = area.sources.end.min(area.sources.start + indices.next_multiple_of(grain));
             area.relations.end = area.relations.start + relations;
         } else {
             let band = sizing.band(&area, scale);
@@ -32,11 +35,11 @@ impl Carver<'_> {
             area.variants.end = live.next().map_or(area.variants.end, |next| next.position + 1);
             area.sources.end = area.sources.start + band;
         }
-        if let [trial] = trials.as_mut_slice() {
+        if let ([trial], None) = (trials.as_mut_slice(), self.plan.rounds()) {
             area.relations.end = area.relations.end.min(trial.relations[0] + relations);
             trial.relations.retain(|relation| area.relations.contains(relation));
         }
-        Shard { area, trials, patience: scale.patience() }
+        Shard { round: self.course.round_of(area.sources.start), area, trials, patience: scale.patience() }
     }
 
     /// The mutant at `position`, if any relation still needs it from the start of `area` on.
@@ -45,13 +48,18 @@ impl Carver<'_> {
         let mutant = Some(&mutation.mutants[position as usize]).filter(|mutant| mutant.proof.is_none())?;
         let known = || self.ledger.tallies().filter_map(|tally| tally.mutants.get(&position));
         let is_needed = |&relation: &u64| known().all(|tally| tally.needs(mutation.mode, relation, area.sources.start));
-        let relations: Vec<_> = area.relations.clone().filter(is_needed).collect();
+        // A guide may choose any relation for an index.
+        let all = self.plan.rounds().map_or(area.relations.clone(), |_| 0..self.plan.relations.len() as u64);
+        let relations: Vec<_> = all.filter(is_needed).collect();
         (!relations.is_empty()).then(|| Trial { position, mutant: mutant.clone(), relations })
     }
 
     /// The length of the next stripe. Without a budget, it is all that is left.
     pub(super) fn stripe_length(&self) -> u64 {
         let unopened = self.ledger.unopened();
+        if let Some(rounds) = self.plan.rounds() {
+            return rounds.end_of(unopened.start).min(unopened.end) - unopened.start;
+        }
         let wanted = match self.sizing.indices(self.plan.relation_slots(), length(&unopened), self.scale) {
             _ if self.plan.budget == Default::default() => u64::MAX,
             shard if self.plan.mutants().is_empty() => shard,

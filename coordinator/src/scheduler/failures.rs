@@ -45,7 +45,8 @@ impl Scheduler {
         let Some(campaign) = self.vacate(lease) else { return };
         let (Some(job), Some(active)) = (self.jobs.get_mut(&campaign), self.active.get(&campaign)) else { return };
         let error = if !job.release(lease, setback) {
-            "preparing it keeps ending the workers that try; does its build use up their memory?".to_owned()
+            "preparing it, or its next round, keeps ending the workers that try; does that use up their memory?"
+                .to_owned()
         } else if setback == Setback::Death && job.progress.set_aside.len() >= active.set_aside_at_start + MAX_SET_ASIDE
         {
             format!("it was stopped after {MAX_SET_ASIDE} of its groups or mutants each kept ending workers")

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use morphgrid_engine::area::{Area, length};
 use morphgrid_engine::finding::Example;
+use morphgrid_engine::study::{Opaque, Round};
 use morphgrid_engine::tally::Tally;
-use morphgrid_engine::task::{self, Done, Plan, Shard, Task};
+use morphgrid_engine::task::{self, Done, Plan, Shard, Shrink, Task};
 use morphgrid_report::{Culprit, State};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,8 @@ const SLOW_GRACE_SECONDS: f64 = 2.0;
 enum Work {
     Prepare,
     Shard(Area),
+    /// For the round that begins at this index.
+    Advance(u64),
     Shrink {
         finding: String,
         index: u64,
@@ -61,12 +64,6 @@ pub(super) struct Offer {
     pub alone: bool,
 }
 
-/// A finding that is still to be shrunk.
-struct Unshrunk {
-    relation: u64,
-    index: u64,
-}
-
 pub(crate) struct Job {
     pub head: Arc<Head>,
     pub plan: Option<Arc<Plan>>,
@@ -81,9 +78,12 @@ pub(crate) struct Job {
     running: BTreeMap<Lease, Running>,
     backlog: Backlog,
     /// Filled once the ledger is complete.
-    unshrunk: Option<BTreeMap<String, Unshrunk>>,
+    unshrunk: Option<BTreeMap<String, Shrink>>,
     /// The tasks other than shards that no worker holds. The empty name stands for preparing.
     chores: BTreeMap<String, Strikes>,
+    /// The round whose state a worker is making, and what has gone wrong with making it so far.
+    advancing: Option<u64>,
+    advance_strikes: Strikes,
     overdue: Vec<Lease>,
     suspect_originals_running: usize,
     pub(super) sizing: Sizing,
@@ -116,6 +116,8 @@ impl Job {
             running: BTreeMap::new(),
             backlog,
             unshrunk: None,
+            advancing: None,
+            advance_strikes: Strikes::default(),
             overdue: Vec::new(),
             suspect_originals_running: 0,
             sizing: Sizing::default(),
@@ -138,11 +140,7 @@ impl Job {
             return;
         }
         let found = ledger.settled().findings().filter(|found| !shrunk.contains_key(found.id));
-        let unshrunk: BTreeMap<_, _> = found
-            .map(|found| {
-                (found.id.to_owned(), Unshrunk { relation: found.relation, index: found.finding.witness().index })
-            })
-            .collect();
+        let unshrunk: BTreeMap<_, _> = found.map(|found| (found.id.to_owned(), Shrink::of(found))).collect();
         self.chores = unshrunk.keys().map(|finding| (finding.clone(), Strikes::default())).collect();
         (self.unshrunk, self.backlog) = (Some(unshrunk), Backlog::default());
     }
@@ -160,6 +158,7 @@ impl Job {
         match &self.running.get(&lease)?.work {
             Work::Prepare => Some(("prepare", None)),
             Work::Shard(area) => Some(("shard", Some(area.clone()))),
+            Work::Advance(_) => Some(("advance", None)),
             Work::Shrink { .. } => Some(("shrink", None)),
             Work::Stale => None,
         }
@@ -171,24 +170,45 @@ impl Job {
 
     /// False if [`Job::next`] and [`Job::second_copy`] would both give nothing.
     pub(super) fn may_have_work(&self) -> bool {
-        !(self.chores.is_empty()
-            && self.backlog.is_empty()
-            && self.overdue.is_empty()
-            && self.progress.ledger.unopened().is_empty())
+        !(self.chores.is_empty() && self.backlog.is_empty() && self.overdue.is_empty())
+            || self.next_stripe().is_some()
+            || self.round_due().is_some_and(|start| self.advancing != Some(start))
+    }
+
+    pub(super) fn brief(&self) -> Option<&Opaque> {
+        Some(&self.plan.as_ref()?.study.as_ref()?.brief)
+    }
+
+    /// Where it starts, if it can be opened now.
+    fn next_stripe(&self) -> Option<u64> {
+        let start = Some(self.progress.ledger.unopened()).filter(|indices| !indices.is_empty())?.start;
+        (self.plan.as_ref()?.rounds().is_none() || self.progress.course.has_state_for(start)).then_some(start)
+    }
+
+    fn round_due(&self) -> Option<u64> {
+        self.progress.course.due(self.plan.as_ref()?.rounds()?, self.progress.ledger.count)
     }
 
     /// The next task, to be held under `lease`.
     pub(super) fn next(&mut self, lease: Lease, scale: Scale, now: Duration) -> Option<Offer> {
         if let Some((name, strikes)) = self.chores.pop_first() {
             let (task, work) = match self.unshrunk.as_ref().and_then(|unshrunk| unshrunk.get(&name)) {
-                Some(&Unshrunk { relation, index }) => {
-                    (Task::Shrink { relation, index, finding: name.clone() }, Work::Shrink { finding: name, index })
-                }
+                Some(task) => (Task::Shrink(task.clone()), Work::Shrink { finding: name, index: task.index }),
                 None => (Task::Prepare, Work::Prepare),
             };
             return Some(self.hand_out(lease, task, work, strikes, now));
         }
-        let (shard, strikes) = self.next_shard(&*self.plan.clone()?, scale)?;
+        let plan = self.plan.clone()?;
+        // A stripe that needs no running may make a round due, so this is asked again when no shard is left.
+        let advance = |job: &mut Self| {
+            let start = job.round_due().filter(|&start| job.advancing != Some(start))?;
+            let task = Task::Advance(Box::new(job.progress.course.task(plan.rounds()?, start)?));
+            Some(job.hand_out(lease, task, Work::Advance(start), job.advance_strikes, now))
+        };
+        if let Some(offer) = advance(self) {
+            return Some(offer);
+        }
+        let Some((shard, strikes)) = self.next_shard(&plan, scale) else { return advance(self) };
         let work = Work::Shard(shard.area.clone());
         Some(self.hand_out(lease, Task::Shard(shard), work, strikes, now))
     }
@@ -204,21 +224,25 @@ impl Job {
 
     fn begin(&mut self, lease: Lease, running: Running) {
         self.suspect_originals_running += usize::from(running.is_a_suspect_original());
+        if let Work::Advance(start) = running.work {
+            self.advancing = Some(start);
+        }
         self.running.insert(lease, running);
     }
 
     fn end(&mut self, lease: Lease) -> Option<Running> {
         let running = self.running.remove(&lease)?;
         self.suspect_originals_running -= usize::from(running.is_a_suspect_original());
+        self.advancing.take_if(|&mut start| matches!(running.work, Work::Advance(ended) if ended == start));
         Some(running)
     }
 
     fn next_shard(&mut self, plan: &Plan, scale: Scale) -> Option<(Shard, Strikes)> {
         loop {
             let ledger = &self.progress.ledger;
-            let carver = Carver { plan, ledger, sizing: &self.sizing, scale };
+            let carver = Carver { plan, ledger, course: &self.progress.course, sizing: &self.sizing, scale };
             let Some((listed, strikes)) = self.backlog.first() else {
-                let start = Some(ledger.unopened()).filter(|indices| !indices.is_empty())?.start;
+                let start = self.next_stripe()?;
                 let end = start + carver.stripe_length();
                 self.record(Change::Opened(end));
                 areas_of(start..end, plan).into_iter().for_each(|area| self.backlog.add(area, Strikes::default()));
@@ -236,7 +260,9 @@ impl Job {
                 ledger.undone_within(&whole).into_iter().for_each(|part| self.backlog.add(part, strikes));
                 continue;
             }
-            let cells_left = self.backlog.cells(whole.is_original()) + length(&ledger.unopened());
+            // A round is to be shared out as if nothing came after it.
+            let later = if plan.rounds().is_some() { 0 } else { length(&ledger.unopened()) };
+            let cells_left = self.backlog.cells(whole.is_original()) + later;
             let shard = carver.carve(&whole, cells_left.max(length(&whole.sources)) + self.running.len() as u64);
             if shard.area.is_original() || !shard.trials.is_empty() {
                 self.backlog.take(&listed, strikes, &shard.area);
@@ -278,6 +304,7 @@ impl Job {
         let ticket = task::decode::<Ticket>(ticket).ok().filter(|ticket| ticket.plan_hash == self.plan_hash);
         let work = match ticket.map(|ticket| ticket.work) {
             Some(Work::Shard(_)) if self.unshrunk.is_some() => Work::Stale,
+            Some(Work::Advance(start)) if self.round_due() != Some(start) => Work::Stale,
             work => work.unwrap_or(Work::Stale),
         };
         // Its strikes are dropped: the worker that was taken for dead is alive.
@@ -285,7 +312,7 @@ impl Job {
             Work::Prepare => drop(self.chores.remove("")),
             Work::Shard(area) => drop(self.backlog.remove(area)),
             Work::Shrink { finding, .. } => drop(self.chores.remove(finding)),
-            Work::Stale => {}
+            Work::Advance(_) | Work::Stale => {}
         }
         self.begin(
             lease,
@@ -299,7 +326,7 @@ impl Job {
         let (running, mut counted) = (self.running.get(&lease).ok_or(())?, Counted::default());
         match (&running.work, done) {
             (Work::Prepare, Done::Planned(plan)) if self.plan.is_none() => {
-                (self.plan_hash, self.plan) = (hash_of(Some(&plan)), Some(Arc::new(plan)));
+                (self.plan_hash, self.plan) = (hash_of(Some(&plan)), Some(Arc::from(plan)));
                 self.chores.clear();
                 self.record(Change::Planned);
             }
@@ -314,6 +341,12 @@ impl Job {
                     self.backlog.remove(&area);
                     counted = Counted { groups: tally.groups(), executions: tally.executions };
                     self.record(Change::Tallied { area, tally });
+                }
+            }
+            (&Work::Advance(start), Done::Advanced(state)) => {
+                if self.round_due() == Some(start) {
+                    self.advance_strikes = Strikes::default();
+                    self.record(Change::Advanced(Round { start, state }));
                 }
             }
             (Work::Shrink { finding, index }, Done::Shrunk(example)) => {
@@ -349,6 +382,10 @@ impl Job {
                 self.chores.insert(String::new(), if strikes.is_convicted() { Strikes::default() } else { strikes });
                 return !strikes.is_convicted();
             }
+            Work::Advance(start) if self.round_due() == Some(start) => {
+                self.advance_strikes = if strikes.is_convicted() { Strikes::default() } else { strikes };
+                return !strikes.is_convicted();
+            }
             Work::Shrink { finding, index } if strikes.is_convicted() => self.finish_shrinking(finding, index, None),
             Work::Shrink { finding, index } if self.awaits_shrinking(&finding, index) => {
                 self.chores.insert(finding, strikes);
@@ -368,7 +405,7 @@ impl Job {
                     self.backlog.add_in_parts(part, strikes, setback);
                 }
             }
-            Work::Prepare | Work::Shrink { .. } | Work::Stale => {}
+            Work::Prepare | Work::Advance(_) | Work::Shrink { .. } | Work::Stale => {}
         }
         true
     }
@@ -387,7 +424,8 @@ impl Job {
 
     /// Whether shards are still running that a budget has dropped, or another copy has done.
     pub(super) fn has_useless_leases(&self) -> bool {
-        self.unshrunk.is_some() && self.running.values().any(|running| matches!(running.work, Work::Shard(_)))
+        self.unshrunk.is_some()
+            && self.running.values().any(|running| matches!(running.work, Work::Shard(_) | Work::Advance(_)))
     }
 
     pub(super) fn has_suspects(&self) -> bool {

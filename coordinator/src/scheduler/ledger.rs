@@ -5,6 +5,7 @@
 //!
 //! The index axis is cut into stripes. A stripe is settled once it and all before it are done on every
 //! variant, and a budget keeps only what is settled. Without a budget there is just one stripe.
+//! In a guided campaign each is a round, and no more than two are open.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
@@ -44,8 +45,13 @@ pub(super) fn areas_of(sources: Range<u64>, plan: &Plan) -> [Area; 2] {
 }
 
 impl Ledger {
-    pub(super) fn new(count: u64) -> Self {
-        Self { count, ..Self::default() }
+    /// `opening` is what preparing has measured.
+    pub(super) fn new(count: u64, opening: Tally) -> Self {
+        Self { count, settled: opening, ..Self::default() }
+    }
+
+    pub(super) fn settled_to(&self) -> u64 {
+        self.settled_to
     }
 
     /// The indices that no stripe has yet.
@@ -104,12 +110,15 @@ impl Ledger {
         }
     }
 
-    /// Settles the first stripe, if it is done.
-    pub(super) fn settle_one(&mut self) -> bool {
-        let Some(stripe) = self.stripes.pop_front_if(|stripe| stripe.undone.is_empty()) else { return false };
+    /// The first stripe's end and tally.
+    pub(super) fn first_if_done(&mut self) -> Option<(u64, &mut Tally)> {
+        self.stripes.front_mut().filter(|stripe| stripe.undone.is_empty()).map(|stripe| (stripe.end, &mut stripe.tally))
+    }
+
+    pub(super) fn settle_first(&mut self) {
+        let Some(stripe) = self.stripes.pop_front() else { return };
         self.settled_to = stripe.end;
         self.settled.merge(stripe.tally);
-        true
     }
 
     /// Keeps the longest complete run of indices, and forgets the rest.

@@ -3,6 +3,7 @@
 mod backlog;
 mod carving;
 mod commit;
+mod course;
 mod events;
 mod failures;
 mod history;

@@ -117,7 +117,10 @@ impl Scheduler {
     }
 
     pub(super) fn scale(&self, campaign: &str) -> Scale {
-        Scale { slots: self.active[campaign].slots.max(1), cores: self.cores, shard_time: self.settings.shard_time }
+        let job = &self.jobs[campaign];
+        let luggage_bytes = job.brief().map_or(0, |brief| brief.len()) + job.progress.course.latest_state_bytes();
+        let (slots, shard_time) = (self.active[campaign].slots.max(1), self.settings.shard_time);
+        Scale { slots, cores: self.cores, luggage_bytes, shard_time }
     }
 
     fn send(&mut self, lease: Lease, campaign: &str, Offer { task, ticket, alone }: Offer, scale: Scale) {
@@ -125,6 +128,7 @@ impl Scheduler {
         let order = Order {
             task,
             packages: job.plan.as_ref().map(|plan| plan.packages.clone()),
+            brief: job.brief().cloned(),
             resources: job.head.resources.clone(),
             cache_from: (job.head.uses_cache && self.settings.has_cache).then(|| cache_from(self.busy_cores)),
         };

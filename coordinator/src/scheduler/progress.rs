@@ -9,11 +9,13 @@ use morphgrid_engine::area::Area;
 use morphgrid_engine::campaign::Resources;
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::finding::Example;
+use morphgrid_engine::study::Round;
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::task::Plan;
 use morphgrid_report::{Culprit, Moment, State};
 use serde::{Deserialize, Serialize};
 
+use super::course::Course;
 use super::history::{History, Sighting};
 use super::ledger::{Ledger, areas_of};
 use super::region::Region;
@@ -43,6 +45,8 @@ pub(crate) struct Progress {
     pub shrunk: BTreeMap<String, Option<Example>>,
     #[serde(default)]
     pub history: History,
+    #[serde(default)]
+    pub course: Course,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -62,6 +66,7 @@ pub(crate) enum Change {
         area: Area,
         tally: Tally,
     },
+    Advanced(Round),
     SetAside(Culprit),
     OutOfTime,
     Shrunk {
@@ -82,6 +87,7 @@ impl Default for Progress {
             set_aside: Vec::new(),
             shrunk: BTreeMap::new(),
             history: History::default(),
+            course: Course::default(),
         }
     }
 }
@@ -94,7 +100,12 @@ impl Progress {
             (Change::Busy(busy), _) => self.busy = busy,
             (Change::Noted(moment, sightings), _) => self.history.add(*moment, sightings),
             (_, None) => {}
-            (Change::Planned, Some(plan)) => (self.is_planned, self.ledger) = (true, Ledger::new(plan.count)),
+            (Change::Planned, Some(plan)) => {
+                let opening = plan.study.as_ref().map(|study| study.opening.clone()).unwrap_or_default();
+                (self.is_planned, self.ledger) = (true, Ledger::new(plan.count, opening));
+                self.course = plan.rounds().map(Course::new).unwrap_or_default();
+            }
+            (Change::Advanced(round), _) => self.course.advance(round, self.ledger.settled_to()),
             (Change::Opened(end), Some(plan)) => {
                 let mut undone = Region::from(Vec::from(areas_of(self.ledger.unopened().start..end, plan)));
                 self.set_aside.iter().flat_map(|culprit| given_up(culprit, plan)).for_each(|area| undone.remove(&area));
@@ -116,7 +127,11 @@ impl Progress {
     }
 
     fn settle(&mut self, plan: &Plan) {
-        while self.ledger.settle_one() {
+        while let Some((end, tally)) = self.ledger.first_if_done() {
+            if plan.rounds().is_some() {
+                self.course.harvest(tally, end);
+            }
+            self.ledger.settle_first();
             if plan.budget.findings.is_some_and(|most| self.ledger.settled().findings().count() as u64 >= most) {
                 self.end_early("findings");
             }

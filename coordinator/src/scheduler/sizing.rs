@@ -10,6 +10,8 @@ const SHARD_SECONDS: f64 = 0.5;
 const SHORTEST_PART: f64 = 0.04;
 /// In a cluster large enough to finish more, shards grow longer, and so the coordinator's load stays level.
 const MOST_SHARDS_A_SECOND: f64 = 2_000.0;
+/// Likewise for the briefs and states that shards carry.
+const MOST_LUGGAGE_BYTES_A_SECOND: f64 = 30e6;
 
 /// A call takes at least this long before a trip to the cache pays.
 const CACHE_FROM: Duration = Duration::from_millis(2);
@@ -24,13 +26,17 @@ pub(super) struct Scale {
     pub slots: u64,
     /// Of the whole cluster.
     pub cores: u64,
+    /// What travels with each of its shards.
+    pub luggage_bytes: usize,
     /// The operator's choice, if any.
     pub shard_time: Option<Duration>,
 }
 
 impl Scale {
     pub(super) fn shard_seconds(self) -> f64 {
-        self.shard_time.map_or(SHARD_SECONDS.max(self.cores as f64 / MOST_SHARDS_A_SECOND), |time| time.as_secs_f64())
+        let for_luggage = self.slots as f64 * self.luggage_bytes as f64 / MOST_LUGGAGE_BYTES_A_SECOND;
+        let level = for_luggage.max(self.cores as f64 / MOST_SHARDS_A_SECOND);
+        self.shard_time.map_or(SHARD_SECONDS.max(level), |time| time.as_secs_f64())
     }
 
     pub(super) fn patience(self) -> Duration {

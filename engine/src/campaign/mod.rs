@@ -1,5 +1,7 @@
 //! The campaign file, read and validated. Nothing in it is evaluated here.
 
+mod against;
+mod media;
 mod relation;
 mod resources;
 mod sources;
@@ -12,12 +14,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use against::Against;
+pub use media::{Layout, Media};
 pub(crate) use relation::MAX_SOURCES;
+use relation::Surroundings;
 pub use relation::{Code, Expression, Followups, RelationKind, RelationSpec, Written};
 pub use resources::{MAX_CPUS, Resources, label};
-pub use sources::{SourcesKind, SourcesSpec};
+pub use sources::{BY_FOLDER, SourcesKind, SourcesSpec};
 pub use table::{Entry, Table};
-pub use target::{CommandSpec, Encoding, Function, PythonSpec, TargetKind, TargetSpec};
+pub use target::{CommandSpec, Encoding, Function, Model, NetworkSpec, PythonSpec, TargetKind, TargetSpec};
 pub use template::Template;
 
 use crate::problem::{Document, Placed, Problem};
@@ -26,6 +31,9 @@ use crate::problem::{Document, Placed, Problem};
 pub const MAX_COUNT: u64 = 1_000_000_000_000;
 const MAX_RELATIONS: usize = 10_000;
 const DEFAULT_SHRINK_STEPS: u64 = 2_000;
+/// A network's calls are dear, and its witnesses have few draws.
+const SHRINK_STEPS_FOR_A_NETWORK: u64 = 200;
+const KEYS_OF_MODEL_MUTANTS: [&str; 4] = ["operators", "count", "ratio", "min_accuracy"];
 
 #[derive(Clone, Debug)]
 pub struct Campaign {
@@ -35,6 +43,7 @@ pub struct Campaign {
     /// Further files that travel to the workers.
     pub include: Vec<Placed<String>>,
     pub target: TargetSpec,
+    pub against: Option<Against>,
     pub sources: SourcesSpec,
     pub relations: Vec<RelationSpec>,
     pub resources: Resources,
@@ -43,6 +52,10 @@ pub struct Campaign {
     pub mutants: Option<MutantsSpec>,
     /// The files of `[coverage] of`.
     pub coverage: Vec<Placed<String>>,
+    /// `[coverage]`, if it is about a network's neurons, and the cases that give their usual ranges.
+    pub criteria: Option<Table>,
+    pub profile: Option<Placed<String>>,
+    pub fuzz: Option<Table>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +68,8 @@ pub struct Budget {
 pub struct MutantsSpec {
     pub of: Vec<Placed<String>>,
     pub overlays: Vec<Placed<String>>,
+    /// All of `[mutants]`, if it asks for mutants of a network.
+    pub of_the_model: Option<Table>,
     pub mode: MutationMode,
     pub min_score: Option<f64>,
 }
@@ -103,6 +118,7 @@ impl Campaign {
                 "budget",
                 "mutants",
                 "coverage",
+                "fuzz",
             ],
         )?;
         let required = |key: &str, example: &str| {
@@ -112,21 +128,36 @@ impl Campaign {
                     .help(format!("add [{key}], with for example {example}"))
             })
         };
-        let (budget, shrink_steps) =
-            top.read("budget", read_budget)?.unwrap_or((Budget::default(), DEFAULT_SHRINK_STEPS));
+        let (budget, shrink_steps) = top.read("budget", read_budget)?.unwrap_or_default();
+        let target_table = required("target", r#"python = "module:function""#)?;
+        let target = TargetSpec::read(target_table)?;
+        let (against, is_network) =
+            (Against::read(target_table, &target)?, matches!(target.kind, TargetKind::Network(_)));
+        let sources = required("sources", r#"generate = "randint(0, 100)" and count = 1000"#)?;
+        let sources = SourcesSpec::read(sources, is_network)?;
+        let around = Surroundings { has_labels: sources.labels.is_some(), has_rivals: against.is_some() };
+        let coverage = top.read("coverage", |entry| read_coverage(entry, &target))?;
         let campaign = Self {
             name: top.read("name", Entry::text)?.unwrap_or_else(|| "campaign".into()),
             seed: top.read("seed", |entry| entry.integer(0, u64::MAX))?.unwrap_or(0),
             script: top.read("script", Entry::string)?,
             include: top.paths("include")?,
-            target: TargetSpec::read(required("target", r#"python = "module:function""#)?)?,
-            sources: SourcesSpec::read(required("sources", r#"generate = "randint(0, 100)" and count = 1000"#)?)?,
-            relations: top.read("relations", read_relations)?.unwrap_or_default(),
+            relations: top.read("relations", |entry| read_relations(entry, around))?.unwrap_or_default(),
             resources: top.read("resources", Resources::read)?.unwrap_or_default(),
             budget,
-            shrink_steps,
-            mutants: top.read("mutants", read_mutants)?,
-            coverage: top.read("coverage", read_coverage)?.unwrap_or_default(),
+            shrink_steps: shrink_steps.unwrap_or(if is_network {
+                SHRINK_STEPS_FOR_A_NETWORK
+            } else {
+                DEFAULT_SHRINK_STEPS
+            }),
+            mutants: top.read("mutants", |entry| read_mutants(entry, &target))?,
+            coverage: coverage.map(|table| table.paths("of")).transpose()?.unwrap_or_default(),
+            criteria: coverage.filter(|_| is_network).cloned(),
+            profile: coverage.map(|table| table.read("profile", Entry::string)).transpose()?.flatten(),
+            fuzz: top.read("fuzz", Entry::table)?.cloned(),
+            target,
+            against,
+            sources,
         };
         campaign.check_parts_fit(&top)?;
         Ok(campaign)
@@ -134,27 +165,22 @@ impl Campaign {
 
     fn check_parts_fit(&self, top: &Table) -> Result<(), Problem> {
         let add_relation = "add [relations.NAME], with a `followup` and an `expect`";
-        if self.relations.is_empty() {
-            if let Some(mutants) = top.get("mutants") {
-                return Err(mutants
-                    .key
-                    .place
-                    .problem("only a relation can kill a mutant, and there is none")
-                    .help(add_relation));
-            }
-            if self.coverage.is_empty() {
-                return Err(top
-                    .place()
-                    .problem("the campaign has no relations, so it would check nothing")
-                    .help(add_relation));
-            }
+        if !self.relations.is_empty() {
+            return Ok(());
         }
-        match (self.coverage.first(), &self.target.kind) {
-            (None, _) | (_, TargetKind::Python(_)) => Ok(()),
-            (Some(file), _) => {
-                Err(file.place.problem("coverage can be measured only for a `python` target").help("remove [coverage]"))
-            }
-        }
+        let problem = match (top.get("mutants"), top.get("fuzz")) {
+            (Some(mutants), _) => mutants.key.place.problem("only a relation can kill a mutant, and there is none"),
+            (_, Some(fuzz)) => fuzz.key.place.problem("[fuzz] chains relations, and there is none"),
+            _ if top.get("coverage").is_some() || self.against.is_some() => return Ok(()),
+            _ => top.place().problem("the campaign has no relations, so it would check nothing"),
+        };
+        Err(problem.help(add_relation))
+    }
+
+    /// The target, and then those of `against`.
+    pub fn targets(&self) -> impl Iterator<Item = &TargetSpec> {
+        let rivals = self.against.iter().flat_map(|against| &against.rivals);
+        [&self.target].into_iter().chain(rivals.map(|(_, spec)| spec))
     }
 
     /// Every expression, sources first.
@@ -163,11 +189,8 @@ impl Campaign {
         if let SourcesKind::Generate(generate) = &self.sources.kind {
             all.push(generate);
         }
-        for relation in &self.relations {
-            if let RelationKind::Written(written) = &relation.kind {
-                all.extend(written.expressions());
-            }
-        }
+        all.extend(self.relations.iter().filter_map(RelationSpec::written).flat_map(Written::expressions));
+        all.extend(self.against.as_ref().map(|against| &against.agree));
         all
     }
 
@@ -180,12 +203,17 @@ impl Campaign {
 
     /// The paths and globs of files that must exist.
     pub fn named_files(&self) -> Vec<&Placed<String>> {
-        let sources = match &self.sources.kind {
-            SourcesKind::File(path) | SourcesKind::Files(path) => Some(path),
-            SourcesKind::Generate(_) | SourcesKind::Tool(_) => None,
-        };
+        let sources = if let SourcesKind::File(path) = &self.sources.kind { Some(path) } else { None };
+        let labels = self.sources.labels.as_ref().filter(|labels| labels.value != BY_FOLDER);
         let mutated = self.mutants.iter().flat_map(|mutants| &mutants.of);
-        self.script.iter().chain(sources).chain(mutated).chain(&self.coverage).collect()
+        let models = self.targets().filter_map(TargetSpec::model_file);
+        self.script.iter().chain(models).chain(sources).chain(labels).chain(mutated).chain(&self.coverage).collect()
+    }
+
+    /// Likewise, where a folder stands for the files below it.
+    pub fn named_cases(&self) -> Vec<&Placed<String>> {
+        let sources = if let SourcesKind::Files(glob) = &self.sources.kind { Some(glob) } else { None };
+        sources.into_iter().chain(&self.profile).collect()
     }
 
     /// The paths and globs of files or whole folders that must exist.
@@ -194,27 +222,49 @@ impl Campaign {
     }
 }
 
-fn read_relations(entry: &Entry) -> Result<Vec<RelationSpec>, Problem> {
+fn read_relations(entry: &Entry, around: Surroundings) -> Result<Vec<RelationSpec>, Problem> {
     let relations = entry.table()?.entries();
     if let Some(extra) = relations.get(MAX_RELATIONS) {
         return Err(extra.key.place.problem(format!("a campaign has at most {MAX_RELATIONS} relations")));
     }
-    relations.iter().map(RelationSpec::read).collect()
+    relations.iter().map(|entry| RelationSpec::read(entry, around)).collect()
 }
 
-fn read_budget(entry: &Entry) -> Result<(Budget, u64), Problem> {
+fn read_budget(entry: &Entry) -> Result<(Budget, Option<u64>), Problem> {
     let table = entry.table()?;
     table.allow_only("[budget]", &["time", "findings", "shrink_steps"])?;
     let budget = Budget {
         time: table.read("time", Entry::duration)?,
         findings: table.read("findings", |entry| entry.integer(1, crate::tally::MAX_FINDINGS as u64))?,
     };
-    Ok((budget, table.read("shrink_steps", |entry| entry.integer(0, 1_000_000))?.unwrap_or(DEFAULT_SHRINK_STEPS)))
+    Ok((budget, table.read("shrink_steps", |entry| entry.integer(0, 1_000_000))?))
 }
 
-fn read_mutants(entry: &Entry) -> Result<MutantsSpec, Problem> {
+fn read_mutants(entry: &Entry, target: &TargetSpec) -> Result<MutantsSpec, Problem> {
     let table = entry.table()?;
-    table.allow_only("[mutants]", &["of", "overlays", "matrix", "quick", "min_score"])?;
+    table.allow_only(
+        "[mutants]",
+        &[&["of", "overlays", "matrix", "quick", "min_score"][..], &KEYS_OF_MODEL_MUTANTS].concat(),
+    )?;
+    let (mut of, overlays) = (table.paths("of")?, table.paths("overlays")?);
+    let model_key = KEYS_OF_MODEL_MUTANTS.iter().find_map(|key| table.get(key));
+    let is_of_the_model = match (&target.kind, model_key) {
+        (TargetKind::Network(_), _) => {
+            if let Some(other) =
+                of.iter().find(|path| target.model_file().is_none_or(|model| model.value != path.value))
+            {
+                let problem =
+                    other.place.problem("a network's mutants are changes to its model, and not to other files");
+                return Err(problem.help(r#"write operators = "all""#));
+            }
+            !std::mem::take(&mut of).is_empty() || model_key.is_some() || overlays.is_empty()
+        }
+        (_, Some(stray)) => {
+            let problem = format!("`{}` applies only to an `onnx` or `torch` target", stray.key.value);
+            return Err(stray.key.place.problem(problem).help("remove it"));
+        }
+        _ => false,
+    };
     let mode = match (table.flag("matrix")?, table.flag("quick")?) {
         (true, true) => {
             return Err(table
@@ -227,12 +277,13 @@ fn read_mutants(entry: &Entry) -> Result<MutantsSpec, Problem> {
         (false, false) => MutationMode::Pairs,
     };
     let spec = MutantsSpec {
-        of: table.paths("of")?,
-        overlays: table.paths("overlays")?,
+        of,
+        overlays,
+        of_the_model: is_of_the_model.then(|| table.clone()),
         mode,
         min_score: table.read("min_score", Entry::share)?,
     };
-    if spec.of.is_empty() && spec.overlays.is_empty() {
+    if spec.of.is_empty() && spec.overlays.is_empty() && !is_of_the_model {
         return Err(table
             .place()
             .problem("[mutants] names no mutants")
@@ -241,12 +292,22 @@ fn read_mutants(entry: &Entry) -> Result<MutantsSpec, Problem> {
     Ok(spec)
 }
 
-fn read_coverage(entry: &Entry) -> Result<Vec<Placed<String>>, Problem> {
+fn read_coverage<'e>(entry: &'e Entry, target: &TargetSpec) -> Result<&'e Table, Problem> {
     let table = entry.table()?;
-    table.allow_only("[coverage]", &["of"])?;
-    let files = table.paths("of")?;
-    if files.is_empty() {
-        return Err(table.place().problem("[coverage] names no files").help(r#"add of = ["file.py"]"#));
-    }
-    Ok(files)
+    table.allow_only("[coverage]", &["of", "criteria", "profile", "layers"])?;
+    let of_neurons = ["criteria", "profile", "layers"].iter().find_map(|key| table.get(key));
+    let (place, problem, help) = match (&target.kind, table.get("of"), of_neurons) {
+        (TargetKind::Network(_), Some(of), _) => {
+            (&of.key.place, "a network's coverage is of neurons, and not of files", r#"write criteria = ["nc:0.5"]"#)
+        }
+        (TargetKind::Network(_), ..) if table.paths("criteria")?.is_empty() => {
+            (table.place(), "[coverage] names no criteria", r#"add criteria = ["nc:0.5", "tknc:3"]"#)
+        }
+        (TargetKind::Network(_), ..) => return Ok(table),
+        (_, _, Some(stray)) => (&stray.key.place, "only an `onnx` or `torch` target has neurons", "remove this key"),
+        _ if table.paths("of")?.is_empty() => (table.place(), "[coverage] names no files", r#"add of = ["file.py"]"#),
+        (TargetKind::Python(_), ..) => return Ok(table),
+        _ => (table.place(), "coverage can be measured only for a `python` target", "remove [coverage]"),
+    };
+    Err(place.problem(problem).help(help))
 }

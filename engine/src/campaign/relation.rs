@@ -27,7 +27,8 @@ pub struct Written {
     pub when: Option<Expression>,
     pub lets: Vec<(String, Expression)>,
     pub followups: Option<(Followups, Expression)>,
-    pub expect: Expression,
+    /// May be absent where `[target] against` does the judging.
+    pub expect: Option<Expression>,
     pub cause: Option<Expression>,
 }
 
@@ -76,8 +77,22 @@ impl Expression {
     }
 }
 
+/// What the rest of the campaign offers to its relations.
+#[derive(Clone, Copy)]
+pub(super) struct Surroundings {
+    pub has_labels: bool,
+    pub has_rivals: bool,
+}
+
 impl RelationSpec {
-    pub(super) fn read(entry: &Entry) -> Result<Self, Problem> {
+    pub fn written(&self) -> Option<&Written> {
+        match &self.kind {
+            RelationKind::Written(written) => Some(written),
+            RelationKind::Tool(_) => None,
+        }
+    }
+
+    pub(super) fn read(entry: &Entry, around: Surroundings) -> Result<Self, Problem> {
         let name = entry.key.value.clone();
         let table =
             entry.table().map_err(|problem| problem.help("each relation has a table of its own: [relations.NAME]"))?;
@@ -85,7 +100,7 @@ impl RelationSpec {
             Some(tool) => {
                 RelationKind::Tool(ToolUse { name: tool, options: table.without(&["use", "about", "allow"]) })
             }
-            None => RelationKind::Written(Box::new(Written::read(&name, table)?)),
+            None => RelationKind::Written(Box::new(Written::read(&name, table, around)?)),
         };
         Ok(Self {
             name,
@@ -97,7 +112,7 @@ impl RelationSpec {
 }
 
 impl Written {
-    fn read(relation: &str, table: &Table) -> Result<Self, Problem> {
+    fn read(relation: &str, table: &Table, around: Surroundings) -> Result<Self, Problem> {
         let title = format!("[relations.{relation}]");
         table.allow_only(
             &title,
@@ -109,11 +124,13 @@ impl Written {
         let spelled = |names: [(&str, Name); 4]| names.map(|(spelling, name)| (spelling.to_owned(), name));
 
         let mut scope = spelled(Name::OF_SOURCES).to_vec();
+        scope.extend(around.has_labels.then(|| ("label".into(), Name::Label)));
         let when = table.read("when", |entry| expression(entry, "", &scope))?;
         let mut lets = Vec::new();
         for entry in table.read("let", Entry::table)?.map_or(&[][..], Table::entries) {
             check_let_name(&entry.key)?;
             lets.push((entry.key.value.clone(), expression(entry, "let.", &scope)?));
+            scope.retain(|(name, _)| *name != entry.key.value);
             scope.push((entry.key.value.clone(), Name::Let(lets.len() - 1)));
         }
         let mut followups = None;
@@ -122,17 +139,17 @@ impl Written {
             followups = Some((shape, expression(entry, "", &scope)?));
             scope.extend(spelled(Name::OF_FOLLOWUPS));
         }
+        let expect = table.read("expect", |entry| expression(entry, "", &scope))?;
+        if expect.is_none() && !around.has_rivals {
+            let problem = table.place().problem(format!("{title} has no `expect`"));
+            return Err(problem.help(r#"add what must be true, such as expect = "fy == fx""#));
+        }
         Ok(Self {
             sources: table.read("sources", |entry| entry.integer(1, MAX_SOURCES))?.unwrap_or(1) as usize,
             when,
             lets,
             followups,
-            expect: table.read("expect", |entry| expression(entry, "", &scope))?.ok_or_else(|| {
-                table
-                    .place()
-                    .problem(format!("{title} has no `expect`"))
-                    .help(r#"add what must be true, such as expect = "fy == fx""#)
-            })?,
+            expect,
             cause: table.read("cause", |entry| expression(entry, "", &scope))?,
         })
     }
@@ -141,7 +158,7 @@ impl Written {
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let lets = self.lets.iter().map(|(_, expression)| expression);
         let followups = self.followups.iter().map(|(_, expression)| expression);
-        self.when.iter().chain(lets).chain(followups).chain([&self.expect]).chain(&self.cause)
+        self.when.iter().chain(lets).chain(followups).chain(&self.expect).chain(&self.cause)
     }
 }
 

@@ -1,7 +1,10 @@
 //! The `[sources]` table.
 
-use super::{Entry, Expression, MAX_COUNT, Table, ToolUse};
+use super::{Entry, Expression, MAX_COUNT, Media, Table, ToolUse, media};
 use crate::problem::{Placed, Problem};
+
+/// As `labels`, it says that each file's folder is its class.
+pub const BY_FOLDER: &str = "folders";
 
 #[derive(Clone, Debug)]
 pub struct SourcesSpec {
@@ -10,6 +13,9 @@ pub struct SourcesSpec {
     pub count: Option<u64>,
     /// Whether cases read from files may be shrunk.
     pub shrink: bool,
+    /// A file, or [`BY_FOLDER`].
+    pub labels: Option<Placed<String>>,
+    pub media: Media,
 }
 
 #[derive(Clone, Debug)]
@@ -21,9 +27,10 @@ pub enum SourcesKind {
 }
 
 impl SourcesSpec {
-    pub(super) fn read(table: &Table) -> Result<Self, Problem> {
+    pub(super) fn read(table: &Table, for_a_network: bool) -> Result<Self, Problem> {
         if table.get("use").is_none() {
-            table.allow_only("[sources]", &["generate", "file", "files", "use", "count", "shrink"])?;
+            let own = ["generate", "file", "files", "use", "count", "shrink", "labels"];
+            table.allow_only("[sources]", &[&own[..], &media::KEYS].concat())?;
         }
         let entry = table.one_of(&["generate", "file", "files", "use"])?.ok_or_else(|| {
             table
@@ -44,6 +51,23 @@ impl SourcesSpec {
                 options: table.without(&["use", "count", "shrink"]),
             }),
         };
-        Ok(Self { kind, count, shrink: table.read("shrink", Entry::boolean)?.unwrap_or(false) })
+        let keys = if matches!(kind, SourcesKind::Tool(_)) { &table.without(&media::KEYS) } else { table };
+        let labels = keys.read("labels", Entry::string)?;
+        match (&labels, &kind) {
+            (Some(labels), SourcesKind::Generate(_) | SourcesKind::Tool(_)) => {
+                return Err(labels.place.problem("only cases from files can have labels").help("remove `labels`"));
+            }
+            (Some(labels), SourcesKind::File(_)) if labels.value == BY_FOLDER => {
+                return Err(labels.place.problem("labels by folder need `files`").help("name a file of labels"));
+            }
+            _ => {}
+        }
+        if let Some(stray) =
+            ["size", "channels"].iter().find_map(|key| keys.get(key)).filter(|_| entry.key.value != "files")
+        {
+            let problem = stray.key.place.problem(format!("`{}` applies only to pictures in `files`", stray.key.value));
+            return Err(problem.help("remove it"));
+        }
+        Ok(Self { kind, count, shrink: table.flag("shrink")?, labels, media: Media::read(keys, for_a_network)? })
     }
 }

@@ -143,6 +143,12 @@ impl Entry {
         &self.place
     }
 
+    /// A table that has only this value, under `key`.
+    pub(super) fn alone_under(&self, key: &str) -> Table {
+        let key = Placed { value: key.into(), place: self.place.clone() };
+        Table { place: self.place.clone(), entries: vec![Self { key, ..self.clone() }] }
+    }
+
     /// Says that this value must be `wanted`.
     pub fn must_be(&self, wanted: &str) -> Problem {
         self.place.problem(format!("`{}` must be {wanted}", self.key.value))
@@ -184,6 +190,27 @@ impl Entry {
         whole
             .filter(|whole| (least..=most).contains(whole))
             .ok_or_else(|| self.must_be(&format!("a whole number from {least} to {most}")))
+    }
+
+    /// A finite number from `least` to `most`.
+    pub fn number(&self, least: f64, most: f64) -> Result<f64, Problem> {
+        let number = match self.item {
+            Item::Int(int) => int as f64,
+            Item::Float(float) if float.is_finite() => float,
+            _ => return Err(self.must_be("a number")),
+        };
+        Some(number)
+            .filter(|number| (least..=most).contains(number))
+            .ok_or_else(|| self.must_be(&format!("a number from {least} to {most}")))
+    }
+
+    /// What the word stands for among `choices`.
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Problem> {
+        let (word, words) = (self.text()?, choices.iter().map(|(word, _)| *word));
+        choices.iter().find(|(known, _)| *known == word).map(|(_, chosen)| *chosen).ok_or_else(|| {
+            let all = words.clone().collect::<Vec<_>>().join(", ");
+            self.must_be(&format!("one of {all}")).suggest(&word, words, "choose one of these")
+        })
     }
 
     pub fn share(&self) -> Result<f64, Problem> {

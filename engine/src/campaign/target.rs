@@ -28,6 +28,20 @@ pub enum TargetKind {
     Python(PythonSpec),
     Command(CommandSpec),
     Serve(Placed<Vec<String>>),
+    Network(NetworkSpec),
+}
+
+#[derive(Clone, Debug)]
+pub struct NetworkSpec {
+    pub model: Model,
+    /// All of `[target]`, for the tool that runs it.
+    pub options: Table,
+}
+
+#[derive(Clone, Debug)]
+pub enum Model {
+    Onnx(Placed<String>),
+    Torch(Placed<Function>),
 }
 
 #[derive(Clone, Debug)]
@@ -82,30 +96,43 @@ impl Function {
     }
 }
 
-const KINDS: [&str; 3] = ["python", "command", "serve"];
-const COMMON_KEYS: [&str; 8] =
-    ["build", "requirements", "env", "timeout", "memory", "allow_nan", "deterministic", "rejects"];
-const KEYS_OF_ONE_KIND: [(&str, &str); 5] =
-    [("spread", "python"), ("batch", "python"), ("input", "command"), ("output", "command"), ("ok_exit", "command")];
+pub(super) const KINDS: [&str; 5] = ["python", "command", "serve", "onnx", "torch"];
+const COMMON_KEYS: [&str; 10] =
+    ["build", "requirements", "env", "timeout", "memory", "allow_nan", "deterministic", "rejects", "against", "agree"];
+const NETWORKS: &[&str] = &["onnx", "torch"];
+pub(super) const KEYS_OF_SOME_KINDS: [(&str, &[&str]); 10] = [
+    ("spread", &["python"]),
+    ("batch", &["python", "onnx", "torch"]),
+    ("input", &["command"]),
+    ("output", &["command", "onnx", "torch"]),
+    ("ok_exit", &["command"]),
+    ("divide", NETWORKS),
+    ("mean", NETWORKS),
+    ("std", NETWORKS),
+    ("quantize", NETWORKS),
+    ("engine", &["onnx"]),
+];
 
 impl TargetSpec {
     pub(super) fn read(table: &Table) -> Result<Self, Problem> {
-        table.allow_only("[target]", &[&KINDS[..], &COMMON_KEYS, &KEYS_OF_ONE_KIND.map(|(key, _)| key)].concat())?;
+        table.allow_only("[target]", &[&KINDS[..], &COMMON_KEYS, &KEYS_OF_SOME_KINDS.map(|(key, _)| key)].concat())?;
         let entry = table.one_of(&KINDS)?.ok_or_else(|| {
-            table.place().problem("[target] does not say what to test").help("add `python`, `command` or `serve`")
+            let problem = table.place().problem("[target] does not say what to test");
+            problem.help("add `python`, `command`, `serve`, `onnx` or `torch`")
         })?;
-        for (key, owner) in KEYS_OF_ONE_KIND {
-            if let Some(stray) = table.get(key).filter(|_| entry.key.value != owner) {
-                return Err(stray
-                    .key
-                    .place
-                    .problem(format!("`{key}` applies only to a `{owner}` target"))
-                    .help("remove it"));
+        for (key, owners) in KEYS_OF_SOME_KINDS {
+            if let Some(stray) = table.get(key).filter(|_| !owners.contains(&entry.key.value.as_str())) {
+                let (article, owners) = (if owners[0] == "onnx" { "an" } else { "a" }, owners.join("` or `"));
+                let problem = stray.key.place.problem(format!("`{key}` applies only to {article} `{owners}` target"));
+                return Err(problem.help("remove it"));
             }
         }
+        let network = |model| TargetKind::Network(NetworkSpec { model, options: table.clone() });
         let kind = match entry.key.value.as_str() {
             "python" => TargetKind::Python(read_python(entry, table)?),
             "command" => TargetKind::Command(read_command(entry, table)?),
+            "onnx" => network(Model::Onnx(entry.string()?)),
+            "torch" => network(Model::Torch(Function::read(entry)?)),
             _ => TargetKind::Serve(read_argv(entry)?),
         };
         let per_input = matches!(kind, TargetKind::Command(_));
@@ -125,10 +152,28 @@ impl TargetSpec {
     }
 
     /// Whether an answer depends on nothing but the program and the input. That is not so for a
-    /// service, or under a perturbed schedule.
+    /// service, or under a perturbed schedule. A network's batches are quicker than the cache.
     pub fn is_cacheable(&self) -> bool {
         match self.kind {
             TargetKind::Python(_) | TargetKind::Command(_) | TargetKind::Serve(_) => self.deterministic,
+            TargetKind::Network(_) => false,
+        }
+    }
+
+    /// The Python function that it is, or that makes it.
+    pub fn function(&self) -> Option<&Placed<Function>> {
+        match &self.kind {
+            TargetKind::Python(PythonSpec { function, .. })
+            | TargetKind::Network(NetworkSpec { model: Model::Torch(function), .. }) => Some(function),
+            _ => None,
+        }
+    }
+
+    pub fn model_file(&self) -> Option<&Placed<String>> {
+        if let TargetKind::Network(NetworkSpec { model: Model::Onnx(path), .. }) = &self.kind {
+            Some(path)
+        } else {
+            None
         }
     }
 
@@ -136,7 +181,7 @@ impl TargetSpec {
     /// of search paths such as `PYTHONPATH`.
     pub fn possible_paths(&self) -> Vec<&str> {
         let mut words: Vec<&str> = match &self.kind {
-            TargetKind::Python(_) => Vec::new(),
+            TargetKind::Python(_) | TargetKind::Network(_) => Vec::new(),
             TargetKind::Command(command) => command
                 .arguments
                 .iter()
@@ -205,17 +250,8 @@ fn read_command(entry: &Entry, table: &Table) -> Result<CommandSpec, Problem> {
 }
 
 fn read_encoding(entry: &Entry) -> Result<Encoding, Problem> {
-    match entry.text()?.as_str() {
-        "json" => Ok(Encoding::Json),
-        "text" => Ok(Encoding::Text),
-        "lines" => Ok(Encoding::Lines),
-        "bytes" => Ok(Encoding::Bytes),
-        other => Err(entry.must_be("json, text, lines or bytes").suggest(
-            other,
-            ["json", "text", "lines", "bytes"],
-            "choose one of these",
-        )),
-    }
+    use Encoding::{Bytes, Json, Lines, Text};
+    entry.choice(&[("json", Json), ("text", Text), ("lines", Lines), ("bytes", Bytes)])
 }
 
 fn read_requirements(entry: &Entry) -> Result<Vec<Placed<String>>, Problem> {

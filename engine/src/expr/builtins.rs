@@ -11,7 +11,7 @@ use starlark::values::float::UnpackFloat;
 use starlark::values::{Heap, Value as Star};
 
 use super::bridge::to_value;
-use super::{math, numbers, printing, random, tensor};
+use super::{library, math, numbers, printing, random, tensor};
 use crate::value::{Tolerance, Value};
 
 /// Stops the compiler from folding its argument into constants.
@@ -25,6 +25,7 @@ pub(super) static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
         .with(printing::register)
         .with(random::register)
         .with(tensor::register)
+        .with(library::register)
         .with_namespace("math", math::register)
         .build()
 });

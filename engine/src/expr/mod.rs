@@ -3,6 +3,7 @@
 mod bridge;
 mod builtins;
 mod hook;
+mod library;
 mod math;
 mod numbers;
 mod printing;
@@ -20,6 +21,7 @@ use starlark::eval::Evaluator;
 use starlark::values::{OwnedFrozenValue, Value as Star};
 
 pub use bridge::Local;
+pub use library::{Builtin, Call, Setting, install};
 pub(crate) use program::Program;
 pub use syntax::check;
 pub(crate) use syntax::is_identifier;
@@ -28,6 +30,7 @@ use crate::finding::{ERROR, Failure};
 use crate::group::{Binding, Group, Name};
 use crate::hash;
 use crate::host::{Evaluation, Halt, Host, Warden};
+use crate::value::Value;
 
 /// The message for an evaluation that was stopped, by whichever limit.
 pub(crate) const RUNAWAY: &str =
@@ -57,7 +60,7 @@ struct Parts {
 }
 
 enum Body {
-    Starlark(OwnedFrozenValue),
+    Starlark(OwnedFrozenValue, Arc<Setting>),
     Hook(String),
 }
 
@@ -82,11 +85,11 @@ impl Compiled {
         let mut open = groups.iter_mut().filter(|group| group.is_open()).peekable();
         match body {
             Body::Hook(function) => hook::evaluate(function, reads, open.collect(), host, conclude)?,
-            Body::Starlark(function) => {
+            Body::Starlark(function, setting) => {
                 let key = hash::of_bytes(key.as_bytes());
                 while open.peek().is_some() {
                     Module::with_temp_heap(|module| {
-                        evaluate_on(&module, function, key, reads, &mut open, host.warden(), &mut conclude)
+                        evaluate_on(&module, (function, setting), key, reads, &mut open, host.warden(), &mut conclude)
                     });
                 }
             }
@@ -98,7 +101,7 @@ impl Compiled {
 /// Evaluates groups until they run out, or `module` is unfit for more.
 fn evaluate_on<'g>(
     module: &Module<'_>,
-    function: &OwnedFrozenValue,
+    (function, setting): (&OwnedFrozenValue, &Arc<Setting>),
     key: u64,
     reads: &[(String, Name)],
     groups: &mut impl Iterator<Item = &'g mut Group>,
@@ -106,7 +109,7 @@ fn evaluate_on<'g>(
     conclude: &mut impl FnMut(&mut Group, Result<Local, String>),
 ) {
     let function = module.heap().access_owned_frozen_value(function);
-    let (stream, polls) = (random::Stream::default(), Cell::new(0));
+    let (stream, polls) = (random::Stream::new(setting.clone()), Cell::new(0));
     let must_stop = || polls.get() > MAX_POLLS || warden.is_over_memory();
     let mut evaluator = Evaluator::new(module);
     evaluator.extra = Some(&stream);
@@ -114,7 +117,7 @@ fn evaluate_on<'g>(
         polls.set(polls.get() + 1);
         must_stop()
     }));
-    let mut arguments = Vec::with_capacity(reads.len());
+    let (mut arguments, mut unseen_bytes) = (Vec::with_capacity(reads.len()), 0);
     for group in groups {
         if !warden.enter(Evaluation { index: group.index, key: hash::fold(key, group.occasion) }) {
             conclude(group, Err(RUNAWAY.into()));
@@ -136,8 +139,12 @@ fn evaluate_on<'g>(
         stream.swap(&mut group.draws);
         warden.leave();
         let failed = value.is_err();
+        // Starlark does not count what a tensor holds, so those that it has made could pile up unseen.
+        unseen_bytes += if let Ok(Local::Plain(Value::Tensor(made))) = &value { made.data().len() } else { 0 };
         conclude(group, value);
-        if failed || module.heap().allocated_bytes() + module.frozen_heap().allocated_bytes() > HEAP_RENEWAL {
+        if failed
+            || module.heap().allocated_bytes() + module.frozen_heap().allocated_bytes() + unseen_bytes > HEAP_RENEWAL
+        {
             return;
         }
     }

@@ -9,22 +9,21 @@ use starlark::eval::Evaluator;
 
 use super::builtins::GLOBALS;
 use super::syntax::{self, Script};
-use super::{Body, Compiled, MAX_POLLS, Parts, RUNAWAY, hook, rewrite};
+use super::{Body, Compiled, MAX_POLLS, Parts, RUNAWAY, Setting, hook, rewrite};
 use crate::campaign::{Campaign, Code, Expression};
-use crate::files::Files;
 use crate::hash;
 use crate::host::{Evaluation, Halt, Host, Warden};
 
 pub(crate) struct Program(HashMap<String, Compiled>);
 
 impl Program {
-    pub(crate) fn compile(campaign: &Campaign, files: &dyn Files, host: &mut dyn Host) -> Result<Self, Halt> {
+    pub(crate) fn compile(campaign: &Campaign, setting: &Arc<Setting>, host: &mut dyn Host) -> Result<Self, Halt> {
         let script = campaign
             .script
             .as_ref()
-            .map(|path| Script::parse(&path.value, files.read_text(path)?).map_err(Halt::from))
+            .map(|path| Script::parse(&path.value, setting.files.read_text(path)?).map_err(Halt::from))
             .transpose()?;
-        let mut compiled = compile_starlark(campaign, script.as_ref(), host.warden())?;
+        let mut compiled = compile_starlark(campaign, script.as_ref(), setting, host.warden())?;
         for (expression, function) in campaign.hooks() {
             let reads = hook::describe(expression, function, host)?;
             compiled.push(Parts {
@@ -45,10 +44,16 @@ impl Program {
 
 /// Starlark works out constant parts while it compiles, even `"x" * 2000000000` in a branch that only
 /// one group takes. If that brought a process down, the next leaves all arithmetic to run time.
-fn compile_starlark(campaign: &Campaign, script: Option<&Script>, warden: &dyn Warden) -> Result<Vec<Parts>, Halt> {
+fn compile_starlark(
+    campaign: &Campaign,
+    script: Option<&Script>,
+    setting: &Arc<Setting>,
+    warden: &dyn Warden,
+) -> Result<Vec<Parts>, Halt> {
     for fold_constants in [true, false] {
         if warden.enter(Evaluation { index: u64::MAX, key: hash::fold(0, fold_constants.into()) }) {
-            let compiled = Module::with_temp_heap(|module| compile_into(module, campaign, script, fold_constants));
+            let compiled =
+                Module::with_temp_heap(|module| compile_into(module, campaign, script, setting, fold_constants));
             warden.leave();
             return compiled;
         }
@@ -60,6 +65,7 @@ fn compile_into(
     module: Module<'_>,
     campaign: &Campaign,
     script: Option<&Script>,
+    setting: &Arc<Setting>,
     fold_constants: bool,
 ) -> Result<Vec<Parts>, Halt> {
     let polls = Cell::new(0);
@@ -90,7 +96,12 @@ fn compile_into(
         .map_err(|error| Halt::Unusable(format!("the campaign's script cannot be loaded: {error:?}")))?;
     let parts = defined.into_iter().map(|(name, expression, reads)| {
         let (function, _) = frozen.get_any_visibility(&name).map_err(|error| Halt::Machine(error.to_string()))?;
-        Ok(Parts { key: expression.key.clone(), text: expression.text(), reads, body: Body::Starlark(function) })
+        Ok(Parts {
+            key: expression.key.clone(),
+            text: expression.text(),
+            reads,
+            body: Body::Starlark(function, setting.clone()),
+        })
     });
     parts.collect()
 }

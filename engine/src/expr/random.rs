@@ -1,6 +1,7 @@
 //! The draws that expressions can make. Each is built so that a tape of zeros gives its simplest value.
 
 use std::cell::{RefCell, RefMut};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use num_bigint::BigInt;
@@ -13,24 +14,36 @@ use starlark::values::float::UnpackFloat;
 use starlark::values::list::ListRef;
 use starlark::values::{Heap, UnpackValue};
 
+use super::Setting;
 use super::builtins::items;
 use crate::draws::Draws;
 
 const DEFAULT_ALPHABET: &str = "abcdefghijklmnopqrstuvwxyz";
 
-/// Lends a group's draws to the evaluator.
-#[derive(Default, ProvidesStaticType)]
-pub(super) struct Stream(RefCell<Draws>);
+/// Lends a group's draws to the evaluator, and with them the campaign's setting.
+#[derive(ProvidesStaticType)]
+pub(super) struct Stream {
+    draws: RefCell<Draws>,
+    pub setting: Arc<Setting>,
+}
 
 impl Stream {
+    pub(super) fn new(setting: Arc<Setting>) -> Self {
+        Self { draws: RefCell::default(), setting }
+    }
+
+    pub(super) fn draws(&self) -> RefMut<'_, Draws> {
+        self.draws.borrow_mut()
+    }
+
     pub(super) fn swap(&self, draws: &mut Draws) {
-        std::mem::swap(&mut *self.0.borrow_mut(), draws);
+        std::mem::swap(&mut *self.draws(), draws);
     }
 }
 
 fn draws<'a>(evaluator: &Evaluator<'_, 'a, '_>) -> anyhow::Result<RefMut<'a, Draws>> {
     let stream = evaluator.extra.and_then(|extra| extra.downcast_ref::<Stream>());
-    Ok(stream.context("a script can draw only inside its functions")?.0.borrow_mut())
+    Ok(stream.context("a script can draw only inside its functions")?.draws())
 }
 
 #[starlark_module]

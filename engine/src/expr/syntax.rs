@@ -180,6 +180,7 @@ fn check_builtin(used: &Use<'_>, own: &[&str]) -> Result<(), (Span, String, Stri
                 "it has a value only in `expect` and `cause`, and only with a `followup`".into()
             }
             "x" | "xs" | "fx" | "fxs" => "it has a value only in a relation".into(),
+            "label" => "it has a value only in a relation, and only with `labels` in [sources]".into(),
             "null" => "write `None`".into(),
             "random" => "call the draw directly, as in `uniform(0, 1)` or `randint(1, 6)`".into(),
             "np" | "numpy" => {
@@ -193,13 +194,14 @@ fn check_builtin(used: &Use<'_>, own: &[&str]) -> Result<(), (Span, String, Stri
     };
     match used.attribute {
         Some((attribute, span))
-            if used.name == "math" && !builtin.to_value().dir_attr().iter().any(|known| known == attribute) =>
+            if builtin.to_value().get_type() == "namespace"
+                && !builtin.to_value().dir_attr().iter().any(|known| known == attribute) =>
         {
-            let known = math_names();
+            let known = builtin.to_value().dir_attr();
             let known: Vec<_> = known.iter().map(String::as_str).collect();
             Err((
                 span,
-                format!("`math` has no `{attribute}`"),
+                format!("`{}` has no `{attribute}`", used.name),
                 nearest(attribute, &known).unwrap_or_else(|| format!("it has {}", known.join(", "))),
             ))
         }

@@ -2,10 +2,11 @@
 
 mod written;
 
-pub(crate) use written::WrittenRelation;
+pub(crate) use written::{WrittenRelation, boolean};
 
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
+use crate::target::Target;
 
 /// Each method works on the open groups of a batch, and closes a group by giving it a verdict.
 pub trait Relation: Send + Sync {
@@ -19,8 +20,15 @@ pub trait Relation: Send + Sync {
         Ok(())
     }
 
+    /// Makes follow-ups by asking the target, and counts its calls in [`crate::group::Notes::queries`].
+    fn search(&self, _groups: &mut [Group], _target: &mut dyn Target, _host: &mut dyn Host) -> Result<(), Halt> {
+        Ok(())
+    }
+
     /// Makes the follow-ups, with the sources' outputs at hand.
-    fn derive(&self, groups: &mut [Group], host: &mut dyn Host) -> Result<(), Halt>;
+    fn derive(&self, _groups: &mut [Group], _host: &mut dyn Host) -> Result<(), Halt> {
+        Ok(())
+    }
 
     /// Closes every group that is still open.
     fn judge(&self, groups: &mut [Group], host: &mut dyn Host) -> Result<(), Halt>;
@@ -30,10 +38,6 @@ pub trait Relation: Send + Sync {
 pub(crate) struct SourcesAlone;
 
 impl Relation for SourcesAlone {
-    fn derive(&self, _groups: &mut [Group], _host: &mut dyn Host) -> Result<(), Halt> {
-        Ok(())
-    }
-
     fn judge(&self, groups: &mut [Group], _host: &mut dyn Host) -> Result<(), Halt> {
         groups.iter_mut().filter(|group| group.is_open()).for_each(|group| group.verdict = Some(Verdict::Held));
         Ok(())

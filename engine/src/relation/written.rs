@@ -1,6 +1,6 @@
 //! A relation given as `when`, `let`, `followup`, `expect` and `cause`.
 
-use super::Relation;
+use super::{Relation, SourcesAlone};
 use crate::campaign::{Followups, Written};
 use crate::expr::{Compiled, Local, Program};
 use crate::group::{Group, Verdict};
@@ -15,7 +15,7 @@ pub(crate) struct WrittenRelation {
     when: Option<Compiled>,
     lets: Vec<Compiled>,
     followups: Option<(Followups, Compiled)>,
-    expect: Compiled,
+    expect: Option<Compiled>,
     cause: Option<Compiled>,
 }
 
@@ -26,7 +26,7 @@ impl WrittenRelation {
             when: written.when.as_ref().map(|when| program.get(when)),
             lets: written.lets.iter().map(|(_, expression)| program.get(expression)).collect(),
             followups: written.followups.as_ref().map(|(shape, expression)| (*shape, program.get(expression))),
-            expect: program.get(&written.expect),
+            expect: written.expect.as_ref().map(|expect| program.get(expect)),
             cause: written.cause.as_ref().map(|cause| program.get(cause)),
         }
     }
@@ -73,8 +73,9 @@ impl Relation for WrittenRelation {
     }
 
     fn judge(&self, groups: &mut [Group], host: &mut dyn Host) -> Result<(), Halt> {
+        let Some(expect) = &self.expect else { return SourcesAlone.judge(groups, host) };
         // A violated group stays open until its cause is known.
-        self.expect.evaluate(groups, host, |group, holds| {
+        expect.evaluate(groups, host, |group, holds| {
             group.verdict = boolean(holds)?.then_some(Verdict::Held);
             Ok(())
         })?;
@@ -96,7 +97,7 @@ impl Relation for WrittenRelation {
     }
 }
 
-fn boolean(value: Local) -> Result<bool, String> {
+pub(crate) fn boolean(value: Local) -> Result<bool, String> {
     match value.into_value()? {
         Value::Bool(flag) => Ok(flag),
         other => Err(format!("it must give True or False, and gave {}", other.preview(80))),

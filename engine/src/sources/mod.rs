@@ -2,15 +2,20 @@
 
 mod cases;
 mod formats;
-mod npy;
+mod labels;
+pub mod npy;
 mod table;
 
-use crate::campaign::{Campaign, Encoding, SourcesKind, TargetKind};
+use std::sync::Arc;
+
+use crate::campaign::{Campaign, Encoding, Media, SourcesKind, TargetKind};
 use crate::expr::{Compiled, Program};
 use crate::files::Files;
 use crate::group::Group;
 use crate::host::{Halt, Host};
+use crate::problem::Placed;
 use crate::tool::{self, Tool};
+use crate::value::Value;
 
 use cases::Cases;
 
@@ -22,6 +27,16 @@ pub trait Sources: Send + Sync {
 
     /// Gives each blank group one source, made from its index and its draws, or else a verdict.
     fn make(&self, cases: &mut [Group], host: &mut dyn Host) -> Result<(), Halt>;
+
+    /// What the campaign has declared, with what the files add to that.
+    fn media(&self, declared: Media) -> Media {
+        declared
+    }
+
+    /// Looks for what would otherwise stop the campaign on its way, such as a file that cannot be read.
+    fn verify(&self) -> Result<(), Halt> {
+        Ok(())
+    }
 }
 
 struct Generated(Compiled);
@@ -35,37 +50,104 @@ impl Sources for Generated {
     }
 }
 
-/// The campaign's sources, and its number of source indices.
-pub(crate) fn open(
-    campaign: &Campaign,
-    program: &Program,
-    files: &dyn Files,
-    tools: &[Box<dyn Tool>],
-) -> Result<(Box<dyn Sources>, u64), Halt> {
-    let spec = &campaign.sources;
-    let sources: Box<dyn Sources> = match &spec.kind {
-        SourcesKind::Generate(expression) => Box::new(Generated(program.get(expression))),
-        SourcesKind::File(path) => {
-            let cases = formats::read_cases(&path.value, &files.read_named(path)?);
-            Box::new(Cases::new(cases.map_err(|why| path.place.problem(why))?, spec.shrink))
+/// Files that are one case each, as a tool is asked to read them.
+pub struct CaseFiles<'a> {
+    pub glob: &'a Placed<String>,
+    /// In the upload, sorted. A tool that reads them removes those that are no cases.
+    pub paths: &'a mut Vec<String>,
+    pub files: &'a Arc<dyn Files>,
+    pub media: Media,
+    /// The shape of one input, as far as the target declares it.
+    pub wanted_shape: Option<&'a [Option<usize>]>,
+}
+
+/// Sources, with where they are from.
+pub struct Opened {
+    pub sources: Box<dyn Sources>,
+    /// The file of each case, or the one file of them all, as the campaign would write it.
+    names: Vec<String>,
+    labels: Vec<Value>,
+}
+
+impl Opened {
+    /// The case that an index takes. Generated sources are each their own.
+    pub fn case_of(&self, index: u64) -> u64 {
+        self.sources.case_count().map_or(index, |count| index % count)
+    }
+
+    pub fn file_of(&self, index: u64) -> Option<&str> {
+        self.names.get(self.case_of(index) as usize).or(self.names.first()).map(String::as_str)
+    }
+
+    /// Its file, with its position there if that has several.
+    pub(crate) fn origin_of(&self, index: u64) -> Option<String> {
+        let (file, has_several) = (self.file_of(index)?, self.sources.case_count()? > self.names.len() as u64);
+        Some(if has_several { format!("case {} of {file}", self.case_of(index)) } else { file.into() })
+    }
+
+    pub fn label_of(&self, index: u64) -> Option<&Value> {
+        self.labels.first().and_then(|_| self.labels.get(self.case_of(index) as usize))
+    }
+}
+
+/// Opens sources in the ways that one campaign asks for.
+pub(crate) struct Opener<'a> {
+    pub campaign: &'a Campaign,
+    pub files: &'a Arc<dyn Files>,
+    pub tools: &'a [Box<dyn Tool>],
+    pub wanted_shape: Option<&'a [Option<usize>]>,
+}
+
+impl Opener<'_> {
+    pub(crate) fn sources(&self, program: &Program) -> Result<Opened, Halt> {
+        let (spec, files) = (&self.campaign.sources, &**self.files);
+        let nameless = |sources| (Opened { sources, names: Vec::new(), labels: Vec::new() }, Vec::new());
+        let (mut opened, paths) = match &spec.kind {
+            SourcesKind::Generate(expression) => nameless(Box::new(Generated(program.get(expression)))),
+            SourcesKind::File(path) => (self.file(path)?, Vec::new()),
+            SourcesKind::Files(glob) => self.each_file(glob)?,
+            SourcesKind::Tool(usage) => {
+                let offered = self.tools.iter().find_map(|tool| tool.sources(usage, files));
+                nameless(offered.ok_or_else(|| tool::not_offered(usage, "`generate`"))??)
+            }
+        };
+        if let (Some(labels), Some(count)) = (&spec.labels, opened.sources.case_count()) {
+            opened.labels = labels::read(labels, count, &paths, files)?;
         }
-        SourcesKind::Files(glob) => {
-            let wanted = match &campaign.target.kind {
-                TargetKind::Command(command) => command.input,
-                _ => Encoding::Json,
-            };
-            let cases = files.upload().find(glob)?.into_iter().map(|path| {
-                let case = formats::read_case(&files.upload().as_written(&path), &files.read(&path)?, wanted);
-                Ok(case.map_err(|why| glob.place.problem(why))?)
-            });
-            Box::new(Cases::new(cases.collect::<Result<_, Halt>>()?, spec.shrink))
-        }
-        SourcesKind::Tool(usage) => {
-            let offered = tools.iter().find_map(|tool| tool.sources(usage, files));
-            offered.ok_or_else(|| tool::not_offered(usage, "`generate`"))??
-        }
-    };
-    let count =
-        spec.count.or(sources.case_count()).ok_or_else(|| Halt::Unusable("[sources] needs a `count`".into()))?;
-    Ok((sources, count))
+        Ok(opened)
+    }
+
+    /// One file of cases, or else a glob or folder of files that are one each.
+    pub(crate) fn cases(&self, named: &Placed<String>) -> Result<Opened, Halt> {
+        let upload = self.files.upload();
+        if upload.contains(&upload.resolve(&named.value)) { self.file(named) } else { Ok(self.each_file(named)?.0) }
+    }
+
+    fn file(&self, path: &Placed<String>) -> Result<Opened, Halt> {
+        let cases = formats::read_cases(&path.value, &self.files.read_named(path)?);
+        let cases = Cases::new(cases.map_err(|why| path.place.problem(why))?, self.campaign.sources.shrink);
+        Ok(Opened { sources: Box::new(cases), names: vec![path.value.clone()], labels: Vec::new() })
+    }
+
+    fn each_file(&self, glob: &Placed<String>) -> Result<(Opened, Vec<String>), Halt> {
+        let (&Self { campaign, files, wanted_shape, .. }, upload) = (self, self.files.upload());
+        let mut paths = upload.find_cases(glob)?;
+        let mut asked = CaseFiles { glob, paths: &mut paths, files, media: campaign.sources.media, wanted_shape };
+        let sources = match self.tools.iter().find_map(|tool| tool.cases(&mut asked)) {
+            Some(read) => read?,
+            None => {
+                let wanted = match &campaign.target.kind {
+                    TargetKind::Command(command) => command.input,
+                    _ => Encoding::Json,
+                };
+                let cases = paths.iter().map(|path| {
+                    let case = formats::read_case(&upload.as_written(path), &files.read(path)?, wanted);
+                    Ok(case.map_err(|why| glob.place.problem(why))?)
+                });
+                Box::new(Cases::new(cases.collect::<Result<_, Halt>>()?, campaign.sources.shrink))
+            }
+        };
+        let names = paths.iter().map(|path| upload.as_written(path)).collect();
+        Ok((Opened { sources, names, labels: Vec::new() }, paths))
+    }
 }

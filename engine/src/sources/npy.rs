@@ -20,6 +20,15 @@ pub(super) fn read(bytes: &[u8]) -> Result<Tensor, String> {
     if header.replace(' ', "").contains("'fortran_order':True") { to_row_major(&tensor) } else { Ok(tensor) }
 }
 
+/// What comes before the elements in a file of this type and shape.
+pub fn header(dtype: Dtype, shape: &[usize]) -> Vec<u8> {
+    let extents: String = shape.iter().map(|extent| format!("{extent},")).collect();
+    let fields = format!("{{'descr': '<{}', 'fortran_order': False, 'shape': ({extents})}}", dtype.npy_code());
+    // The elements begin at a multiple of 64 bytes, after 10 of preamble and a line end.
+    let padded = format!("{fields:0$}\n", (fields.len() + 11).next_multiple_of(64) - 11);
+    [b"\x93NUMPY\x01\x00", &(padded.len() as u16).to_le_bytes()[..], padded.as_bytes()].concat()
+}
+
 fn split(bytes: &[u8]) -> Option<(String, &[u8])> {
     let (length, rest) = match bytes.strip_prefix(b"\x93NUMPY")? {
         [1, _, a, b, rest @ ..] => (u16::from_le_bytes([*a, *b]).into(), rest),

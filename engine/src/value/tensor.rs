@@ -47,6 +47,14 @@ impl Dtype {
         DTYPES.iter().find(|row| row.2 == code).map(|row| row.0)
     }
 
+    pub(crate) fn npy_code(self) -> &'static str {
+        DTYPES[self as usize].2
+    }
+
+    pub fn is_float(self) -> bool {
+        self >= Self::Float16
+    }
+
     pub fn name(self) -> &'static str {
         DTYPES[self as usize].1
     }
@@ -70,6 +78,20 @@ impl Dtype {
         }
     }
 
+    /// Its bytes, and after them some that mean nothing.
+    fn nearest(self, number: f32) -> [u8; 8] {
+        let (whole, spare) = (f64::from(number).round_ties_even(), 64 - 8 * self.width());
+        let bits = match self {
+            Self::Float16 => half::f16::from_f32(number).to_bits().into(),
+            Self::Float32 => number.to_bits().into(),
+            Self::Float64 => f64::from(number).to_bits(),
+            Self::Bool => (number >= 0.5).into(),
+            Self::Uint8 | Self::Uint16 | Self::Uint32 | Self::Uint64 => (whole as u64).min(u64::MAX >> spare),
+            _ => (whole as i64).clamp(i64::MIN >> spare, i64::MAX >> spare) as u64,
+        };
+        bits.to_le_bytes()
+    }
+
     fn write(self, item: &Value, data: &mut Vec<u8>) -> Option<()> {
         let bits = match (self, item) {
             (Self::Float16, _) => half::f16::from_f64(item.as_f64()?).to_bits().into(),
@@ -83,7 +105,7 @@ impl Dtype {
         let bytes = &bits.to_le_bytes()[..self.width()];
         data.extend_from_slice(bytes);
         // Floats may round. An integer that does not read back was out of range.
-        (self >= Self::Float16 || self.read(bytes) == *item).then_some(())
+        (self.is_float() || self.read(bytes) == *item).then_some(())
     }
 }
 
@@ -122,6 +144,30 @@ impl Tensor {
         let mut data = Vec::new();
         flatten(dtype, nested, &shape, &mut data)?;
         Self::new(dtype, shape, data)
+    }
+
+    /// Integers are rounded to the nearest, and kept within their type. `numbers` must fill the shape.
+    pub fn from_floats(dtype: Dtype, shape: Vec<usize>, numbers: &[f32]) -> Self {
+        let data = match dtype {
+            Dtype::Uint8 => numbers.iter().map(|&number| to_byte(number)).collect(),
+            Dtype::Float32 => numbers.iter().flat_map(|number| number.to_le_bytes()).collect(),
+            _ => numbers.iter().flat_map(|&number| dtype.nearest(number).into_iter().take(dtype.width())).collect(),
+        };
+        Self::new(dtype, shape, data).expect("the numbers fill the shape")
+    }
+
+    /// Every element, as the nearest `f32`.
+    pub fn floats(&self) -> Vec<f32> {
+        match self.dtype {
+            Dtype::Uint8 | Dtype::Bool => self.data.iter().map(|&byte| byte.into()).collect(),
+            Dtype::Float32 => self.data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
+            _ => self.elements().map(|element| element.as_f64().unwrap_or_default() as f32).collect(),
+        }
+    }
+
+    /// The number of elements.
+    pub fn size(&self) -> usize {
+        self.data.len() / self.dtype.width()
     }
 
     pub fn dtype(&self) -> Dtype {
@@ -180,8 +226,17 @@ impl Tensor {
     }
 
     pub(super) fn holds_nan(&self) -> bool {
-        self.dtype >= Dtype::Float16 && self.elements().any(|element| element.holds_nan())
+        match self.dtype {
+            Dtype::Float32 => self.data.as_chunks().0.iter().any(|&bytes| f32::from_le_bytes(bytes).is_nan()),
+            dtype => dtype.is_float() && self.elements().any(|element| element.holds_nan()),
+        }
     }
+}
+
+/// Adding 2²³ leaves the nearest integer in the low bits. Unlike `round` and `as`, that compiles to vector code.
+fn to_byte(number: f32) -> u8 {
+    let within = if number > 0.0 { if number < 255.0 { number } else { 255.0 } } else { 0.0 };
+    (within + 8_388_608.0).to_bits() as u8
 }
 
 fn flatten(dtype: Dtype, nested: &Value, shape: &[usize], data: &mut Vec<u8>) -> Result<(), String> {

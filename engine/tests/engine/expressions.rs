@@ -4,7 +4,7 @@ use crate::support::{Bare, identity, lab, tally, try_lab};
 
 fn judged(relation: &str) -> Shown {
     let lab = lab(&format!("[sources]\ngenerate = '[3, 1, 2]'\ncount = 1\n[relations.r]\n{relation}"));
-    lab.replay(&Replay { relation: 0, index: 0, sources: None, draws: None }, &mut identity(), &mut Bare).unwrap()
+    lab.replay(&Replay::default(), &mut identity(), &mut Bare).unwrap()
 }
 
 #[track_caller]

@@ -1,7 +1,7 @@
 use morphgrid_engine::finding::Example;
 use morphgrid_engine::lab::Lab;
 use morphgrid_engine::target::Answer;
-use morphgrid_engine::task::Replay;
+use morphgrid_engine::task::{Replay, Shrink};
 use morphgrid_engine::value::Value;
 
 use crate::support::{Bare, Closure, identity, lab, tally, try_lab};
@@ -11,14 +11,7 @@ fn shrink_all(lab: &Lab) -> Vec<Example> {
     let tally = tally(lab, &mut identity());
     let mut found: Vec<_> = tally.findings().collect();
     found.sort_by_key(|found| found.finding.cause.as_ref().map(Value::to_string));
-    found
-        .iter()
-        .map(|found| {
-            lab.shrink(found.relation, found.finding.witness().index, found.id, &mut identity(), &mut Bare)
-                .unwrap()
-                .unwrap()
-        })
-        .collect()
+    found.iter().map(|found| lab.shrink(&Shrink::of(*found), &mut identity(), &mut Bare).unwrap().unwrap()).collect()
 }
 
 fn smallest(generate: &str, relation: &str) -> String {
@@ -103,6 +96,7 @@ fn a_shrunk_witness_replays_from_its_sources_and_draws() {
     );
     let witness = shrink_all(&lab).remove(0);
     let replay = Replay {
+        source: None,
         relation: 0,
         index: witness.index,
         sources: Some(witness.sources.clone()),
@@ -121,6 +115,6 @@ fn the_step_budget_bounds_the_calls() {
         calls += 1;
         Answer::Output(input.clone())
     });
-    lab.shrink(0, 0, found.findings().next().unwrap().id, &mut counting, &mut Bare).unwrap();
+    lab.shrink(&Shrink::of(found.findings().next().unwrap()), &mut counting, &mut Bare).unwrap();
     assert_eq!(calls, 1 + 10);
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use morphgrid_engine::campaign::Campaign;
 use morphgrid_engine::files::{Files, Upload, UploadedFile};
 use morphgrid_engine::host::{Evaluation, Halt, Host, Warden};
-use morphgrid_engine::lab::{Lab, Overlap};
+use morphgrid_engine::lab::{Lab, Overlap, Slice};
 use morphgrid_engine::problem::Document;
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::target::{Answer, Pace, Reply, Target};
@@ -43,11 +43,15 @@ impl Host for Bare {
     fn hooks(&mut self) -> Result<&mut dyn Target, Halt> {
         Err(Halt::Machine("there is no Python here".into()))
     }
+
+    fn rival(&mut self, _: usize) -> Result<&mut dyn Target, Halt> {
+        Err(Halt::Machine("there are no rivals here".into()))
+    }
 }
 
 pub struct Closure<F>(pub F);
 
-impl<F: FnMut(&Value) -> Answer> Target for Closure<F> {
+impl<F: FnMut(&Value) -> Answer + Send> Target for Closure<F> {
     fn call(&mut self, inputs: &[Value], _: Pace) -> Result<Vec<Reply>, Halt> {
         Ok(inputs.iter().map(|input| (self.0)(input).into()).collect())
     }
@@ -80,7 +84,7 @@ pub fn try_lab(rest: &str, files: &[(&str, &[u8])], tools: &[Box<dyn Tool>]) -> 
     let document = Document::new("campaign.toml", format!("{script}[target]\npython = 'm:f'\n{rest}"));
     let campaign = Campaign::parse(&document, &[]).map_err(|problem| problem.to_string())?;
     let files = InMemory(Upload { campaign: "campaign.toml".into(), overrides: Vec::new(), files }, contents);
-    Lab::new(campaign, &files, tools, &mut Bare).map_err(|halt| halt.to_string())
+    Lab::new(campaign, std::sync::Arc::new(files), tools, &mut Bare).map_err(|halt| halt.to_string())
 }
 
 pub fn lab(rest: &str) -> Lab {
@@ -91,8 +95,7 @@ pub fn lab(rest: &str) -> Lab {
 pub fn tally(lab: &Lab, target: &mut dyn Target) -> Tally {
     let mut tally = Tally::default();
     lab.tally(
-        0..lab.campaign().relations.len() as u64,
-        0..lab.count(),
+        Slice { relations: 0..lab.campaign().relations.len() as u64, indices: 0..lab.count(), round: None },
         target,
         &mut Bare,
         &mut Overlap::default(),

@@ -6,6 +6,7 @@ use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::relation::Relation;
 use morphgrid_engine::sources::Sources;
+use morphgrid_engine::task::Shrink;
 use morphgrid_engine::tool::Tool;
 use morphgrid_engine::value::Value;
 
@@ -35,10 +36,6 @@ impl Sources for Dice {
 }
 
 impl Relation for Below {
-    fn derive(&self, _: &mut [Group], _: &mut dyn Host) -> Result<(), Halt> {
-        Ok(())
-    }
-
     fn judge(&self, groups: &mut [Group], _: &mut dyn Host) -> Result<(), Halt> {
         for group in groups.iter_mut().filter(|group| group.is_open()) {
             let holds = group.source_outputs[0].as_i64() < Some(self.0 as i64);
@@ -56,7 +53,7 @@ fn a_tools_findings_are_tallied_and_shrunk_like_any_other() {
     let lab = try_lab(CAMPAIGN, &[], &[Box::new(Dice)]).unwrap();
     let tally = tally(&lab, &mut identity());
     let found = tally.findings().next().unwrap();
-    let shrunk = lab.shrink(0, found.finding.witness().index, found.id, &mut identity(), &mut Bare).unwrap().unwrap();
+    let shrunk = lab.shrink(&Shrink::of(found), &mut identity(), &mut Bare).unwrap().unwrap();
     assert_eq!((tally.groups().total(), shrunk.sources), (20, vec![Value::Int(30)]));
 }
 

@@ -7,7 +7,7 @@ use morphgrid_engine::value::Value;
 use crate::support::{Bare, Closure, identity, lab, tally, try_lab};
 
 /// Runs relations over the sources 0 to 9, and returns the inputs that the target saw too.
-fn over_digits(target_keys: &str, relations: &str, mut answer: impl FnMut(i64) -> Answer) -> (Tally, Vec<i64>) {
+fn over_digits(target_keys: &str, relations: &str, mut answer: impl FnMut(i64) -> Answer + Send) -> (Tally, Vec<i64>) {
     let lab = try_lab(
         &format!("{target_keys}\n[sources]\nfile = 'n.json'\n{relations}"),
         &[("n.json", b"[0,1,2,3,4,5,6,7,8,9]")],
@@ -125,8 +125,14 @@ fn batches_of_any_size_give_one_tally_and_run_a_shared_source_once() {
     for size in [1, 2, 4] {
         let (mut in_batches, mut overlap) = (Tally::default(), Overlap::default());
         for start in (0..12).step_by(size) {
-            lab.tally(0..1, start..start + size as u64, &mut identity(), &mut Bare, &mut overlap, &mut in_batches)
-                .unwrap();
+            lab.tally(
+                morphgrid_engine::lab::Slice { relations: 0..1, indices: start..start + size as u64, round: None },
+                &mut identity(),
+                &mut Bare,
+                &mut overlap,
+                &mut in_batches,
+            )
+            .unwrap();
         }
         assert_eq!(in_batches, whole);
     }

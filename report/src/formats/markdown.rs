@@ -25,6 +25,10 @@ pub fn markdown(report: &Report, replay: Replay<'_>) -> String {
     let mut blocks = vec![format!("## {sign} {}: {}", span(&report.name), report.verdict().1), facts.join(" · ")];
     blocks.extend(report.error.as_deref().map(|error| fence("text", error)));
     blocks.extend(relations(report));
+    let figures = report.neural.iter().flat_map(|neural| neural.lines());
+    blocks.extend(
+        figures.map(|(title, line)| format!("**{}{}:** {}", title[..1].to_uppercase(), &title[1..], span(&line))),
+    );
     blocks.extend(report.coverage.as_ref().map(|coverage| format!("**Coverage:** {}", text::coverage(coverage))));
     blocks.extend(report.mutation.as_ref().map(|mutation| format!("**Mutants:** {}", text::mutation(mutation))));
     if !report.warnings.is_empty() {

@@ -12,10 +12,11 @@ impl Page {
         let mut add = |label: &'static str, name: &str, values: &[Value], of: usize| {
             for (position, value) in values.iter().enumerate() {
                 let name = if of == 1 { name.to_owned() } else { format!("{name}s[{position}]") };
-                rows.push((label, name, value.preview(width)));
+                rows.push((label, name, shown(value, width)));
             }
         };
         add("source", "x", &group.sources, group.sources.len());
+        add("label", "label", group.label.as_slice(), 1);
         if let Value::Dict(lets) = &group.lets {
             for (name, value) in lets.iter() {
                 add("let", name.as_str().unwrap_or_default(), std::slice::from_ref(value), 1);
@@ -48,5 +49,15 @@ impl Page {
             let label = format!("  {:<11}", if number == 0 { label } else { "" });
             self.line([(Tone::Faint, label.as_str()), (tone, line)]);
         }
+    }
+}
+
+/// The first numbers of a picture say nothing about it.
+fn shown(value: &Value, width: usize) -> String {
+    match value {
+        Value::Tensor(tensor) if tensor.shape().len() > 1 && tensor.size() > width => {
+            format!("a tensor of {}, of shape {:?}", tensor.dtype().name(), tensor.shape())
+        }
+        _ => value.preview(width),
     }
 }

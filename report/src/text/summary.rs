@@ -5,7 +5,7 @@ use morphgrid_engine::tally::Executions;
 
 use super::{Page, Replay, Tone, counted, percent, skip_reason, thousands};
 use crate::mutation::UNNOTICED;
-use crate::{Comparison, Coverage, Covered, Finding, Mutant, Mutation, Report};
+use crate::{Comparison, Coverage, Covered, Criterion, Finding, Mutant, Mutation, Report};
 
 /// Of findings, and of survivors.
 const MOST_LISTED: usize = 50;
@@ -34,6 +34,9 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     }
     note_the_rest(&mut page, report.findings.len(), most, "finding");
     relations(&mut page, report);
+    for (title, figures) in report.neural.iter().flat_map(|neural| neural.lines()) {
+        page.line([(Tone::Strong, format!("{title:10}").as_str()), (Tone::Plain, &figures)]);
+    }
     if let Some(coverage) = &report.coverage {
         covered(&mut page, coverage);
     }
@@ -46,7 +49,8 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     for warning in &report.warnings {
         page.line([(Tone::Wary, "warning: "), (Tone::Plain, warning.as_str())]);
     }
-    let has_figures = report.coverage.is_some() || report.mutation.is_some() || report.baseline.is_some();
+    let has_figures =
+        report.coverage.is_some() || report.neural.is_some() || report.mutation.is_some() || report.baseline.is_some();
     if has_figures || !report.warnings.is_empty() {
         page.gap();
     }
@@ -176,13 +180,37 @@ pub(crate) fn coverage(coverage: &Coverage) -> String {
             percent(covered as f64 / total as f64)
         ),
     };
-    format!("{} · {}", part(coverage.lines, "lines"), part(coverage.branches, "branches"))
+    if coverage.criteria.is_empty() {
+        return format!("{} · {}", part(coverage.lines, "lines"), part(coverage.branches, "branches"));
+    }
+    coverage.criteria.iter().map(|(name, it)| format!("{name} {}", criterion(*it))).collect::<Vec<_>>().join(" · ")
+}
+
+fn criterion(Criterion { covered, total }: Criterion) -> String {
+    match total {
+        Some(total) => {
+            format!(
+                "{} of {} ({})",
+                thousands(covered),
+                thousands(total),
+                percent(covered as f64 / total.max(1) as f64)
+            )
+        }
+        None => counted(covered, "pattern"),
+    }
 }
 
 fn covered(page: &mut Page, coverage: &Coverage) {
     const MOST_FILES: usize = 10;
     const MOST_LINES: usize = 15;
-    page.line([(Tone::Strong, "coverage  "), (Tone::Plain, &self::coverage(coverage))]);
+    let width = coverage.criteria.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    for (position, (name, it)) in coverage.criteria.iter().enumerate() {
+        let title = if position == 0 { "coverage  " } else { "          " };
+        page.line([(Tone::Strong, title), (Tone::Plain, &format!("{name:width$}  {}", criterion(*it)))]);
+    }
+    if coverage.criteria.is_empty() {
+        page.line([(Tone::Strong, "coverage  "), (Tone::Plain, &self::coverage(coverage))]);
+    }
     for file in coverage
         .files
         .iter()

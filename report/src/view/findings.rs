@@ -22,6 +22,7 @@ pub(super) fn listed(report: &Report, finding: &Finding) -> Json {
     });
     let source = match &finding.sources[..] {
         [] => None,
+        [only @ Value::Tensor(tensor)] if tensor.size() > PREVIEW_WIDTH => Some(format!("x is a {}", kind(only))),
         [only] => Some(format!("x = {}", only.preview(PREVIEW_WIDTH))),
         several => Some(format!("xs = {}", Value::List(several.into()).preview(PREVIEW_WIDTH))),
     };
@@ -89,7 +90,8 @@ struct Side<'a> {
 
 impl Writer<'_> {
     fn example(&mut self, example: &Example) -> Json {
-        let Example { index, sources, followups, source_outputs, followup_outputs, lets, message } = example;
+        let Example { index, source: _, label, sources, followups, source_outputs, followup_outputs, lets, message } =
+            example;
         let lets = if let Value::Dict(lets) = lets { &lets[..] } else { &[] };
         let lets: Vec<_> = (lets.iter().enumerate())
             .map(|(at, (name, value))| {
@@ -99,6 +101,7 @@ impl Writer<'_> {
         let side = |role, values, of: &[Value]| Side { role, values, of: of.len() };
         json!({
             "index": index.to_string(),
+            "label": label.as_ref().map(|label| label.preview(PREVIEW_WIDTH)),
             "message": message.as_deref().map(printable),
             "lets": lets,
             "inputs": self.pair(side("x", sources, sources), side("y", followups, followups)),

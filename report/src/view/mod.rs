@@ -67,7 +67,11 @@ impl View<'_> {
             "unit": if report.sources_alone.is_some() { "source" } else { "group" },
             "relations": Json::from_iter(relations),
             "findings": Json::from_iter(findings),
-            "coverage": report.coverage.as_ref().map(|it| json!({"lines": it.lines, "branches": it.branches})),
+            "coverage": report.coverage.as_ref().filter(|it| it.criteria.is_empty()).map(|it| json!({"lines": it.lines, "branches": it.branches})),
+            "criteria": report.coverage.as_ref().map_or(&[][..], |it| &it.criteria),
+            "neural": report.neural.as_ref().map(|it| json!({
+                "sources": it.sources, "failing_sources": it.failing_sources, "lines": it.lines(),
+            })),
             "mutation": mutation,
             "files": Json::from_iter(code::files(report).iter().map(code::File::listed)),
             "baseline": report.baseline.as_ref().map(comparison),

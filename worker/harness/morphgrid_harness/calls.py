@@ -69,7 +69,7 @@ def serve(job: dict[str, Any], requests: int, replies: int, progress_fd: int) ->
 def load(job: dict[str, Any], progress: memoryview) -> tuple[Caller, Any]:
     # Our own imports come first, while no file of the campaign's can shadow the standard library.
     modules, environ = set(sys.modules), dict(os.environ)
-    if job["function"].startswith(__package__):
+    if job["function"].startswith(__package__) and job["setup"] is None:
         loading.resolve(job["function"])
     codes: dict[str, Any] = {
         path: compile(source, path, "exec", dont_inherit=True) for path, source in job["sources"].items()
@@ -83,6 +83,8 @@ def load(job: dict[str, Any], progress: memoryview) -> tuple[Caller, Any]:
     if codes:
         loading.substitute(codes)
     function = loading.resolve(job["function"])
+    if job["setup"] is not None:
+        function = function(job["setup"], loading.resolve)
     caller = (Tracer if job["trace"] else Caller)(job, function, progress, hits)
     return caller, loading.libraries(job["root"], modules, environ) if job["learn"] else None
 

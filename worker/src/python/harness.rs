@@ -34,8 +34,15 @@ const FILES: [(&str, &str); 15] = embedded![
 /// It takes the harness's folder, and a file to make when it is done.
 const COMPILE: &str = "import compileall, sys; compileall.compile_dir(sys.argv[1]); open(sys.argv[2], 'w')";
 
+/// Its own and the tools', by their paths.
+fn files() -> impl Iterator<Item = (PathBuf, &'static str)> {
+    let of_tools = crate::tools().into_iter().flat_map(|tool| tool.python_files());
+    let of_tools = of_tools.map(|&(path, text)| (Path::new("morphgrid_harness").join(path), text));
+    FILES.into_iter().map(|(path, text)| (path.into(), text)).chain(of_tools)
+}
+
 pub(crate) fn digest() -> blake3::Hash {
-    blake3::hash(FILES.map(|(_, text)| text).concat().as_bytes())
+    blake3::hash(files().map(|(_, text)| text).collect::<String>().as_bytes())
 }
 
 /// Leaves bytecode for later starts, which a confined interpreter cannot do. `python` must be the
@@ -56,9 +63,9 @@ pub(crate) fn compile(harness: &Path, python: &str) -> Option<JoinHandle<()>> {
 /// that its contents give, so that Python need not compile it at every start.
 pub(crate) fn unpacked(cache: &Path) -> io::Result<PathBuf> {
     let folder = cache.join(format!("harness-{}", &digest().to_hex()[..16]));
-    for (path, text) in FILES.map(|(path, text)| (folder.join(path), text)) {
+    for (path, text) in files().map(|(path, text)| (folder.join(path), text)) {
         if !fs::read(&path).is_ok_and(|found| found == text.as_bytes()) {
-            fs::create_dir_all(folder.join("morphgrid_harness"))?;
+            path.parent().map(fs::create_dir_all).transpose()?;
             // Other workers may be starting on the same folder.
             let draft = NamedTempFile::new_in(&folder)?;
             fs::write(&draft, text)?;

@@ -15,6 +15,8 @@ use crate::runner::Variant;
 use crate::target::{Limits, Probing, Starter};
 
 const LOAD_LIMIT: Duration = Duration::from_secs(60);
+/// Its weights may have to be downloaded.
+pub(crate) const LOAD_LIMIT_OF_A_MODEL: Duration = Duration::from_secs(15 * 60);
 
 /// Functions of the harness that are called as a target is.
 #[derive(Clone, Copy)]
@@ -38,6 +40,7 @@ pub(crate) struct Job {
     limits: Limits,
     rejects: Vec<String>,
     place: Option<Place>,
+    is_a_tools: bool,
 }
 
 fn path(path: &Path) -> Value {
@@ -76,6 +79,25 @@ impl Job {
         Self { rejects: spec.rejects.clone(), place: Some(python.function.place.clone()), ..job }
     }
 
+    /// Its function is what the harness's `function` returns for `setup`.
+    pub(crate) fn of_a_tool(
+        interpreter: Arc<Interpreter>,
+        spec: &TargetSpec,
+        (function, setup): (&str, Value),
+        variant: &Variant,
+        limits: Limits,
+    ) -> Self {
+        let mut job = Self::new(interpreter, Role::Original, function, variant, limits);
+        job.set("setup", setup);
+        job.set("rejects", spec.rejects.iter().map(|name| name.as_str().into()).collect());
+        let place = spec.function().map(|function| function.place.clone());
+        Self { rejects: spec.rejects.clone(), place, is_a_tools: true, ..job }
+    }
+
+    pub(crate) fn for_a_mutant(self) -> Self {
+        Self { role: Role::Mutant, ..self }
+    }
+
     pub(crate) fn service(
         interpreter: Arc<Interpreter>,
         spec: &TargetSpec,
@@ -100,8 +122,10 @@ impl Job {
             ("sources", Value::Dict([].into())),
             ("rejects", Value::List([].into())),
         ];
-        fields.extend(["spread", "batch", "memory", "instrument", "trace", "learn"].map(|unset| (unset, Value::Null)));
-        Self { interpreter, role, fields, limits, rejects: Vec::new(), place: None }
+        fields.extend(
+            ["spread", "batch", "memory", "instrument", "trace", "learn", "setup"].map(|unset| (unset, Value::Null)),
+        );
+        Self { interpreter, role, fields, limits, rejects: Vec::new(), place: None, is_a_tools: false }
     }
 
     fn set(&mut self, name: &str, value: Value) {
@@ -116,6 +140,7 @@ impl Starter for Job {
         self.set("learn", Value::Bool(self.role == Role::Original && self.interpreter.wants_libraries()));
         // A mutant that loops at load time is not given the full minute.
         let load_limit = match self.interpreter.slowest_load() {
+            _ if self.is_a_tools => LOAD_LIMIT_OF_A_MODEL,
             Some(original) if self.role == Role::Mutant => original * 10 + Duration::from_secs(2),
             _ => LOAD_LIMIT,
         };
@@ -125,18 +150,19 @@ impl Starter for Job {
         );
         let mut session = Calling::fork(&self.interpreter, Value::record(self.fields.clone()), self.limits, alone)?;
         let began = Instant::now();
-        let greeting = session.await_load(load_limit.max(self.limits.time), &heading).map_err(|halt| match halt {
-            // Our own code failing to load says nothing about the campaign, or about a mutant.
-            Halt::Unusable(why) if self.role == Role::Service => Halt::Machine(why),
-            Halt::Unusable(why) if self.role == Role::Mutant => {
-                Halt::Unusable(why.replacen(&heading, "", 1).trim_start().to_owned())
-            }
-            other => other,
-        })?;
+        let greeting =
+            session.await_load(&[], load_limit.max(self.limits.time), &heading).map_err(|halt| match halt {
+                // Our own code failing to load says nothing about the campaign, or about a mutant.
+                Halt::Unusable(why) if self.role == Role::Service => Halt::Machine(why),
+                Halt::Unusable(why) if self.role == Role::Mutant => {
+                    Halt::Unusable(why.replacen(&heading, "", 1).trim_start().to_owned())
+                }
+                other => other,
+            })?;
         if self.role == Role::Original {
             self.interpreter.learn(&greeting, began.elapsed());
         }
-        Ok(session)
+        Ok(if self.is_a_tools { session.for_large_requests() } else { session })
     }
 
     fn rejects(&self) -> &[String] {

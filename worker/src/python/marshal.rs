@@ -9,9 +9,9 @@ use num_bigint::{BigInt, Sign};
 const DIGIT_BITS: u64 = 15;
 
 /// A frame begins with its length in this many bytes.
-pub(super) const HEADER: usize = 8;
+pub(crate) const HEADER: usize = 8;
 
-pub(super) fn frame(message: &Value) -> Vec<u8> {
+pub(crate) fn frame(message: &Value) -> Vec<u8> {
     let mut writer = Writer::new();
     writer.value(message);
     writer.finish()
@@ -40,6 +40,15 @@ pub(super) fn batch_frame(inputs: &[Value], itemise: bool) -> Vec<u8> {
     }
     writer.bytes[flag] = if writer.has_tensors { b'T' } else { b'F' };
     writer.finish()
+}
+
+/// The inputs of a [`batch_frame`], without its header.
+pub(crate) fn read_batch(frame: &[u8]) -> Result<Vec<Value>, String> {
+    let mut reader = Reader(frame);
+    let [.., packed, _, _] = reader.array::<9>()?;
+    let inputs = (0..reader.count()?)
+        .map(|_| if packed == b'T' { read(reader.take(1).and_then(|_tag| reader.blob())?) } else { reader.value(0) });
+    inputs.collect()
 }
 
 /// The length of the frame that `received` begins with, if its header is there.
@@ -188,7 +197,7 @@ impl<'a> Reader<'a> {
                 let count = self.count()?;
                 if tag == b'(' && count == 4 && self.0.first() == Some(&b'.') {
                     self.take(1)?;
-                    return tensor(&self.items(3, 0)?).ok_or("it holds an Ellipsis, which is not a value")?;
+                    return self.tensor()?.ok_or("it holds an Ellipsis, which is not a value")?;
                 }
                 let mut items = self.items(count, depth)?;
                 if matches!(tag, b'<' | b'>') {
@@ -200,6 +209,18 @@ impl<'a> Reader<'a> {
             b'y' => return Err("a complex number is not a value; return [z.real, z.imag] from a wrapper".into()),
             _ => return Err("it holds an object that is not a value".into()),
         })
+    }
+
+    /// Nothing if what follows is not the rest of one.
+    fn tensor(&mut self) -> Result<Option<Result<Value, String>>, String> {
+        // Only a string and a list of numbers may stand here, so no depth is allowed for more.
+        let (dtype, shape) = (self.value(MAX_DEPTH)?, self.value(MAX_DEPTH - 1)?);
+        let (Value::Str(dtype), Value::List(shape), b"s") = (dtype, shape, self.take(1)?) else {
+            return Ok(None);
+        };
+        let (shape, data) = (shape.iter().map(|extent| extent.as_i64()?.try_into().ok()), self.blob()?.to_vec());
+        let tensor = |shape| Dtype::named(&dtype).and_then(|dtype| Tensor::new(dtype, shape, data)).map(Value::from);
+        Ok(shape.collect::<Option<_>>().map(tensor))
     }
 
     fn dict(&mut self, depth: usize) -> Result<Value, String> {
@@ -229,12 +250,6 @@ impl<'a> Reader<'a> {
         words.push(pending as u32);
         Ok(BigInt::new(if count < 0 { Sign::Minus } else { Sign::Plus }, words).into())
     }
-}
-
-fn tensor(parts: &[Value]) -> Option<Result<Value, String>> {
-    let [Value::Str(dtype), Value::List(shape), Value::Bytes(data)] = parts else { return None };
-    let shape = shape.iter().map(|extent| extent.as_i64()?.try_into().ok()).collect::<Option<_>>()?;
-    Some(Dtype::named(dtype).and_then(|dtype| Tensor::new(dtype, shape, data.to_vec())).map(Value::from))
 }
 
 #[cfg(test)]

@@ -13,7 +13,8 @@ mod zygote;
 
 pub(crate) use environment::{Environment, Installer};
 pub(crate) use installation::Installation;
-pub(crate) use job::{Job, Service};
+pub(crate) use job::{Job, LOAD_LIMIT_OF_A_MODEL, Service};
+pub(crate) use session::Calling;
 pub(crate) use zygote::Interpreter;
 
 use morphgrid_engine::host::Halt;

@@ -1,7 +1,7 @@
 //! Our end of one forked Python process. The other is the harness's `calls.py`.
 
 use std::fs::File;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -45,14 +45,34 @@ pub(crate) struct Calling {
     limits: Limits,
     load_probes: Bitmap,
     itemises: bool,
+    takes_turns: bool,
 }
 
 impl Calling {
     pub(super) fn fork(interpreter: &Interpreter, job: Value, limits: Limits, alone: bool) -> Result<Self, Halt> {
+        Self::start(|progress| interpreter.fork(job, progress), limits, alone)
+    }
+
+    /// For a process that speaks as the harness does, but shows no progress within a batch.
+    pub(crate) fn with(child: Child, limits: Limits, alone: bool) -> Result<Self, Halt> {
+        Ok(Self::start(|_| Ok(child), limits, alone)?.for_large_requests())
+    }
+
+    /// Its caller has other threads at work meanwhile, so the two are not kept on one core.
+    pub(super) fn for_large_requests(self) -> Self {
+        self.child.widen_pipes();
+        Self { takes_turns: false, ..self }
+    }
+
+    fn start(
+        spawn: impl FnOnce(BorrowedFd<'_>) -> Result<Child, Halt>,
+        limits: Limits,
+        alone: bool,
+    ) -> Result<Self, Halt> {
         let shared =
             File::from(rustix::fs::memfd_create("progress", MemfdFlags::CLOEXEC).map_err(std::io::Error::from)?);
         shared.set_len(size_of::<[AtomicU64; 2]>() as u64)?;
-        let (progress, child) = (Progress(MmapRaw::map_raw(&shared)?), interpreter.fork(job, shared.as_fd())?);
+        let (progress, child) = (Progress(MmapRaw::map_raw(&shared)?), spawn(shared.as_fd())?);
         Ok(Self {
             child,
             progress,
@@ -60,13 +80,14 @@ impl Calling {
             limits,
             load_probes: Bitmap::default(),
             itemises: false,
+            takes_turns: true,
         })
     }
 
-    /// Waits for the target to be imported, and returns what it then said.
-    pub(super) fn await_load(&mut self, limit: Duration, heading: &str) -> Result<Value, Halt> {
+    /// Sends `request`, waits for the target to be loaded, and returns what it then said.
+    pub(crate) fn await_load(&mut self, request: &[u8], limit: Duration, heading: &str) -> Result<Value, Halt> {
         let for_calls = std::mem::replace(&mut self.watch, Watch::new(Limits { time: limit, ..self.limits }, true));
-        let greeting = self.converse(&[])?.map_err(|breakdown| {
+        let greeting = self.converse(request)?.map_err(|breakdown| {
             breakdown.at_start(heading, "while it was being imported", &self.child.complaints())
         })?;
         self.watch = for_calls;
@@ -108,7 +129,8 @@ impl Calling {
 
 impl Session for Calling {
     fn exchange(&mut self, inputs: &[Value]) -> Result<Exchange, Halt> {
-        let (request, _handover) = (marshal::batch_frame(inputs, self.itemises), Handover::to(self.child.pid()));
+        let request = marshal::batch_frame(inputs, self.itemises);
+        let _handover = self.takes_turns.then(|| Handover::to(self.child.pid()));
         let reply = match self.converse(&request)? {
             Ok(reply) => reply,
             Err(breakdown) => {

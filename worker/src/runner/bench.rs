@@ -9,6 +9,7 @@ use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
 use morphgrid_engine::mutant::Change;
 use morphgrid_engine::problem::Placed;
+use morphgrid_engine::study::Study;
 use morphgrid_engine::target::Target;
 use morphgrid_engine::task::Trial;
 
@@ -17,7 +18,7 @@ use super::supplies::Supplies;
 use super::tree::{Tree, Variant};
 use super::variants::Variants;
 use crate::python;
-use crate::target::{Launcher, Probing};
+use crate::target::{Launcher, Launchers, Probing, Start};
 
 /// Made by whichever thread needs it first. A failure is not kept, so the next task tries again.
 pub(super) struct Shared {
@@ -37,14 +38,14 @@ impl Shared {
         }
     }
 
-    pub(super) fn bench(&self, launcher: Arc<Launcher>) -> Result<Bench, Halt> {
+    pub(super) fn bench(&self, Launchers { launcher, rivals }: Launchers) -> Result<Bench, Halt> {
         let built = once(&self.built, || Built::new(&self.supplies, &launcher))?;
-        Ok(Bench { supplies: self.supplies.clone(), built, launcher, experience: self.experience.clone() })
+        Ok(Bench { supplies: self.supplies.clone(), built, launcher, rivals, experience: self.experience.clone() })
     }
 
     pub(super) fn lab(&self, host: &mut dyn Host) -> Result<Arc<Lab>, Halt> {
         let Supplies { campaign, tree, .. } = &*self.supplies;
-        once(&self.lab, || Lab::new(campaign.clone(), tree, &crate::tools(), host))
+        once(&self.lab, || Lab::new(campaign.clone(), tree.clone(), &crate::tools(), host))
     }
 }
 
@@ -87,29 +88,49 @@ pub(super) struct Bench {
     pub supplies: Arc<Supplies>,
     pub built: Arc<Built>,
     pub launcher: Arc<Launcher>,
+    pub rivals: Arc<[Launcher]>,
     pub experience: Arc<Experience>,
 }
 
 impl Bench {
-    pub(super) fn start_original(&self, probing: Probing<'_>) -> Result<Box<dyn Target>, Halt> {
-        self.launcher.start(&self.built.original, &self.built.original, probing)
+    fn start<'a>(&'a self, study: Option<&'a dyn Study>, probing: Probing<'a>) -> Start<'a> {
+        let original = &self.built.original;
+        Start { original, variant: original, probing, study, rival: None, recipe: None }
+    }
+
+    pub(super) fn start_original(
+        &self,
+        study: Option<&dyn Study>,
+        probing: Probing<'_>,
+    ) -> Result<Box<dyn Target>, Halt> {
+        self.launcher.start(self.start(study, probing))
+    }
+
+    pub(super) fn start_rival(&self, position: usize, study: Option<&dyn Study>) -> Result<Box<dyn Target>, Halt> {
+        self.rivals[position].start(Start { rival: Some(position), ..self.start(study, Probing::Coverage(&[])) })
     }
 
     /// Starts a mutant and hands it to `work`.
     pub(super) fn with_mutant<T>(
         &self,
         trial: &Trial,
+        study: Option<&dyn Study>,
         work: impl FnOnce(&mut dyn Target) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
-        let (tree, Built { variants, original, traced, .. }) = (&self.supplies.tree, &*self.built);
-        if let Change::Edit(edit) = &trial.mutant.change
-            && !traced.is_empty()
-        {
-            let probing = Probing::Mutant(Some((&edit.path, edit.apply(&tree.read(&edit.path)?))));
-            return variants.with_spare(tree, |spare| work(&mut *self.launcher.start(original, spare, probing)?));
+        let (tree, Built { variants, traced, .. }) = (&*self.supplies.tree, &*self.built);
+        let start = self.start(study, Probing::Mutant(None));
+        match &trial.mutant.change {
+            Change::Recipe(recipe) => work(&mut *self.launcher.start(Start { recipe: Some(recipe), ..start })?),
+            Change::Edit(edit) if !traced.is_empty() => {
+                let probing = Probing::Mutant(Some((&edit.path, edit.apply(&tree.read(&edit.path)?))));
+                variants
+                    .with_spare(tree, |variant| work(&mut *self.launcher.start(Start { variant, probing, ..start })?))
+            }
+            _ => {
+                let (variant, _in_use) = variants.of_mutant(trial, tree, &self.launcher)?;
+                work(&mut *self.launcher.start(Start { variant: &variant, ..start })?)
+            }
         }
-        let (variant, _in_use) = variants.of_mutant(trial, tree, &self.launcher)?;
-        work(&mut *self.launcher.start(original, &variant, Probing::Mutant(None))?)
     }
 
     pub(super) fn start_service(&self, service: python::Service) -> Result<Box<dyn Target>, Halt> {

@@ -17,13 +17,13 @@ use super::lane::Lane;
 use super::messages::{FromRunner, Request, Setup};
 use super::supplies::Supplies;
 use super::{STACK_BYTES, warden};
-use crate::target::Launcher;
+use crate::target::Launchers;
 
 /// The lanes that share a set of devices, and so a zygote. With GPUs, that is one lane.
 struct Crew {
     devices: Vec<String>,
     pool: ThreadPool,
-    launcher: Arc<Launcher>,
+    launchers: Launchers,
 }
 
 struct Foreman {
@@ -62,13 +62,13 @@ impl Foreman {
             ));
         }
         let crew = self.crew(devices, &order.resources, &shared.supplies)?;
-        let launcher = crew.launcher.clone();
+        let launchers = crew.launchers.clone();
         crew.pool.spawn_fifo(move || {
             warden::serving(id);
             let outcome = LANE.with_borrow_mut(|lane| {
                 let lane = match lane {
                     Some(lane) => lane,
-                    None => lane.insert(Lane::new(&shared, launcher)?),
+                    None => lane.insert(Lane::new(&shared, launchers)?),
                 };
                 lane.run(&order)
             });
@@ -87,7 +87,7 @@ impl Foreman {
                 self.crews.drain(..(self.crews.len() + 1).saturating_sub(most));
                 let pool = ThreadPoolBuilder::new().num_threads(if devices.is_empty() { most } else { 1 });
                 let pool = pool.stack_size(STACK_BYTES).build().map_err(std::io::Error::other)?;
-                Crew { launcher: Arc::new(supplies.launcher(&devices)), devices, pool }
+                Crew { launchers: supplies.launchers(&devices), devices, pool }
             }
         };
         Ok(self.crews.push_mut(crew))

@@ -3,8 +3,10 @@
 //! It reads [`messages`] from standard input and writes them to standard output. It exits the moment
 //! that its input ends.
 
+mod batches;
 mod bench;
 mod foreman;
+mod host;
 mod lane;
 pub(crate) mod messages;
 mod prepare;

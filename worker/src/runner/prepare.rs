@@ -2,10 +2,10 @@
 
 use morphgrid_engine::coverage::FileMap;
 use morphgrid_engine::files::Files;
-use morphgrid_engine::host::Halt;
+use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
 use morphgrid_engine::mutant::{Change, Mutant, Proof};
-use morphgrid_engine::target::{Answer, Pace};
+use morphgrid_engine::target::{Answer, Pace, Target};
 use morphgrid_engine::task::{self, MutationPlan, Plan};
 use morphgrid_engine::value::Value;
 
@@ -16,10 +16,11 @@ const MAX_MUTANTS: usize = 200_000;
 
 pub(super) fn plan(bench: &Bench, lab: &Lab) -> Result<Plan, Halt> {
     let campaign = &bench.supplies.campaign;
+    [lab.opened()].into_iter().chain(lab.profile()).try_for_each(|opened| opened.sources.verify())?;
     let mutation = campaign.mutants.as_ref().map(|spec| {
         let mut mutants = Vec::new();
         for tool in crate::tools() {
-            mutants.extend(tool.mutants(spec, &bench.supplies.tree)?);
+            mutants.extend(tool.mutants(spec, &*bench.supplies.tree)?);
         }
         if mutants.len() > MAX_MUTANTS {
             return Err(Halt::Unusable(format!(
@@ -42,9 +43,21 @@ pub(super) fn plan(bench: &Bench, lab: &Lab) -> Result<Plan, Halt> {
     })
 }
 
-/// Adds what is known only once the target has started.
-pub(super) fn with_versions(plan: Plan, bench: &Bench) -> Plan {
-    Plan { packages: bench.launcher.packages(), python: bench.launcher.python_version(), ..plan }
+/// Adds what is known only once the targets have started.
+pub(super) fn complete(
+    mut plan: Plan,
+    bench: &Bench,
+    lab: &Lab,
+    original: &mut dyn Target,
+    host: &mut dyn Host,
+) -> Result<Plan, Halt> {
+    if let Some(study) = lab.study() {
+        let survey = study.survey(lab, original, host, true)?;
+        plan.mutation.iter_mut().for_each(|mutation| mutation.mutants.extend_from_slice(&survey.mutants));
+        plan.study = Some(survey.plan);
+    }
+    (0..bench.rivals.len()).try_for_each(|position| host.rival(position).map(drop))?;
+    Ok(Plan { packages: bench.launcher.packages(), python: bench.launcher.python_version(), ..plan })
 }
 
 /// Finds each edit's probe, and asks Python's compiler whether the edit changes any code.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use morphgrid_engine::campaign::{Campaign, TargetKind};
+use morphgrid_engine::campaign::Campaign;
 use morphgrid_engine::files::Files;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::Document;
@@ -14,11 +14,11 @@ use super::messages::Setup;
 use super::tree::Tree;
 use crate::containment::Grants;
 use crate::python::{Environment, Installer, harness};
-use crate::target::Launcher;
+use crate::target::{Launcher, Launchers};
 
 pub(super) struct Supplies {
     pub campaign: Campaign,
-    pub tree: Tree,
+    pub tree: Arc<Tree>,
     pub environment: Arc<Environment>,
     pub scratch: PathBuf,
     /// What the operator lets targets write to.
@@ -42,12 +42,12 @@ impl Supplies {
         };
         let unpack = |root: &Path| Ok(tree.unpack(root.into())?.folder);
         let environment = Environment::new(&installer, &campaign.target.requirements, packages, tree.upload(), unpack)?;
-        if matches!(campaign.target.kind, TargetKind::Python(_)) || campaign.hooks().next().is_some() {
+        if campaign.targets().any(|target| target.function().is_some()) || campaign.hooks().next().is_some() {
             harness::compile(&environment.harness, &setup.python);
         }
         Ok(Self {
             campaign,
-            tree,
+            tree: Arc::new(tree),
             environment: Arc::new(environment),
             scratch: setup.scratch.clone(),
             writable: setup.containment.policy.allow_write.clone(),
@@ -63,7 +63,9 @@ impl Supplies {
         }
     }
 
-    pub(super) fn launcher(&self, devices: &[String]) -> Launcher {
-        Launcher::new(&self.campaign, self.environment.clone(), &self.scratch, devices)
+    pub(super) fn launchers(&self, devices: &[String]) -> Launchers {
+        let Self { campaign, environment, scratch, .. } = self;
+        let of = |spec| Launcher::new(spec, campaign.resources.cpus, environment.clone(), scratch, devices);
+        Launchers { launcher: Arc::new(of(&campaign.target)), rivals: campaign.targets().skip(1).map(of).collect() }
     }
 }

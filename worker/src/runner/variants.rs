@@ -130,6 +130,7 @@ impl Variants {
 fn apply(change: &Change, tree: &Tree, root: &Path) -> Result<(), Halt> {
     match change {
         Change::Edit(edit) => tree.rewrite(&edit.path, root, &edit.apply(&tree.read(&edit.path)?))?,
+        Change::Recipe(_) => {}
         Change::Overlay { folder } => {
             for (path, name) in tree.upload().below(folder) {
                 tree.copy(path, &root.join(tree.upload().resolve(name)))?;

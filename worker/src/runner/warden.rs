@@ -107,6 +107,10 @@ pub(super) fn serving(request: u64) {
     REQUEST.set(request);
 }
 
+pub(super) fn request() -> u64 {
+    REQUEST.get()
+}
+
 extern "C" fn name_the_culprit(signal: libc::c_int) {
     let mut line = io::Cursor::new([0u8; 96]);
     let _ = match CURRENT.get() {

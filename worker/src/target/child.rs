@@ -84,6 +84,13 @@ impl Child {
         self.pid
     }
 
+    /// Fewer turns then carry a large message. It is refused past the system's limits, which costs only speed.
+    pub(crate) fn widen_pipes(&self) {
+        for pipe in [&self.pipes.input, &self.pipes.output].into_iter().flatten() {
+            let _ = rustix::pipe::fcntl_setpipe_size(pipe, READ_BYTES);
+        }
+    }
+
     pub(super) fn close_input(&mut self) {
         self.pipes.input = None;
     }

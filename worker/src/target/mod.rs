@@ -5,6 +5,8 @@ mod command;
 mod disk;
 mod encoding;
 mod identity;
+mod launch;
+pub(crate) mod native;
 mod persistent;
 mod serve;
 mod watch;
@@ -17,9 +19,10 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use morphgrid_engine::campaign::{Campaign, TargetKind, TargetSpec};
+use morphgrid_engine::campaign::{TargetKind, TargetSpec};
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::{Place, Placed};
+use morphgrid_engine::study::{Study, Subject};
 use morphgrid_engine::target::Target;
 use morphgrid_engine::task::Packages;
 
@@ -51,6 +54,24 @@ pub(crate) enum Probing<'a> {
     Mutant(Option<(&'a str, Vec<u8>)>),
 }
 
+/// One variant of a target, to be started.
+pub(crate) struct Start<'a> {
+    pub original: &'a Variant,
+    pub variant: &'a Variant,
+    pub probing: Probing<'a>,
+    /// The rest is for a target whose kind is a tool's.
+    pub study: Option<&'a dyn Study>,
+    pub rival: Option<usize>,
+    pub recipe: Option<&'a str>,
+}
+
+/// For one set of devices: the target's, and those of `against`.
+#[derive(Clone)]
+pub(crate) struct Launchers {
+    pub launcher: Arc<Launcher>,
+    pub rivals: Arc<[Launcher]>,
+}
+
 pub(crate) struct Launcher {
     spec: Arc<TargetSpec>,
     environment: Arc<Environment>,
@@ -59,18 +80,26 @@ pub(crate) struct Launcher {
     devices: Vec<String>,
     machine_class: OnceLock<String>,
     interpreter: OnceLock<Arc<Interpreter>>,
+    python_path: OnceLock<String>,
 }
 
 impl Launcher {
-    pub(crate) fn new(campaign: &Campaign, environment: Arc<Environment>, scratch: &Path, devices: &[String]) -> Self {
+    pub(crate) fn new(
+        spec: &TargetSpec,
+        cpus: u32,
+        environment: Arc<Environment>,
+        scratch: &Path,
+        devices: &[String],
+    ) -> Self {
         Self {
-            spec: Arc::new(campaign.target.clone()),
+            spec: Arc::new(spec.clone()),
             environment,
             scratch: scratch.into(),
-            cpus: campaign.resources.cpus,
+            cpus,
             devices: devices.into(),
             machine_class: OnceLock::new(),
             interpreter: OnceLock::new(),
+            python_path: OnceLock::new(),
         }
     }
 
@@ -83,22 +112,21 @@ impl Launcher {
     }
 
     /// A process for the target is running once this returns, or else the target cannot start.
-    pub(crate) fn start(
-        &self,
-        original: &Variant,
-        variant: &Variant,
-        probing: Probing<'_>,
-    ) -> Result<Box<dyn Target>, Halt> {
-        disk::guarded(self.start_unguarded(original, variant, probing), &self.scratch)
+    pub(crate) fn start(&self, start: Start<'_>) -> Result<Box<dyn Target>, Halt> {
+        let is_a_tools = matches!(self.spec.kind, TargetKind::Network(_));
+        // A tool's processes are guarded one by one.
+        if is_a_tools { self.start_unguarded(start) } else { disk::guarded(self.start_unguarded(start), &self.scratch) }
     }
 
-    fn start_unguarded(
-        &self,
-        original: &Variant,
-        variant: &Variant,
-        probing: Probing<'_>,
-    ) -> Result<Box<dyn Target>, Halt> {
+    fn start_unguarded(&self, start: Start<'_>) -> Result<Box<dyn Target>, Halt> {
+        let Start { original, variant, probing, study, rival, recipe } = start;
         Ok(match &self.spec.kind {
+            TargetKind::Network(_) => {
+                let study = study.ok_or_else(|| Halt::Unusable("no tool in this build runs networks".into()))?;
+                let is_mutant = matches!(probing, Probing::Mutant(_));
+                let launch = launch::ToolLaunch { launcher: self, original, variant, is_mutant };
+                study.start(Subject { spec: &self.spec, rival, is_mutant, recipe }, &launch)?
+            }
             TargetKind::Python(python) => {
                 let job = python::Job::target(self.interpreter(original)?, &self.spec, python, variant, probing);
                 Box::new(Persistent::start(job, self.spec.deterministic)?)

@@ -17,8 +17,8 @@ const MAX_FAMILY: usize = 64;
 /// Where every error reads differently, a new process for each would cost too much.
 const MAX_CAUSES_CHECKED: usize = 64;
 
-pub(crate) trait Starter {
-    type Session: Session;
+pub(crate) trait Starter: Send {
+    type Session: Session + Send;
 
     /// `alone` says that the process is for one decisive call, whose time allows for the machine's load.
     fn start(&mut self, alone: bool) -> Result<Self::Session, Halt>;

@@ -79,6 +79,7 @@ impl Entry {
 
     pub(super) fn reply(&self) -> Reply {
         Reply {
+            inner: None,
             answer: self.answer.clone(),
             reach: self.reach.as_ref().map(|reach| reach.iter().copied().collect()),
             trouble: self.failed_alone.then_some(Trouble::FailedAlone),

@@ -61,6 +61,10 @@ impl<'a> Cached<'a> {
         Self { target, subject, bench, threshold, probes: Bitmap::default(), time_saved: Duration::ZERO }
     }
 
+    pub(super) fn never(target: &'a mut dyn Target, bench: &'a Bench) -> Self {
+        Self::new(target, Subject::Original, bench, None)
+    }
+
     /// What to add to the clock's time in sizing later work: a tenth of the time saved so far. The
     /// cache's answers can end at any index, and work sized by them alone would then run for hours.
     pub(super) fn notional_time(&self) -> Duration {
@@ -206,6 +210,14 @@ impl Target for Cached<'_> {
             Some(shelf) => self.through_cache(shelf, inputs, repeats, pace),
             None => Ok(self.run(inputs, pace, false)?.0),
         }
+    }
+
+    fn fixed_batch(&self) -> Option<usize> {
+        self.target.fixed_batch()
+    }
+
+    fn as_any(&mut self) -> Option<&mut dyn std::any::Any> {
+        self.target.as_any()
     }
 
     fn take_probes(&mut self) -> Bitmap {

@@ -98,6 +98,7 @@ impl Subject<'_> {
             Self::Mutant(Change::Edit(Edit { path, start, end, replacement, line: _ })) => {
                 json!(["edit", upload.as_written(path), start, end, replacement, bench.built.traced.is_empty()])
             }
+            Self::Mutant(Change::Recipe(recipe)) => json!(["recipe", recipe]),
             Self::Mutant(Change::Overlay { folder }) => {
                 let prefix = format!("{folder}/");
                 let files = upload.files[upload.files.partition_point(|file| file.path < prefix)..].iter();

@@ -1,0 +1,277 @@
+//! The first look at a campaign's networks and sources.
+
+use morphgrid_engine::group::Group;
+use morphgrid_engine::host::{Halt, Host};
+use morphgrid_engine::lab::Lab;
+use morphgrid_engine::study::{NetworkPlan, StudyPlan, Survey};
+use morphgrid_engine::tally::Executions;
+use morphgrid_engine::target::{Answer, Pace, Reply, Target};
+use morphgrid_engine::value::{Dtype, Value};
+
+use crate::brief::{self, Brief};
+use crate::coverage::{self, Layers, Profile, Profiler};
+use crate::fuzz::{self, Case, Cases};
+use crate::network::{Calibration, Network, Scaling};
+use crate::oracles::squared_error;
+use crate::robustness::is_correct;
+use crate::scores::{as_tensor, class_of, scores};
+use crate::study::NeuralStudy;
+
+const SOURCES_TO_CALIBRATE_ON: u64 = 16;
+const SOURCES_FOR_ACCURACY: u64 = 64;
+const SOURCES_TO_VET_ON: u64 = 256;
+const SOURCES_FOR_THE_ERROR: u64 = 1_024;
+/// Below this, other preprocessing is tried.
+const DOUBTFUL_ACCURACY: f64 = 0.6;
+/// Inputs are run this many at a time, so that they need not all be in memory.
+pub(crate) const AT_A_TIME: usize = 256;
+
+/// The first `wanted` of 0 to `count` in an order that is spread all over, since files are often sorted by class.
+pub(crate) fn spread(count: u64, wanted: u64) -> impl Iterator<Item = u64> {
+    let coprime = |step: &u64| {
+        std::iter::successors(Some((count, *step)), |&(a, b)| (b > 0).then(|| (b, a % b))).last() == Some((1, 0))
+    };
+    let step = ((count as f64 * 0.618) as u64..).find(coprime).unwrap_or(1);
+    (0..wanted.min(count)).map(move |at| (u128::from(at) * u128::from(step) % u128::from(count)) as u64)
+}
+
+pub(crate) fn run(
+    study: &NeuralStudy,
+    lab: &Lab,
+    target: &mut dyn Target,
+    host: &mut dyn Host,
+    in_full: bool,
+) -> Result<Survey, Halt> {
+    let (mut plan, network) =
+        (StudyPlan { media: lab.setting().media(), ..StudyPlan::default() }, Network::behind(target));
+    let calibrations = calibrate(study, lab, network.as_ref(), host)?;
+    let mut brief = Brief { calibrations, ..Brief::default() };
+    study.take_over(lab, brief.clone())?;
+    let (own, calls) = (brief.calibrations[0].clone(), &mut plan.opening.executions);
+    plan.warnings.extend(brief.calibrations.iter().flatten().filter_map(|it| it.warning.clone()));
+
+    if lab.campaign().sources.labels.is_some() {
+        let mut first = |count| study.cases.get(spread(lab.distinct_sources(), count), lab, target, host, calls);
+        if first(1)?.iter().all(|case| accuracy(std::slice::from_ref(case)).is_none()) {
+            brief.squared_error = mean_squared_error(&first(SOURCES_FOR_THE_ERROR)?);
+        } else if let Some(network) = network.as_ref().filter(|_| in_full) {
+            plan.warnings.extend(doubt_about_scaling(network, &first(SOURCES_FOR_ACCURACY)?)?);
+        }
+    }
+    if let Some((coverage, own)) = study.coverage.as_ref().zip(own.as_ref()).filter(|_| in_full) {
+        brief.profile = Some(profile(coverage, own, lab, target, host, calls)?);
+    }
+    plan.brief = brief::pack(&brief);
+    study.take_over(lab, brief)?;
+    if !in_full {
+        return Ok(Survey::default());
+    }
+
+    if let Some(gauge) = study.gauge.get() {
+        plan.criteria = gauge.criteria.iter().map(|it| (it.name.clone(), gauge.total(it.kind))).collect();
+    }
+    plan.grain = own.as_ref().map_or(1, |own| own.together as u64);
+    plan.network = own.map(|Calibration { engine, device, batch, layers, .. }| {
+        let layers = layers.into_iter().map(|(name, neurons)| (name, neurons as u64)).collect();
+        NetworkPlan { engine, device, batch: batch as u64, layers }
+    });
+    if let Some(options) = &study.fuzz {
+        plan.rounds = Some(fuzz::open(options, study, lab, target, host, &mut plan.opening)?);
+    }
+    let mut mutants = Vec::new();
+    if let Some((options, network)) = study.mutants.as_ref().zip(network) {
+        mutants = options.list(&network.sites()?, lab.campaign().seed);
+        if mutants.is_empty() {
+            let problem = network.site.options.place.problem("no layer of the model suits the operators of [mutants]");
+            return Err(problem
+                .help("they need convolutions, dense or recurrent layers whose weights are floats")
+                .into());
+        }
+    }
+    Ok(Survey { plan, mutants })
+}
+
+fn calibrate(
+    study: &NeuralStudy,
+    lab: &Lab,
+    own: Option<&Network>,
+    host: &mut dyn Host,
+) -> Result<Vec<Option<Calibration>>, Halt> {
+    let named = |case: Group| {
+        let name = lab.opened().file_of(case.index).map_or_else(|| format!("source {}", case.index), str::to_owned);
+        Some((name, case.sources.into_iter().next()?))
+    };
+    let sources = lab.make_sources(spread(lab.distinct_sources(), SOURCES_TO_CALIBRATE_ON), host)?;
+    let (sources, layout) = (Vec::from_iter(sources.into_iter().filter_map(named)), lab.setting().media().layout);
+    let calibrations = study.sites.iter().enumerate().map(|(position, site)| {
+        let network = match (site, position) {
+            (None, _) => None,
+            (_, 0) => own.cloned(),
+            _ => Network::behind(host.rival(position - 1)?),
+        };
+        network.map(|network| network.calibrate(&sources, layout)).transpose()
+    });
+    calibrations.collect()
+}
+
+fn profile(
+    coverage: &coverage::Options,
+    calibration: &Calibration,
+    lab: &Lab,
+    target: &mut dyn Target,
+    host: &mut dyn Host,
+    calls: &mut Executions,
+) -> Result<Profile, Halt> {
+    let (layers, problem) = (Layers::of(calibration), |why: String| coverage.place.problem(why));
+    if layers.neurons() == 0 {
+        return Err(problem("no neurons were found in the model".into()).help("name some in `layers`").into());
+    }
+    if let Some(stray) =
+        coverage.criteria.iter().find(|it| it.kind.state_parts().is_some() && calibration.state_units == 0)
+    {
+        let why = format!("`{}` needs an LSTM, GRU or RNN among the layers, and there is none", stray.name);
+        return Err(problem(why).help("remove that criterion").into());
+    }
+    let mut profiler = Profiler::new(&coverage.criteria, layers.clone(), calibration.state_units);
+    let Some(cases) = lab.profile().filter(|_| coverage.criteria.iter().any(|it| it.kind.needs_a_profile())) else {
+        return Ok(Profile::default());
+    };
+    let count = cases.sources.case_count().unwrap_or(0);
+    for indices in Vec::from_iter(spread(count, count)).chunks(AT_A_TIME.max(calibration.batch)) {
+        let mut made: Vec<_> = indices.iter().map(|&index| Group::new(index, 0, Default::default())).collect();
+        cases.sources.make(&mut made, host)?;
+        let inputs: Vec<_> = made.into_iter().flat_map(|case| case.sources).collect();
+        calls.run += inputs.len() as u64;
+        for (&index, Reply { answer, inner, .. }) in indices.iter().zip(target.call(&inputs, Pace::Everything)?) {
+            if let Answer::Failed(failure) = answer {
+                let why = format!(
+                    "case {index} of the profile, in {}, cannot be run",
+                    cases.file_of(index).unwrap_or_default()
+                );
+                return Err(Halt::Unusable(format!("{}\n{}", problem(why), failure.message)));
+            }
+            let inner = inner.map(|it| it.floats()).filter(|it| it.iter().all(|number| number.is_finite()));
+            inner.as_deref().and_then(|inner| layers.sample(inner)).into_iter().for_each(|sample| profiler.add(sample));
+        }
+    }
+    Ok(profiler.finish())
+}
+
+fn share_of(trials: impl Iterator<Item = bool>) -> Option<f64> {
+    let (hits, count) = trials.fold((0.0, 0.0), |(hits, count), hit| (hits + f64::from(hit), count + 1.0));
+    (count > 0.0).then(|| hits / count)
+}
+
+fn accuracy(cases: &[Case]) -> Option<f64> {
+    share_of(cases.iter().filter_map(|case| is_correct(case.output.as_ref()?, case.label.as_ref()?)))
+}
+
+fn mean_squared_error(cases: &[Case]) -> Option<f64> {
+    let errors = cases.iter().filter_map(|case| squared_error(case.output.as_ref()?, case.label.as_ref()?));
+    let errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
+    (!errors.is_empty()).then(|| errors.iter().sum::<f64>() / errors.len() as f64)
+}
+
+/// The same cases with the outputs of `replies`.
+fn answered(cases: &[Case], replies: Vec<Reply>) -> Vec<Case> {
+    cases.iter().zip(replies).map(|(case, reply)| Case { output: Case::usable(&reply), ..case.clone() }).collect()
+}
+
+fn inputs(cases: &[Case]) -> Vec<Value> {
+    cases.iter().map(|case| case.value.clone().unwrap_or(Value::Null)).collect()
+}
+
+/// A warning if few labels are met, which names the usual scaling that meets clearly more.
+fn doubt_about_scaling(network: &Network, cases: &[Case]) -> Result<Option<String>, Halt> {
+    let Some(own) = accuracy(cases).filter(|&own| own < DOUBTFUL_ACCURACY) else { return Ok(None) };
+    let (inputs, mut best) = (inputs(cases), (own + 0.1, None));
+    let by = |divide, mean: &[f32], std: &[f32]| Scaling { divide, mean: mean.into(), std: std.into() };
+    let mut usual = vec![("no `divide`, `mean` or `std`", Scaling::default())];
+    if inputs
+        .first()
+        .and_then(as_tensor)
+        .is_some_and(|it| it.dtype() == Dtype::Uint8 || it.floats().iter().any(|&it| it > 2.0))
+    {
+        usual.extend([
+            ("only divide = 255", by(Some(255.0), &[], &[])),
+            ("divide = 255, mean = 0.5 and std = 0.5", by(Some(255.0), &[0.5], &[0.5])),
+            (
+                "divide = 255, mean = [0.485, 0.456, 0.406] and std = [0.229, 0.224, 0.225]",
+                by(Some(255.0), &[0.485, 0.456, 0.406], &[0.229, 0.224, 0.225]),
+            ),
+        ]);
+    }
+    for (keys, scaling) in usual.iter().filter(|(_, scaling)| *scaling != network.site.options.scaling) {
+        let other = accuracy(&answered(cases, network.call_scaled(&inputs, Pace::Everything, scaling)?)).unwrap_or(0.0);
+        best = if other > best.0 { (other, Some(keys)) } else { best };
+    }
+    let advice = match best {
+        (other, Some(keys)) => format!("with {keys} in [target] it is {:.0}%", 100.0 * other),
+        _ => "check `divide`, `mean`, `std`, the layout, and the order of the labels".into(),
+    };
+    Ok(Some(format!(
+        "accuracy on {} of the sources is only {:.0}%, which suggests wrong preprocessing; {advice}",
+        cases.len(),
+        100.0 * own
+    )))
+}
+
+/// A mutant whose accuracy has collapsed would be caught by any test, and says nothing about the relations.
+pub(crate) fn vet(
+    known: &Cases,
+    least: f64,
+    lab: &Lab,
+    original: &mut dyn Target,
+    mutant: &mut dyn Target,
+    host: &mut dyn Host,
+) -> Result<(), Halt> {
+    let mut before = known.get(
+        spread(lab.distinct_sources(), SOURCES_TO_VET_ON),
+        lab,
+        original,
+        host,
+        &mut Executions::default(),
+    )?;
+    before.retain(|case| case.output.is_some());
+    let first = mutant.call(&inputs(&before[..before.len().min(1)]), Pace::Everything)?;
+    if let Some(Answer::Failed(failure)) = first.first().map(|reply| &reply.answer) {
+        return Err(Halt::Unusable(format!("it cannot run: {}", failure.message.lines().next().unwrap_or_default())));
+    }
+    let after = answered(&before, mutant.call(&inputs(&before), Pace::Everything)?);
+    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+    let complaint = match accuracy(&before).filter(|&own| own > 0.0) {
+        Some(own) => {
+            let correct = |case: &Case| {
+                case.output.as_ref().zip(case.label.as_ref()).and_then(|(it, label)| is_correct(it, label))
+            };
+            let left =
+                share_of(after.iter().map(|case| correct(case) == Some(true))).filter(|&left| left < least * own);
+            left.map(|left| format!("its accuracy falls from {} to {}", percent(own), percent(left)))
+        }
+        None => {
+            let all: Vec<_> = before.iter().filter_map(|case| scores(case.output.as_ref()?)).flatten().collect();
+            let span = all.iter().fold(f32::MIN, |a, &b| a.max(b)) - all.iter().fold(f32::MAX, |a, &b| a.min(b));
+            let agrees = |a: &Value, b: &Value| match (class_of(a), squared_error(a, b)) {
+                (Some(class), _) => class_of(b) == Some(class),
+                (_, Some(error)) => error.sqrt() <= 0.1 * f64::from(span),
+                _ => a == b,
+            };
+            let pairs = before.iter().zip(&after).map(|(a, b)| a.output.as_ref().zip(b.output.as_ref()));
+            let left = share_of(pairs.map(|pair| pair.is_some_and(|(a, b)| agrees(a, b)))).filter(|&left| left < least);
+            left.map(|left| format!("it agrees with the original on only {} of the sources", percent(left)))
+        }
+    };
+    complaint.map_or(Ok(()), |why| Err(Halt::Unusable(why)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_spread_order_has_every_index_once() {
+        for count in [1, 2, 6, 1_000, 1_024] {
+            let mut order: Vec<_> = super::spread(count, u64::MAX).collect();
+            order.sort_unstable();
+            assert_eq!(order, Vec::from_iter(0..count));
+        }
+    }
+}
