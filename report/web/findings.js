@@ -14,13 +14,13 @@ function titleOf({ kind, relation, fails }) {
 }
 
 /** @param {import("./data.js").Campaign} campaign @param {Finding} finding @param {Example} example */
-async function exampleView(campaign, { kind, expect }, { inputs, outputs, lets, message }) {
+async function exampleView(campaign, { kind, expect }, { inputs, outputs, lets, label, message }) {
   if (!inputs.left.length && !message) {
     return [nothing("Its values are too large to keep with every example. Shrinking or `replay` gives them.")];
   }
   const boxes = await Promise.all(lets.map((value) => valueBox(campaign, value)));
   return [
-    await sideBySide(campaign, inputs, ["Source", "Follow-up"], "None was made or kept."),
+    await sideBySide(campaign, inputs, [label ? `Source, labelled ${label}` : "Source", "Follow-up"], "None was made or kept."),
     boxes.length > 0 && h("div.lets", {}, boxes),
     await sideBySide(campaign, outputs, ["Its output", "Its output"], "No output."),
     kind === "violation" && expect && h("div.claim", {}, h("span", {}, "This is false"), h("code", {}, expect)),

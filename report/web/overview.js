@@ -107,7 +107,9 @@ function plots({ history, coverage, mutation }) {
 }
 
 /** @param {Summary} summary */
-function relationTable({ relations, count: indices }) {
+function relationTable({ relations, count: all, neural }) {
+  // Under [fuzz], relations take turns along the indices.
+  const indices = neural?.guided ? all / relations.length : all;
   const hasScores = relations.some((relation) => relation.killed !== null);
   const rows = relations.map((relation) => {
     const { name, about, expect, held, violated, failed, skipped, killed, mutation_score } = relation;
@@ -142,12 +144,25 @@ function relationTable({ relations, count: indices }) {
 }
 
 /** @param {Summary} summary */
-function facts({ seed, digest, count: indices, ended_by, executions, overrides, packages, python }) {
+function criteriaTable({ criteria }) {
+  const rows = criteria.map(([name, { covered, total: all }]) => [
+    h("code", {}, name),
+    all ? meter(`${percent(covered / all)} covered`, [covered / all, "good"]) : "distinct patterns",
+    count(covered),
+    all === null ? "–" : thousands(all),
+    all ? percent(covered / all) : "–",
+  ]);
+  return rows.length > 0 && card("Neuron coverage", null, table(["Criterion", "", "Covered>", "Of>", "Share>"], rows));
+}
+
+/** @param {Summary} summary */
+function facts({ seed, digest, count: indices, ended_by, executions, overrides, packages, python, neural }) {
   const versions = Object.entries({ ...(python ? { Python: python } : {}), ...packages });
   const entries = [
     ["Seed", seed],
     ["Digest", digest],
-    ["Sources", thousands(indices) + (ended_by ? `, where the ${ended_by} budget ended it` : "")],
+    ["Count", thousands(indices) + (ended_by ? `, where the ${ended_by} budget ended it` : "")],
+    ...(neural?.lines ?? []).map(([title, line]) => [title[0].toUpperCase() + title.slice(1), line]),
     ["Calls", `${thousands(executions.run)} made, ${thousands(executions.reused)} from the cache`],
     ["Settings", overrides.join("\n")],
     ["Versions", versions.map((pair) => pair.join(" ")).join(", ")],
@@ -163,5 +178,6 @@ export function overview(campaign, summary) {
     {},
     summary.warnings.map((warning) => notice("wary", warning)),
   );
-  return [figures(campaign, summary), plots(summary), relationTable(summary), warnings, facts(summary)];
+  const tables = [relationTable(summary), criteriaTable(summary)];
+  return [figures(campaign, summary), plots(summary), ...tables, warnings, facts(summary)];
 }

@@ -115,7 +115,7 @@ interface Summary {
   files: ListedFile[];
   coverage: { lines: Covered; branches: Covered } | null;
   criteria: [string, { covered: number; total: number | null }][];
-  neural: { sources: number; failing_sources: number; lines: [string, string][] } | null;
+  neural: { sources: number; failing_sources: number; guided: boolean; lines: [string, string][] } | null;
   mutation: {
     total: number;
     valid: number;

@@ -70,7 +70,7 @@ impl View<'_> {
             "coverage": report.coverage.as_ref().filter(|it| it.criteria.is_empty()).map(|it| json!({"lines": it.lines, "branches": it.branches})),
             "criteria": report.coverage.as_ref().map_or(&[][..], |it| &it.criteria),
             "neural": report.neural.as_ref().map(|it| json!({
-                "sources": it.sources, "failing_sources": it.failing_sources, "lines": it.lines(),
+                "sources": it.sources, "failing_sources": it.failing_sources, "guided": it.guided, "lines": it.lines(),
             })),
             "mutation": mutation,
             "files": Json::from_iter(code::files(report).iter().map(code::File::listed)),
