@@ -26,7 +26,12 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def run(command: Sequence[str], env: Mapping[str, str] | None = None, cores: int | None = None) -> Usage:
+def run(
+    command: Sequence[str],
+    env: Mapping[str, str] | None = None,
+    cores: int | None = None,
+    good_exits: Sequence[int] = (0,),
+) -> Usage:
     """`cores` confines the command, and all that it starts, to that many."""
     # Orphans then become our children, so that none of their time can go uncounted.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
@@ -39,7 +44,7 @@ def run(command: Sequence[str], env: Mapping[str, str] | None = None, cores: int
         text=True,
     )
     wall_seconds = time.perf_counter() - began
-    if done.returncode != 0:
+    if done.returncode not in good_exits:
         raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     try:
         while True:

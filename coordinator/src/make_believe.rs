@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use morphgrid_engine::area::length;
+use morphgrid_engine::area::{Area, length};
 use morphgrid_engine::campaign::{MutationMode, Resources};
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::group::{Group, Verdict};
+use morphgrid_engine::hash;
+use morphgrid_engine::measures::{Measures, Offer};
 use morphgrid_engine::mutant::{Change, Kill, Mutant, MutantTally};
+use morphgrid_engine::study::{Opaque, Round, Rounds, StudyPlan};
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::task::{self, Done, MutationPlan, Plan, RelationPlan, Shard, Task};
 use morphgrid_engine::value::Value;
@@ -47,11 +50,30 @@ pub(crate) fn head() -> Head {
     }
 }
 
+/// The same in rounds. A state is one number, on which the next rounds' verdicts depend.
+pub(crate) fn guided(plan: Plan) -> Plan {
+    let rounds = Rounds { first_state: state(0), shortest: 10 };
+    Plan { study: Some(StudyPlan { rounds: Some(rounds), ..StudyPlan::default() }), ..plan }
+}
+
+fn state(number: u64) -> Opaque {
+    number.to_le_bytes().to_vec().into()
+}
+
+fn number(state: &Opaque) -> u64 {
+    u64::from_le_bytes(*state.first_chunk().unwrap())
+}
+
+fn advance(latest: &Opaque, harvest: &Measures, start: u64) -> Opaque {
+    state(harvest.offers.values().fold(hash::fold(number(latest), start), |all, offer| hash::fold(all, offer.rank)))
+}
+
 /// What a worker would answer. Of a shard, it does only the first `share`.
 pub(crate) fn answer(task: &Task, plan: &Plan, share: f64, seconds_per_group: f64) -> Done {
     match task {
         Task::Shard(shard) => run(shard, share, seconds_per_group),
         Task::Prepare => Done::Planned(Box::new(plan.clone())),
+        Task::Advance(task) => Done::Advanced(advance(&task.latest, &task.harvest, task.indices.start)),
         _ => Done::Shrunk(None),
     }
 }
@@ -59,23 +81,30 @@ pub(crate) fn answer(task: &Task, plan: &Plan, share: f64, seconds_per_group: f6
 fn run(shard: &Shard, share: f64, seconds_per_group: f64) -> Done {
     let (mut area, mut tally) = (shard.area.clone(), Tally::default());
     let part = |whole: u64| ((whole as f64 * share) as u64).max(1);
+    let salt = shard.round.as_ref().map_or(0, |round| number(&round.state) % 1_000);
+    let has_group = |relation: u64, index: u64| shard.round.is_none() || index % 3 == relation;
     if area.is_original() {
         area.sources.end = area.sources.start + part(length(&area.sources));
-        for relation in area.relations.clone() {
-            let verdict = |index| match (index + relation) % 37 {
+        for relation in if shard.round.is_some() { 0..3 } else { area.relations.clone() } {
+            let verdict = |index| match (index + relation + salt) % 37 {
                 36 => Verdict::Violated { cause: Some(Value::Int(index as i64 / 100)) },
                 _ => Verdict::Held,
             };
             let group = |index| Group { index, verdict: Some(verdict(index)), ..Group::default() };
-            tally.record(relation, Some(&relation.to_string()), &area.sources.clone().map(group).collect::<Vec<_>>());
+            let groups: Vec<_> = area.sources.clone().filter(|&index| has_group(relation, index)).map(group).collect();
+            tally.record(relation, Some(&relation.to_string()), &groups);
+        }
+        for index in area.sources.clone().filter(|_| shard.round.is_some()) {
+            let offer = Offer { rank: hash::fold(salt, index), content: Opaque::default() };
+            tally.measures.get_or_insert_default().offer(index % 4, offer);
         }
     } else {
         area.variants.end = area.variants.start + part(length(&area.variants));
         for trial in shard.trials.iter().filter(|trial| area.mutants().contains(&trial.position)) {
             let of_mutant = tally.mutants.entry(trial.position).or_default();
-            for (&relation, index) in trial.relations.iter().flat_map(|it| area.sources.clone().map(move |at| (it, at)))
-            {
-                let kills = (trial.position % 4 != 0 && (index * 7 + relation) % (40 * trial.position) == 11)
+            let groups = trial.relations.iter().flat_map(|&it| area.sources.clone().map(move |at| (it, at)));
+            for (relation, index) in groups.filter(|&(relation, index)| has_group(relation, index)) {
+                let kills = (trial.position % 4 != 0 && (index * 7 + relation + salt) % (40 * trial.position) == 11)
                     .then(|| (relation, Kill { index, kind: String::new(), groups: 1 }));
                 of_mutant.merge(MutantTally {
                     reached: true,
@@ -88,21 +117,25 @@ fn run(shard: &Shard, share: f64, seconds_per_group: f64) -> Done {
     Done::Tallied { took: Duration::from_secs_f64(area.volume() as f64 * seconds_per_group), area, tally }
 }
 
-/// The whole of a plan, worked out in two shards and with no scheduler.
+/// The whole of a plan, worked out with no scheduler, in two shards for each round.
 pub(crate) fn expected(plan: &Plan) -> Report {
     let trial =
         |(position, mutant): (u64, &Mutant)| task::Trial { position, mutant: mutant.clone(), relations: vec![0, 1, 2] };
-    let mut tally = Tally::default();
-    for variants in [0..1, 1..1 + plan.mutants().len() as u64].into_iter().filter(|variants| !variants.is_empty()) {
-        let area = morphgrid_engine::area::Area { relations: 0..3, sources: 0..plan.count, variants };
-        let shard = Shard {
-            area,
-            trials: (0..).zip(plan.mutants()).map(trial).collect(),
-            patience: Duration::ZERO,
-            round: None,
-        };
-        let Done::Tallied { tally: part, .. } = run(&shard, 1.0, 0.0) else { unreachable!() };
-        tally.merge(part);
+    let end_of = |start| plan.rounds().map_or(plan.count, |rounds| rounds.end_of(start));
+    let (mut tally, mut start, mut states) = (Tally::default(), 0, [state(0), state(0)]);
+    while start < plan.count {
+        let (end, round) = (end_of(start), plan.rounds().map(|_| Round { start, state: states[0].clone() }));
+        for variants in [0..1, 1..1 + plan.mutants().len() as u64].into_iter().filter(|variants| !variants.is_empty()) {
+            let area = Area { relations: 0..plan.relation_slots(), sources: start..end.min(plan.count), variants };
+            let trials = (0..).zip(plan.mutants()).map(trial).collect();
+            let shard = Shard { area, trials, patience: Duration::ZERO, round: round.clone() };
+            let Done::Tallied { tally: part, .. } = run(&shard, 1.0, 0.0) else { unreachable!() };
+            if let Some(harvest) = &part.measures {
+                states = [states[1].clone(), advance(&states[1], harvest, end_of(end))];
+            }
+            tally.merge(part);
+        }
+        start = end;
     }
     Report::new(&morphgrid_report::Facts {
         id: "",

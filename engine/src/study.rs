@@ -84,7 +84,6 @@ pub struct Subject<'a> {
     pub spec: &'a TargetSpec,
     /// Its position in `against`, if it is not the target itself.
     pub rival: Option<usize>,
-    pub is_mutant: bool,
     /// From [`crate::mutant::Change::Recipe`].
     pub recipe: Option<&'a str>,
 }

@@ -27,6 +27,8 @@ pub struct Baseline {
     held: Vec<(u64, Group)>,
     /// Probes that any group may depend on without hitting them itself.
     pervasive: Bitmap,
+    /// A guide or a search makes calls that no group accounts for, so any group may depend on any code.
+    hides_calls: bool,
 }
 
 impl Baseline {
@@ -44,7 +46,7 @@ impl Baseline {
             parts.into_iter().flat_map(|part| part.groups.into_iter().map(move |group| (part.position, group)));
         let mut held: Vec<_> = groups.filter(|(_, group)| matches!(group.verdict, Some(Verdict::Held))).collect();
         held.sort_by_key(|(relation, group)| (group.index, *relation));
-        Ok(Self { relations, indices, held, pervasive: original.take_probes() })
+        Ok(Self { relations, indices, held, pervasive: original.take_probes(), hides_calls: lab.study().is_some() })
     }
 
     pub fn is_of(&self, relations: &Range<u64>, indices: &Range<u64>) -> bool {
@@ -52,7 +54,7 @@ impl Baseline {
     }
 
     fn runs_at_load(&self, trial: &Trial) -> bool {
-        trial.mutant.probe.is_none_or(|probe| self.pervasive.contains(probe))
+        self.hides_calls || trial.mutant.probe.is_none_or(|probe| self.pervasive.contains(probe))
     }
 
     fn reaching<'a>(&'a self, trial: &'a Trial) -> impl Iterator<Item = &'a (u64, Group)> {

@@ -20,7 +20,12 @@ async function exampleView(campaign, { kind, expect }, { inputs, outputs, lets, 
   }
   const boxes = await Promise.all(lets.map((value) => valueBox(campaign, value)));
   return [
-    await sideBySide(campaign, inputs, [label ? `Source, labelled ${label}` : "Source", "Follow-up"], "None was made or kept."),
+    await sideBySide(
+      campaign,
+      inputs,
+      [label ? `Source, labelled ${label}` : "Source", "Follow-up"],
+      "None was made or kept.",
+    ),
     boxes.length > 0 && h("div.lets", {}, boxes),
     await sideBySide(campaign, outputs, ["Its output", "Its output"], "No output."),
     kind === "violation" && expect && h("div.claim", {}, h("span", {}, "This is false"), h("code", {}, expect)),

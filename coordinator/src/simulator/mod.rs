@@ -98,8 +98,8 @@ fn check(report: &Report, plan: &Plan, whose: &str) -> Result<(), String> {
     let wanted = essence(&expected(&Plan { count: count.max(1), ..plan.clone() }));
     if report.state != State::Finished {
         Err(format!("{whose} result is {}: {:?}", report.state.name(), report.error))
-    } else if report.groups.total() != 3 * count {
-        Err(format!("{whose} result counts {} groups of {}", report.groups.total(), 3 * count))
+    } else if report.groups.total() != plan.relation_slots() * count {
+        Err(format!("{whose} result counts {} groups of {}", report.groups.total(), plan.relation_slots() * count))
     } else if count > 0 && essence(report) != wanted {
         Err(format!("{whose} result is\n{}\nand not\n{wanted}", essence(report)))
     } else {

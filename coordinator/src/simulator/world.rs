@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{network, stores, worker};
 use crate::Options;
 use crate::leader::{Leader, Scope, Stores};
-use crate::make_believe::plan;
+use crate::make_believe::{guided, plan};
 use crate::store::{Fault, locked};
 
 /// After this, no new fault begins, so that every schedule can end.
@@ -69,6 +69,7 @@ impl World {
         let mut any_plan = || {
             let mode = [MutationMode::Quick, MutationMode::Pairs, MutationMode::Matrix][dice.index(3)];
             let plain = plan(dice.int(1, 150) as u64, [0, 0, 2, 6][dice.index(4)], mode);
+            let plain = if dice.index(3) == 0 { guided(plain) } else { plain };
             match dice.index(8) {
                 0 => Plan {
                     budget: Budget { time: Some(Duration::from_secs(6)), findings: None },

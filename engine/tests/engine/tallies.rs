@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use morphgrid_engine::area::Area;
 use morphgrid_engine::finding::Failure;
 use morphgrid_engine::group::{Group, Verdict};
+use morphgrid_engine::measures::{FailingGroup, Marks, Offer, Sketch};
 use morphgrid_engine::mutant::{Kill, MutantTally, Unnoticed};
 use morphgrid_engine::tally::{MAX_FINDINGS, Tally};
 use morphgrid_engine::task;
@@ -44,6 +45,14 @@ fn single(index: u64, [relation, verdict, input, mutant, fate, probe]: [u8; 6]) 
         kills: (fate > 3).then(|| (relation, Kill { index, kind: fate.to_string(), groups: 1 })).into_iter().collect(),
     };
     tally.mutants.insert((mutant % 3).into(), of_mutant);
+    if fate > 0 {
+        let measures = tally.measures.get_or_insert_default();
+        measures.cells.insert(format!("cells {relation}"), Marks::from_words(&[input.into(), 1 << probe]));
+        measures.patterns.entry("patterns".into()).or_default().insert(input.into());
+        measures.offer(mutant.into(), Offer { rank: fate.into(), content: vec![input].into() });
+        measures.robustness.failing.insert(u64::from(input) << 35);
+        measures.robustness.keep_failure(input.into(), FailingGroup { index, relation, draws: None });
+    }
     tally
 }
 
@@ -129,4 +138,15 @@ fn the_sum_tells_which_index_had_which_verdict() {
         in_order((0..).zip(verdicts).map(|(index, verdict)| single(index, [0, verdict, 0, 0, 0, 0]))).verdict_sum
     };
     assert_ne!(sum([0, 4]), sum([4, 0]));
+}
+
+#[test]
+fn patterns_are_counted_exactly_while_few_and_closely_beyond() {
+    let count = |patterns: u64| {
+        let mut sketch = Sketch::default();
+        (0..patterns).chain(0..100).for_each(|pattern| sketch.insert(morphgrid_engine::hash::fold(0, pattern)));
+        sketch.count()
+    };
+    assert_eq!(count(65_535), 65_535);
+    assert!(count(200_000).abs_diff(200_000) < 2_400, "three standard errors");
 }

@@ -78,6 +78,7 @@ pub(crate) fn run(
     if let Some(options) = &study.fuzz {
         plan.rounds = Some(fuzz::open(options, study, lab, target, host, &mut plan.opening)?);
     }
+    plan.opening.probes = target.take_probes();
     let mut mutants = Vec::new();
     if let Some((options, network)) = study.mutants.as_ref().zip(network) {
         mutants = options.list(&network.sites()?, lab.campaign().seed);

@@ -125,7 +125,7 @@ impl Launcher {
                 let study = study.ok_or_else(|| Halt::Unusable("no tool in this build runs networks".into()))?;
                 let is_mutant = matches!(probing, Probing::Mutant(_));
                 let launch = launch::ToolLaunch { launcher: self, original, variant, is_mutant };
-                study.start(Subject { spec: &self.spec, rival, is_mutant, recipe }, &launch)?
+                study.start(Subject { spec: &self.spec, rival, recipe }, &launch)?
             }
             TargetKind::Python(python) => {
                 let job = python::Job::target(self.interpreter(original)?, &self.spec, python, variant, probing);

@@ -6,7 +6,7 @@ use morphgrid_engine::task::{self, Plan, Task};
 use morphgrid_report::{Exit, Report};
 
 use super::*;
-use crate::make_believe::{answer, essence, expected, head, plan};
+use crate::make_believe::{answer, essence, expected, guided, head, plan};
 
 const ID: &str = "c";
 
@@ -196,5 +196,6 @@ fn assert_near<const N: usize>(shares: [f64; N], wanted: [f64; N]) {
 
 mod failures;
 mod pools;
+mod rounds;
 mod sharing;
 mod sizes;

@@ -53,7 +53,7 @@ class Server:
             "sites": sites,
         }
 
-    def __call__(self, request: dict[str, Any]) -> dict[str, Any]:
+    def __call__(self, request: dict[str, Any]) -> Any:
         if "inputs" not in request:
             return self.description
         inputs = self.on_device(request["inputs"])

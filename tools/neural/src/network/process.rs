@@ -30,7 +30,8 @@ pub(crate) struct Taps {
 pub(super) fn start(site: &Site, subject: Subject<'_>, launch: &dyn Launch) -> Result<Box<dyn Target>, Halt> {
     let Site { options, resources, calibration, .. } = site;
     let (calibration, on_gpu) = (calibration.get(), resources.gpus > 0);
-    let taps = if subject.is_mutant { Taps::default() } else { site.taps.clone() };
+    // A mutant has them too, or its engine would fuse other operators and differ in the last bits for that alone.
+    let taps = site.taps.clone();
     let mutation =
         subject.recipe.map(|recipe| task::decode(recipe.as_bytes())).transpose().map_err(std::io::Error::from)?;
     let edits: Vec<Edit> = options.quantize.map(Edit::everywhere).into_iter().chain(mutation).collect();

@@ -1,0 +1,101 @@
+"""Measures the fuzzing loop against bare inference (`speed`), and its strategies against each other (`strategies`)."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import statistics
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import measure
+from subjects import REPOSITORY, Tools, added_rate, runtime_library
+
+STRATEGIES = {
+    "the default: `margin`, `frontier`": [],
+    "`kmnc:1000`, `frontier`": ['guide="kmnc:1000"'],
+    "`none`, `frontier`": ['guide="none"', 'select="frontier"'],
+    "**the control: `none`, `uniform`**": ['guide="none"'],
+    "the control with `steps = 1`": ['guide="none"', "steps=1"],
+    "`kmnc:1000`, `uniform`": ['guide="kmnc:1000"', 'select="uniform"'],
+    "`kmnc:1000`, `recent`": ['guide="kmnc:1000"', 'select="recent"'],
+    "`kmnc:1000`, `rare`": ['guide="kmnc:1000"', 'select="rare"'],
+    "`kmnc:1000`, `cluster`": ['guide="kmnc:1000"', 'select="cluster"'],
+    "`nbc`, `rare`": ['guide="nbc"', 'select="rare"'],
+    "`novelty:2`, `recent`": ['guide="novelty:2"', 'select="recent"'],
+}
+
+
+def best_of(commands: Iterable[list[str]]) -> float:
+    """Each prints its inputs a second."""
+    return max(float(measure.run(command, cores=1).output) for command in commands)
+
+
+def bare_onnx(tools: Tools, model: Path, engine: str, sizes: list[int]) -> float:
+    library = [runtime_library()] if engine == "onnxruntime" else []
+    return best_of([str(tools.bare), str(model), str(size), "2", *library] for size in sizes)
+
+
+def lenet(tools: Tools, data: Path) -> None:
+    campaign = tools.mnist(data, "lenet5", guided=True)
+    for engine in ("embedded", "onnxruntime"):
+        bare = bare_onnx(tools, data / "lenet5.onnx", engine, [16, 64, 256])
+        result, usage = tools.run(campaign, f'target.engine="{engine}"', "fuzz.groups=300_000", cores=1)
+        ours = result["neural"]["queries"] / usage.cpu_seconds
+        print(f"LeNet-5, {engine}: {ours:,.0f} a CPU-second, bare {bare:,.0f}: {ours / bare:.0%}", flush=True)
+    usage = measure.run([sys.executable, str(REPOSITORY / "bench/peers/fuzz_loop.py"), str(data), "100000"], cores=1)
+    peer = int(usage.output) / usage.cpu_seconds
+    print(f"LeNet-5, numpy and Pillow: {peer:,.0f} a CPU-second; ours is {ours / peer:.1f} times that", flush=True)
+
+
+def resnet(tools: Tools) -> None:
+    for engine in ("torch", "onnxruntime", "embedded"):
+        campaign, settings = tools.resnet(engine != "torch"), [] if engine == "torch" else [f'target.engine="{engine}"']
+        if engine == "torch":
+            script = str(REPOSITORY / "bench/peers/torch_inference.py")
+            bare = best_of([sys.executable, script, size, "3", "cpu"] for size in ("4", "16"))
+        else:
+            bare = bare_onnx(tools, tools.work / "resnet.onnx", engine, [1, 4, 16])
+        # Shrinking costs the same however long the run is, but not the same in two runs.
+        settings.append("budget.shrink_steps=0")
+        runs = (tools.run(campaign, *settings, f"fuzz.groups={groups}", cores=1) for groups in (48, 848))
+        ours, fixed = added_rate(runs, clock="cpu_seconds")
+        print(f"ResNet-18, {engine}: {ours:.1f} a CPU-second after {fixed:.0f} s, bare {bare:.1f}: {ours / bare:.0%}")
+
+
+def strategies(tools: Tools, data: Path, models: list[str], groups: int) -> None:
+    print("| `guide`, `select` |", " | ".join(models), "|\n|---|" + "---|" * len(models))
+    for name, keys in STRATEGIES.items():
+        cells = []
+        for model in models:
+            campaign = tools.mnist(data, model, guided=any("kmnc" in key or "nbc" in key for key in keys))
+            settings = [f"fuzz.{key}" for key in [*keys, f"groups={groups}"]] + ["budget.shrink_steps=0"]
+            found = [
+                tools.run(campaign, *settings, f"seed={seed}")[0]["neural"]["failing_sources"] for seed in range(5)
+            ]
+            cells.append(f"{statistics.median(found)} ({min(found)} to {max(found)})")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["speed", "lenet", "resnet", "strategies"])
+    parser.add_argument("--binaries", type=Path, default=REPOSITORY / "target/release")
+    parser.add_argument("--models", nargs="+", default=["lenet5"], help="for strategies")
+    parser.add_argument("--groups", type=int, default=100_000, help="for strategies")
+    given = parser.parse_args()
+    tools = Tools(given.binaries / "morphgrid", given.binaries / "morphgrid-bare", REPOSITORY / "target/bench/networks")
+    data = Path(os.environ.get("MORPHGRID_TEST_DATA", ""), "mnist").resolve()
+    if given.what != "resnet" and not data.is_dir():
+        raise SystemExit("this needs the MNIST models and pictures in $MORPHGRID_TEST_DATA/mnist")
+    if given.what == "strategies":
+        strategies(tools, data, given.models, given.groups)
+    if given.what in ("speed", "lenet"):
+        lenet(tools, data)
+    if given.what in ("speed", "resnet"):
+        resnet(tools)
+
+
+if __name__ == "__main__":
+    main()
