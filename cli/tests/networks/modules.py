@@ -1,0 +1,51 @@
+"""The torch targets."""
+
+import numpy as np
+import torch
+from torch import nn
+
+
+class Tiny(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.conv_relu = nn.Conv2d(1, 4, 3), nn.ReLU()
+        self.hidden, self.hidden_relu = nn.Linear(144, 12), nn.ReLU()
+        self.square, self.square_relu = nn.Linear(12, 12), nn.ReLU()
+        # It would spoil every comparison, were the module left in training mode.
+        self.dropout = nn.Dropout()
+        self.last = nn.Linear(12, 4)
+
+    def forward(self, x):
+        x = self.hidden_relu(self.hidden(self.conv_relu(self.conv(x)).flatten(1)))
+        return self.last(self.dropout(self.square_relu(self.square(x))))
+
+
+def tiny(path="weights.npz"):
+    module = Tiny()
+    module.load_state_dict({name: torch.from_numpy(weight) for name, weight in np.load(path).items()})
+    return module
+
+
+def sibling():
+    return tiny("sibling.npz")
+
+
+class Sentiment(nn.Module):
+    """Knows "good" only in lower case."""
+
+    def forward(self, texts):
+        return torch.tensor([[0.5, float("good" in text)] for text in texts])
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.lstm, self.last = nn.LSTM(8, 6, batch_first=True), nn.Linear(6, 3)
+
+    def layers(self, x):
+        states = self.lstm(x[:, 0])[0]
+        return states, self.last(states[:, -1])
+
+    def forward(self, x):
+        return self.layers(x)[1]
