@@ -68,6 +68,10 @@ pub async fn run_tasks<const N: usize>(
     tasks: [Task; N],
 ) -> Result<Vec<Done>, Failure> {
     let mut all = Vec::new();
-    run_each(gathered, data, access, secrets, tasks, |done| Ok(all.push(done))).await?;
+    let keep = |done| {
+        all.push(done);
+        Ok(())
+    };
+    run_each(gathered, data, access, secrets, tasks, keep).await?;
     Ok(all)
 }

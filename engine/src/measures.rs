@@ -122,7 +122,7 @@ pub struct Marks(RoaringTreemap);
 impl Marks {
     /// Bit *b* of word *w* stands for 64 *w* + *b*, which must be below 2³².
     pub fn from_words(words: &[u64]) -> Self {
-        let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let bytes = Vec::from_iter(words.iter().map(|word| word.to_le_bytes())).into_flattened();
         let low = Some(RoaringBitmap::from_lsb0_bytes(0, &bytes)).filter(|low| !low.is_empty());
         Self(RoaringTreemap::from_bitmaps(low.map(|low| (0, low))))
     }

@@ -210,17 +210,29 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, serde_json::Error>
     Ok(message)
 }
 
-fn nesting(json: &[u8]) -> usize {
-    let (mut depth, mut deepest, mut quoted, mut escaped) = (0usize, 0, false, false);
-    for &byte in json {
+fn nesting(mut json: &[u8]) -> usize {
+    let (mut depth, mut deepest) = (0usize, 0);
+    while let Some(byte) = json.split_off_first() {
         match byte {
-            b'"' if !escaped => quoted = !quoted,
-            b'[' | b'{' if !quoted => depth += 1,
-            b']' | b'}' if !quoted => depth = depth.saturating_sub(1),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b'"' => json = after_string(json),
             _ => {}
         }
-        escaped = byte == b'\\' && !escaped;
         deepest = deepest.max(depth);
     }
     deepest
+}
+
+/// Most bytes of a large message lie in a few strings, so these are not read byte by byte.
+fn after_string(mut json: &[u8]) -> &[u8] {
+    loop {
+        match memchr::memchr2(b'"', b'\\', json) {
+            Some(at) if json[at] == b'"' => return &json[at + 1..],
+            escape => json = escape.and_then(|at| json.get(at + 2..)).unwrap_or_default(),
+        }
+        if json.is_empty() {
+            return json;
+        }
+    }
 }

@@ -56,7 +56,10 @@ pub async fn export(arguments: &Export, common: &Common) -> Result<Exit, Failure
     let cannot_write = |error: io::Error| Failure::broken(format!("cannot write in {}: {error}", dir.display()));
     let (mut set, mut failures) = (DataSet::new(dir).map_err(cannot_write)?, neural.failures.iter());
     embedded::run_each(&gathered, &data, access, &common.security.secrets(), tasks, |done| match done {
-        Done::Planned(plan) => Ok(set.media = plan.study.map(|study| study.media).unwrap_or_default()),
+        Done::Planned(plan) => {
+            set.media = plan.study.map(|study| study.media).unwrap_or_default();
+            Ok(())
+        }
         Done::Shown(shown) => (shown.iter().zip(failures.by_ref()))
             .filter(|(group, _)| group.finding.is_some())
             .try_for_each(|(group, failure)| set.add(failure.source, failure.relation.as_deref(), group))
@@ -142,7 +145,10 @@ impl<'a> DataSet<'a> {
             (Some((first, rows)), Some(row)) if (first.dtype(), first.shape()) == (row.dtype(), row.shape()) => {
                 rows.write_all(row.data())
             }
-            _ => Ok(*array = None),
+            _ => {
+                *array = None;
+                Ok(())
+            }
         }
     }
 

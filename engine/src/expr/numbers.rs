@@ -12,7 +12,7 @@ use starlark::values::{Heap, Value as Star};
 use super::bridge::{scalar, to_value};
 use super::builtins::items;
 use super::math;
-use crate::value::Value;
+use crate::value::{Dtype, Value};
 
 /// One operation on integers larger than this takes too long to be meant.
 pub(super) const MAX_BITS: u64 = 1 << 24;
@@ -67,6 +67,14 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
     /// The first position of the largest item. A tensor is read flat, as numpy reads it.
     fn argmax<'v>(values: Star<'v>, heap: Heap<'v>) -> anyhow::Result<usize> {
         let values: Vec<_> = match scalar(values) {
+            // A network's scores, for which this is asked twice in every group.
+            Some(Value::Tensor(tensor)) if tensor.dtype() == Dtype::Float32 => {
+                let floats = tensor.as_floats();
+                let is_larger = |next: f32, best: f32| next > best || (next.is_nan() && !best.is_nan());
+                let largest =
+                    (0..floats.len()).reduce(|best, at| if is_larger(floats[at], floats[best]) { at } else { best });
+                return largest.context("argmax() of an empty list");
+            }
             Some(Value::Tensor(tensor)) => tensor.elements().collect(),
             _ => items(values, heap)?.into_iter().map(|item| to_value(item, heap)).collect::<Result<_, _>>()?,
         };

@@ -1,5 +1,7 @@
 //! Typed arrays of any rank.
 
+use std::borrow::Cow;
+
 use super::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -150,7 +152,7 @@ impl Tensor {
     pub fn from_floats(dtype: Dtype, shape: Vec<usize>, numbers: &[f32]) -> Self {
         let data = match dtype {
             Dtype::Uint8 => numbers.iter().map(|&number| to_byte(number)).collect(),
-            Dtype::Float32 => numbers.iter().flat_map(|number| number.to_le_bytes()).collect(),
+            Dtype::Float32 => Vec::from_iter(numbers.iter().map(|number| number.to_le_bytes())).into_flattened(),
             _ => numbers.iter().flat_map(|&number| dtype.nearest(number).into_iter().take(dtype.width())).collect(),
         };
         Self::new(dtype, shape, data).expect("the numbers fill the shape")
@@ -163,6 +165,12 @@ impl Tensor {
             Dtype::Float32 => self.data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
             _ => self.elements().map(|element| element.as_f64().unwrap_or_default() as f32).collect(),
         }
+    }
+
+    /// Likewise, and without a copy where they lie so already.
+    pub fn as_floats(&self) -> Cow<'_, [f32]> {
+        let is_native = self.dtype == Dtype::Float32 && cfg!(target_endian = "little");
+        bytemuck::try_cast_slice(&self.data).ok().filter(|_| is_native).map_or_else(|| self.floats().into(), Cow::from)
     }
 
     /// The number of elements.

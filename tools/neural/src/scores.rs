@@ -26,6 +26,7 @@ pub(crate) fn highest(scores: &[f32], but: Option<usize>) -> usize {
 pub(crate) fn class_of(value: &Value) -> Option<i64> {
     match value {
         Value::Int(class) => Some(*class),
+        Value::Tensor(scores) => (scores.size() > 1).then(|| highest(&scores.as_floats(), None) as i64),
         _ => scores(value).filter(|scores| scores.len() > 1).map(|scores| highest(&scores, None) as i64),
     }
 }
@@ -53,7 +54,7 @@ pub(crate) fn range(input: &Tensor) -> (f32, f32) {
     if input.dtype() == Dtype::Uint8 {
         return (0.0, 255.0);
     }
-    let (least, most) = input.floats().iter().fold((0f32, 0f32), |(least, most), &it| (least.min(it), most.max(it)));
+    let (least, most) = input.as_floats().iter().fold((0f32, 0f32), |(least, most), &it| (least.min(it), most.max(it)));
     let usual = [(0.0, 1.0), (-1.0, 1.0), (0.0, 255.0)];
     usual.into_iter().find(|&(low, high)| low <= least && most <= high).unwrap_or((least, most))
 }
@@ -64,11 +65,20 @@ pub(crate) fn distance(a: &Tensor, b: &Tensor) -> Option<(usize, f32)> {
         return None;
     }
     if (a.dtype(), b.dtype()) == (Dtype::Uint8, Dtype::Uint8) {
-        let gaps = || a.data().iter().zip(b.data()).map(|(a, b)| a.abs_diff(*b));
-        let changed: u32 = gaps().map(|gap| u32::from(gap > 0)).sum();
-        return Some((changed as usize, gaps().fold(0, u8::max).into()));
+        let (mut changed, mut widest) = (0, 0);
+        // In blocks that a byte can count, so that it all stays in byte-wide vector code.
+        for (a, b) in a.data().chunks(224).zip(b.data().chunks(224)) {
+            let mut in_block = 0u8;
+            for (&a, &b) in a.iter().zip(b) {
+                widest = widest.max(a.saturating_sub(b) | b.saturating_sub(a));
+                in_block += u8::from(a != b);
+            }
+            changed += usize::from(in_block);
+        }
+        return Some((changed, widest.into()));
     }
-    let gaps = a.floats().into_iter().zip(b.floats()).map(|(a, b)| (a - b).abs());
+    let (a, b) = (a.as_floats(), b.as_floats());
+    let gaps = a.iter().zip(&*b).map(|(a, b)| (a - b).abs());
     Some(gaps.fold((0, 0.0), |(changed, widest), gap| (changed + usize::from(gap != 0.0), gap.max(widest))))
 }
 

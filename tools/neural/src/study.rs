@@ -151,7 +151,7 @@ impl Study for NeuralStudy {
             robustness::count_group(case, part.position, group, &mut measures.robustness);
             // Relations share the call of their source.
             let is_new = |it: &&Arc<_>| notes.source.is_some() || seen.insert(Arc::as_ptr(it));
-            inner.extend(notes.inner.iter().filter(is_new).map(|it| it.floats()));
+            inner.extend(notes.inner.iter().filter(is_new).map(|it| it.as_floats()));
         }
         if let Some(gauge) = self.gauge.get() {
             gauge.measure(&Vec::from_iter(inner.iter().filter_map(|it| gauge.layers.sample(it))), measures);

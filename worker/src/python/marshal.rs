@@ -8,6 +8,8 @@ use num_bigint::{BigInt, Sign};
 /// Python's integers are written in digits of this many bits.
 const DIGIT_BITS: u64 = 15;
 
+const ROOM_AFTER_A_TENSOR: usize = 4 << 10;
+
 /// A frame begins with its length in this many bytes.
 pub(crate) const HEADER: usize = 8;
 
@@ -118,6 +120,8 @@ impl Writer {
             }
             Value::Tensor(tensor) => {
                 self.has_tensors = true;
+                // With room for what follows it, which would otherwise move all of it once more.
+                self.bytes.reserve(tensor.data().len() + ROOM_AFTER_A_TENSOR);
                 self.counted(b'(', 4);
                 self.bytes.push(b'.');
                 self.blob(b'u', tensor.dtype().name().as_bytes());

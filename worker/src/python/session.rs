@@ -120,6 +120,7 @@ impl Calling {
                 Some(length) if received.len() as u64 >= marshal::HEADER as u64 + length => {
                     return Ok(marshal::read(&received[marshal::HEADER..]).map_err(|why| garbled(&why)));
                 }
+                Some(length) if !ended => received.reserve(marshal::HEADER + length as usize - received.len()),
                 _ if ended => return Ok(Err(Breakdown::Ended(self.child.finish()?))),
                 _ => {}
             }

@@ -86,8 +86,9 @@ impl Lane {
         }
         let original = started(&mut self.original, start)?;
         if self.mates.is_none() {
-            // Beside a GPU, every core makes inputs. On the processor, they are the target's.
-            let count = if resources.gpus > 0 { resources.cpus } else { 1 };
+            // Beside a GPU, every core makes inputs. On the processor they are the target's, and where tasks fill all
+            // of them, one task's inputs are made while another's run.
+            let count = if resources.gpus > 0 { resources.cpus } else { bench.supplies.has_spare_cores.into() };
             (0..bench.rivals.len()).try_for_each(|position| host.rival(position).map(drop))?;
             self.mates = Some((0..count).map_while(|_| Mate::of(original, host.companions)).collect());
         }

@@ -21,6 +21,8 @@ pub(super) struct Supplies {
     pub tree: Arc<Tree>,
     pub environment: Arc<Environment>,
     pub scratch: PathBuf,
+    /// Whether the machine has cores that the worker does not fill with tasks.
+    pub has_spare_cores: bool,
     /// What the operator lets targets write to.
     pub writable: Vec<PathBuf>,
 }
@@ -50,6 +52,8 @@ impl Supplies {
             tree: Arc::new(tree),
             environment: Arc::new(environment),
             scratch: setup.scratch.clone(),
+            has_spare_cores: std::thread::available_parallelism()
+                .is_ok_and(|cores| cores.get() > setup.capacity.cpus as usize),
             writable: setup.containment.policy.allow_write.clone(),
         })
     }

@@ -51,7 +51,7 @@ impl Launch for ToolLaunch<'_> {
         let search = libraries.iter().cloned().chain(rest.iter().flat_map(std::env::split_paths));
         variables.extend(std::env::join_paths(search).ok().filter(|it| !it.is_empty()).map(|it| (SEARCH.into(), it)));
         let heading = match spec.model_file().filter(|_| !self.is_mutant) {
-            Some(file) => file.place.problem(format!("{} cannot be loaded", file.value)).to_string(),
+            Some(file) => file.place.problem(format!("cannot use {}", file.value)).to_string(),
             None => "it cannot be loaded".into(),
         };
         let job =

@@ -31,7 +31,10 @@ def choose_device(on_gpu: bool) -> torch.device:
     if not on_gpu:
         return torch.device("cpu")
     if not torch.cuda.is_available():
-        raise RuntimeError(f"the campaign asks for a GPU, and torch {torch.__version__} finds none that it can use")
+        raise RuntimeError(
+            f"the campaign asks for a GPU, and torch {torch.__version__} finds none that it can use; "
+            "install a build of it with CUDA, or remove `gpus` from [resources]"
+        )
     # TF32 keeps 10 bits of each product, and timing the algorithms would choose others from run to run.
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = False

@@ -76,6 +76,9 @@ impl Cases {
         let known = self.0.get(indices.iter().copied());
         let mut missing: Vec<_> =
             indices.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(at, _)| *at).collect();
+        if missing.is_empty() {
+            return Ok(known.into_iter().flatten().collect());
+        }
         missing.sort_unstable();
         missing.dedup();
         let made = lab.make_sources(missing.iter().copied(), host)?;

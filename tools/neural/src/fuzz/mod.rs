@@ -114,6 +114,9 @@ impl Fuzzer {
             let is_last = attempt + 1 == TRIES;
             let picked: Vec<_> =
                 picked.map(|at| if is_last { batch.choices.seed_of(entries[at].source) } else { at }).collect();
+            if picked.is_empty() {
+                break;
+            }
             let (mut groups, mut links) = self.set_out(relation, &indices, attempt, &picked, batch)?;
             // Those whose source has no output are left for the engine, which finds out why.
             let waiting: Vec<_> =
@@ -144,7 +147,7 @@ impl Fuzzer {
                 made.push((group, (at, link)));
             }
         }
-        made.sort_by_key(|(group, _)| group.index);
+        made.sort_by_cached_key(|(group, _)| group.index);
         Ok(made)
     }
 
@@ -160,8 +163,8 @@ impl Fuzzer {
         let entries = || picked.iter().map(|&at| &choices.queue.entries[at]);
         let cases =
             self.study.cases.get(entries().map(|entry| entry.source), lab, *target, *host, &mut tally.executions)?;
-        let (known, mut groups, mut links) =
-            (self.links.get(entries().map(|entry| entry.birth)), Vec::new(), Vec::new());
+        let known = self.links.get(entries().map(|entry| entry.birth));
+        let (mut groups, mut links) = (Vec::with_capacity(picked.len()), Vec::with_capacity(picked.len()));
         for (((&index, entry), case), known) in indices.iter().zip(entries()).zip(cases).zip(known) {
             // No index reaches 2⁴⁰, so each try has a stream of its own.
             let draws = lab.group_draws(relation as u64, index + (attempt << 40)).recorded();
@@ -218,14 +221,16 @@ impl Fuzzer {
             Guidance::None => (of_slot, hash::fold(self.seed, group.index)),
             Guidance::Margin => (of_slot, in_order(margin).into()),
             Guidance::Coverage(criterion) => {
-                let (gauge, inner) = (self.study.gauge.get()?, group.notes().inner.last()?.floats());
+                let (gauge, inner) = (self.study.gauge.get()?, group.notes().inner.last()?.as_floats());
                 gauge.cover(criterion.value.kind, gauge.layers.sample(&inner)?, |word, bits| {
                     let new = bits & !choices.queue.covered_word(word);
                     cells.extend(
                         (new != 0 && cells.len() < CELLS_OFFERED).then(|| 64 * word as u32 + new.trailing_zeros()),
                     );
                 });
-                cells.first().map(|_| (group.index, 0))?
+                cells.first()?;
+                // Where only a slot's nearest to failing will stay, the others need not travel.
+                if is_by_margin { (of_slot, in_order(margin).into()) } else { (group.index, 0) }
             }
         };
         let own = group.draws.numbers()?.skip(parent.tape.len() + 1);

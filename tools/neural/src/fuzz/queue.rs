@@ -93,7 +93,7 @@ impl Queue {
         }
     }
 
-    /// Takes in what a round has found. Under coverage, the offers' keys are their indices, so the earlier wins a cell.
+    /// Takes in what a round has found. Under coverage, the offer with the lower key wins a cell.
     pub(super) fn learn(&mut self, options: &Options, harvest: &Measures) -> Result<(), Halt> {
         self.failed.extend(harvest.robustness.failing.iter());
         let mut chains = self.entries.split_off(self.entries.partition_point(|entry| entry.birth == 0));

@@ -60,7 +60,7 @@ pub(crate) fn open(
         });
     }
     // With few seeds, a round that tries each a few times has learnt enough.
-    let usual = (4 * seeds.len() as u64).next_power_of_two().min(SHORTEST_ROUND).next_multiple_of(batch as u64);
+    let usual = (4 * seeds.len() as u64).next_power_of_two().min(SHORTEST_ROUND);
     let first_state = brief::pack(&Queue::new(seeds, options, gauge, measures));
     Ok(Rounds { first_state, shortest: options.shortest_round.unwrap_or(usual) })
 }

@@ -70,7 +70,11 @@ fn fit_one(given: &Value, wanted: &Input, layout: Option<Layout>) -> Result<Valu
             mend: format!("save the sources as {takes}"),
         });
     }
-    let Some(shape) = &wanted.shape else { return Ok(Value::Tensor(tensor)) };
+    let is_as_wanted =
+        |shape: &&Vec<_>| layout.is_none() && shape.iter().copied().eq(tensor.shape().iter().map(|&it| Some(it)));
+    let Some(shape) = wanted.shape.as_ref().filter(|shape| !is_as_wanted(shape)) else {
+        return Ok(Value::Tensor(tensor));
+    };
     let models =
         <[_; 3]>::try_from(&shape[..]).ok().and_then(|it| Layout::of_shape(it.map(|it| it.unwrap_or(usize::MAX))));
     if let Some(own) = layout.filter(|&own| tensor.shape().len() == 3 && models.is_some_and(|models| models != own)) {

@@ -4,7 +4,7 @@ use morphgrid_engine::campaign::{Entry, Layout, Model, NetworkSpec};
 use morphgrid_engine::files::Files;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::{Place, Problem};
-use morphgrid_engine::value::{Tensor, Value};
+use morphgrid_engine::value::{Dtype, Tensor, Value};
 
 use crate::mutants::Operator;
 use crate::onnx::graph::{self, Input};
@@ -113,7 +113,11 @@ impl Scaling {
     }
 
     pub(crate) fn apply(&self, batch: &Tensor) -> Vec<f32> {
-        let (mut floats, divide) = (batch.floats(), self.divide.unwrap_or(1.0));
+        let divide = self.divide.unwrap_or(1.0);
+        if batch.dtype() == Dtype::Uint8 && self.mean.is_empty() && self.std.is_empty() {
+            return batch.data().iter().map(|&byte| f32::from(byte) / divide).collect();
+        }
+        let mut floats = batch.floats();
         let at =
             |numbers: &[f32], run: usize, default| numbers.get(run % numbers.len().max(1)).copied().unwrap_or(default);
         for (position, run) in floats.chunks_mut(self.run_length(&batch.shape()[1..]).unwrap_or(1).max(1)).enumerate() {
@@ -128,8 +132,6 @@ impl Scaling {
 
 #[cfg(test)]
 mod tests {
-    use morphgrid_engine::value::Dtype;
-
     use super::*;
 
     #[test]

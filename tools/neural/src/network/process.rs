@@ -75,9 +75,10 @@ fn choose_library(
                 "the campaign began on ONNX Runtime, which this worker lacks; requirements = [\"{RUNTIME}\"] brings it to all"
             )));
         }
-        (Some(EMBEDDED), true) => {
-            ("the campaign asks for a GPU, which the embedded engine cannot use", "remove `engine`")
-        }
+        (Some(EMBEDDED), true) => (
+            "the campaign asks for a GPU, which the embedded engine cannot use",
+            "remove `engine`, or `gpus` from [resources]",
+        ),
         (_, true) => (
             "the campaign asks for a GPU, which takes ONNX Runtime, and this worker has none",
             r#"add requirements = ["onnxruntime-gpu[cuda,cudnn]"] to [target], or set ORT_DYLIB_PATH"#,

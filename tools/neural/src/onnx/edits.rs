@@ -104,7 +104,7 @@ pub(super) fn apply(graph: &mut Graph, edit: &Edit) -> Result<(), String> {
     let output = layer.activated.as_ref().unwrap_or(&layer.sum);
     match edit.operator {
         Operator::Int8 => {
-            layers.iter().for_each(|layer| layer.reweigh(graph, |rows| rows.iter_mut().for_each(to_int8)))
+            layers.iter().for_each(|layer| layer.reweigh(graph, |rows| rows.iter_mut().for_each(|row| to_int8(row))))
         }
         Operator::Float16 => {
             let halve = |weight: &mut f32| *weight = half::f16::from_f32(*weight).to_f32();
@@ -140,7 +140,7 @@ pub(super) fn apply(graph: &mut Graph, edit: &Edit) -> Result<(), String> {
 }
 
 /// Rounds to 255 levels around zero, with a scale for each neuron.
-fn to_int8(row: &mut Vec<f32>) {
+fn to_int8(row: &mut [f32]) {
     let step = row.iter().fold(f32::MIN_POSITIVE, |widest, weight| widest.max(weight.abs())) / 127.0;
     row.iter_mut().for_each(|weight| *weight = (*weight / step).round_ties_even() * step);
 }

@@ -34,7 +34,7 @@ fn parse(file: Vec<u8>) -> Result<Model, String> {
         }
         [0x89, b'H', b'D', b'F', ..] => "it is a saved Keras model; export it to ONNX",
         _ if file.starts_with(b"version https://git-lfs") => "it is only a Git LFS pointer; run `git lfs pull`",
-        _ => "it is not an ONNX model, or is cut short",
+        _ => "it is not an ONNX model, or is cut short; download or export it again",
     };
     let model =
         Model::decode(Bytes::from(file)).ok().filter(|it| !it.graph.outputs.is_empty() && !it.operator_sets.is_empty());
@@ -58,8 +58,11 @@ pub(super) fn load(path: &Path) -> Result<Model, String> {
             return Err(format!("its weights are to lie in {name}, outside its folder"));
         }
         if !files.contains_key(&name) {
-            let missing =
-                |_| format!("its weights are in {name}, which did not travel with it; name that file in `include`");
+            let missing = |_| {
+                format!(
+                    "its weights are in {name}, which did not travel with it; put that file beside it, and name it in `include`"
+                )
+            };
             files.insert(name.clone(), Bytes::from(std::fs::read(path.with_file_name(&name)).map_err(missing)?));
         }
         let (file, number) = (&files[&name], |key: &str| fields.get(key).and_then(|text| text.parse::<usize>().ok()));

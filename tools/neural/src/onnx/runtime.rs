@@ -52,7 +52,9 @@ impl Runtime {
                 format!("the campaign asks for a GPU, and this ONNX Runtime cannot use CUDA: {error}\n{FOR_CUDA}")
             })?;
         }
-        Ok(Box::new(builder.commit_from_memory(&model.encode_to_vec()).map_err(said)?))
+        Ok(Box::new(builder.commit_from_memory(&model.encode_to_vec()).map_err(|error| {
+            format!("{error}\nexport it with operators and an opset that this ONNX Runtime has, or run it as a `torch` target")
+        })?))
     }
 }
 
@@ -88,7 +90,7 @@ fn to_tensor(value: &DynValue) -> Result<Tensor, String> {
     macro_rules! read {
         ($element:ty, $dtype:ident) => {{
             let (shape, numbers) = value.try_extract_tensor::<$element>().map_err(|error| error.to_string())?;
-            let data = numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
+            let data = Vec::from_iter(numbers.iter().map(|number| number.to_le_bytes())).into_flattened();
             Tensor::new(Dtype::$dtype, shape.iter().map(|&extent| extent as usize).collect(), data)
         }};
     }

@@ -1,5 +1,7 @@
 //! Finds a graph's neurons, and makes outputs of them.
 
+use std::borrow::Cow;
+
 use morphgrid_engine::text;
 use morphgrid_engine::value::Tensor;
 
@@ -139,14 +141,14 @@ impl Tap {
     }
 
     /// As batch, positions and channels, with the last two extents.
-    pub(super) fn read(&self, tapped: &Tensor, batch: usize) -> Result<(Vec<f32>, usize, usize), String> {
-        let (numbers, shape) = (tapped.floats(), tapped.shape());
+    pub(super) fn read<'t>(&self, tapped: &'t Tensor, batch: usize) -> Result<(Cow<'t, [f32]>, usize, usize), String> {
+        let (numbers, shape) = (tapped.as_floats(), tapped.shape());
         match (self.axes, shape) {
             _ if numbers.is_empty() => Err(format!("the layer `{}` is empty", self.tensor)),
             (Axes::Recurrent, &[time, directions, rows, units]) if rows == batch => {
                 let (numbers, lines) = (&numbers, time * directions);
                 let of_row = |row| (0..lines).flat_map(move |line| &numbers[(line * batch + row) * units..][..units]);
-                Ok(((0..batch).flat_map(of_row).copied().collect(), time, directions * units))
+                Ok((Vec::from_iter((0..batch).flat_map(of_row).copied()).into(), time, directions * units))
             }
             (Axes::ChannelsLast, &[rows, .., channels]) | (Axes::ChannelsFirst, &[rows, channels, ..])
                 if rows == batch =>
