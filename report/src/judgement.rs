@@ -147,11 +147,12 @@ impl Report {
             if let Some(share) = nearly_all(relation.skipped, checked + relation.skipped) {
                 let reason =
                     relation.skip_reasons.iter().max_by_key(|(_, count)| **count).map_or("", |(reason, _)| reason);
+                let advice = match reason {
+                    "invalid mutation" => "widen `l0` or `linf` in [fuzz], or name it in `affine`",
+                    _ => "generate sources that suit it",
+                };
                 let reason = skip_reason(reason);
-                warnings.push(format!(
-                    "{name} skipped {} of its groups ({reason}); generate sources that suit it",
-                    percent(share)
-                ));
+                warnings.push(format!("{name} skipped {} of its groups ({reason}); {advice}", percent(share)));
             }
             if let Some(share) = nearly_all(relation.unchanged, checked) {
                 warnings.push(format!(

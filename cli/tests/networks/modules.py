@@ -49,3 +49,17 @@ class Recurrent(nn.Module):
 
     def forward(self, x):
         return self.layers(x)[1]
+
+
+class Difference(nn.Module):
+    def forward(self, a, b):
+        return a - b
+
+
+class Tokens(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embedding = nn.Embedding.from_pretrained(torch.eye(4))
+
+    def forward(self, tokens):
+        return self.embedding(tokens).sum(1)

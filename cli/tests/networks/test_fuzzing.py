@@ -30,7 +30,7 @@ def test_each_strategy_finds_real_failures_whatever_the_cores(lab, strategy):
     lab.campaign({**ONNX, "batch": 16}, relations=TRANSFORMS, coverage=coverage, fuzz=fuzz, budget={"shrink_steps": 10})
     result = lab.run(1)
     assert sum(result["groups"].values()) == 300
-    assert result["neural"]["sources"] == strategy.get("seeds", len(PICTURES))
+    assert len(failing(result)) <= result["neural"]["sources"] <= strategy.get("seeds", len(PICTURES))
     assert_classes_move(lab, result)
     assert lab.run(1, "--no-cache", "--jobs=1")["digest"] == result["digest"]
 

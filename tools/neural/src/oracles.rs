@@ -21,7 +21,11 @@ fn same_label(call: &mut Call<'_>) -> Result<Value, String> {
     let class = |value: &Value| {
         class_of(value).ok_or_else(|| {
             let shown = value.preview(60);
-            format!("{shown} is neither a class nor scores for several; compare it with `close` or `bounded_error`")
+            let advice = match value {
+                Value::Dict(_) => "choose the scores with `output` in [target]",
+                _ => "compare a single score with its threshold, or a measurement with `close` or `bounded_error`",
+            };
+            format!("{shown} is neither a class nor scores for several; {advice}")
         })
     };
     Ok(Value::Bool(class(a)? == class(b)?))

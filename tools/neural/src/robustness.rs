@@ -1,6 +1,7 @@
 //! Counts how sources stand up to their follow-ups.
 
 use morphgrid_engine::draws::Number;
+use morphgrid_engine::finding::ERROR;
 use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::measures::{FailingGroup, Robustness};
 use morphgrid_engine::value::Value;
@@ -30,7 +31,8 @@ pub(crate) fn count_source(case: u64, output: Option<&Value>, label: Option<&Val
 
 pub(crate) fn count_group(case: u64, relation: u64, group: &Group, measured: &mut Robustness) {
     measured.queries += group.notes().queries + group.followup_outputs.len() as u64;
-    if !group.went_wrong() {
+    // An expression that fails says nothing about the target.
+    if group.verdict.as_ref().and_then(Verdict::finding).is_none_or(|(kind, _)| kind == ERROR) {
         return;
     }
     measured.failing.insert(case);

@@ -2,14 +2,25 @@
 
 use morphgrid_engine::value::{Dtype, Tensor, Value};
 
-/// The numbers of an output. Of several named outputs, the first that has more than one.
+/// The numbers of an output. Of several named outputs, the one that is named as scores are, or the only one that has
+/// more than one number; nothing where that leaves a doubt.
 pub(crate) fn scores(output: &Value) -> Option<Vec<f32>> {
     match output {
         Value::Tensor(tensor) => Some(tensor.floats()),
         Value::List(items) => items.iter().map(|item| Some(item.as_f64()? as f32)).collect(),
         Value::Dict(named) => {
-            let all = || named.iter().filter_map(|(_, output)| scores(output));
-            all().find(|scores| scores.len() > 1).or_else(|| Some(all().flatten().collect()))
+            let all: Vec<_> = named
+                .iter()
+                .filter_map(|(name, output)| Some((name.to_string().to_lowercase(), scores(output)?)))
+                .collect();
+            let vectors: Vec<_> = all.iter().filter(|(_, scores)| scores.len() > 1).collect();
+            let by_name =
+                ["logit", "prob", "score"].iter().find_map(|word| vectors.iter().find(|(name, _)| name.contains(word)));
+            match (by_name, &vectors[..]) {
+                (Some((_, scores)), _) | (_, [(_, scores)]) => Some(scores.clone()),
+                (_, []) => Some(all.iter().flat_map(|(_, scores)| scores).copied().collect()),
+                _ => None,
+            }
         }
         number => Some(vec![number.as_f64()? as f32]),
     }
@@ -26,6 +37,7 @@ pub(crate) fn highest(scores: &[f32], but: Option<usize>) -> usize {
 pub(crate) fn class_of(value: &Value) -> Option<i64> {
     match value {
         Value::Int(class) => Some(*class),
+        Value::Tensor(class) if class.size() == 1 => class.element(0).as_i64(),
         Value::Tensor(scores) => (scores.size() > 1).then(|| highest(&scores.as_floats(), None) as i64),
         _ => scores(value).filter(|scores| scores.len() > 1).map(|scores| highest(&scores, None) as i64),
     }

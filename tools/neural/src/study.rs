@@ -139,8 +139,7 @@ impl Study for NeuralStudy {
         let (mut inner, mut seen) = (Vec::new(), HashSet::new());
         for (part, group) in parts.iter().flat_map(|part| part.groups.iter().map(move |group| (part, group))) {
             let (case, notes) = (lab.opened().case_of(group.source_index()), group.notes());
-            // The survey has counted the sources that a guide can choose.
-            if notes.source.is_none() && !matches!(group.verdict, Some(Verdict::Skipped(_))) {
+            if !matches!(group.verdict, Some(Verdict::Skipped(_))) {
                 robustness::count_source(
                     case,
                     group.source_outputs.first(),

@@ -48,7 +48,7 @@ pub(crate) fn run(
     let mut brief = Brief { calibrations, ..Brief::default() };
     study.take_over(lab, brief.clone())?;
     let (own, calls) = (brief.calibrations[0].clone(), &mut plan.opening.executions);
-    plan.warnings.extend(brief.calibrations.iter().flatten().filter_map(|it| it.warning.clone()));
+    plan.warnings.extend(brief.calibrations.iter().flatten().flat_map(|it| it.warnings.clone()));
 
     if lab.campaign().sources.labels.is_some() {
         let mut first = |count| study.cases.get(spread(lab.distinct_sources(), count), lab, target, host, calls);
@@ -110,7 +110,7 @@ fn calibrate(
             (_, 0) => own.cloned(),
             _ => Network::behind(host.rival(position - 1)?),
         };
-        network.map(|network| network.calibrate(&sources, layout)).transpose()
+        network.map(|network| network.calibrate(&sources, layout, lab.campaign().sources.labels.is_some())).transpose()
     });
     calibrations.collect()
 }
@@ -154,6 +154,11 @@ fn profile(
             let inner = inner.map(|it| it.floats()).filter(|it| it.iter().all(|number| number.is_finite()));
             inner.as_deref().and_then(|inner| layers.sample(inner)).into_iter().for_each(|sample| profiler.add(sample));
         }
+    }
+    if profiler.is_empty() {
+        return Err(problem("no case of the profile gives finite neurons".into())
+            .help("check its numbers for NaN")
+            .into());
     }
     Ok(profiler.finish())
 }

@@ -69,22 +69,13 @@ pub(crate) struct Gauge {
     pub layers: Layers,
     pub criteria: Vec<Criterion>,
     profile: Profile,
-    /// Of the neurons' ranges.
-    inverse_widths: Vec<f64>,
     surprise: Option<Surprise>,
 }
 
 impl Gauge {
     pub(crate) fn new(criteria: &[Criterion], layers: Layers, profile: Profile) -> Result<Self, String> {
         let surprise = profile.traces.as_ref().map(Surprise::new);
-        let widths = profile.low.iter().zip(&profile.high).map(|(&low, &high)| f64::from(high) - f64::from(low));
-        let gauge = Self {
-            layers,
-            criteria: criteria.into(),
-            inverse_widths: widths.map(f64::recip).collect(),
-            profile,
-            surprise,
-        };
+        let gauge = Self { layers, criteria: criteria.into(), profile, surprise };
         match criteria.iter().find(|criterion| gauge.words(criterion.kind) > MOST_CELLS / 64) {
             Some(Criterion { name, .. }) => {
                 Err(format!("`{name}` has more than the limit of {MOST_CELLS} things to cover"))
@@ -136,13 +127,11 @@ impl Gauge {
                 outside.for_each(|(at, (value, (low, _)))| cell(2 * at + usize::from(value < low)));
             }
             Kind::Kmnc(sections) => {
-                let (count, last) = (sections as f64, (sections - 1) as f64);
-                // Without a branch, since whether a neuron is in its range cannot be predicted.
-                for ((at, (&value, (&low, &high))), inverse) in ranges.zip(&self.inverse_widths) {
-                    let section = (f64::from(value) - f64::from(low)) * inverse * count;
-                    let section = if section > 0.0 { if section < last { section } else { last } } else { 0.0 };
-                    let cell = at * sections + section as i32 as usize;
-                    mark(cell / 64, u64::from((low <= value) & (value <= high) & (low < high)) << (cell % 64));
+                for (at, (&value, (&low, &high))) in ranges {
+                    if low <= value && value <= high && low < high {
+                        let share = (f64::from(value) - f64::from(low)) / (f64::from(high) - f64::from(low));
+                        cell(at * sections + ((share * sections as f64) as u32 as usize).min(sections - 1));
+                    }
                 }
             }
             Kind::Tknc(count) => self.layers.iter().flat_map(|layer| top(neurons, layer, count)).for_each(cell),

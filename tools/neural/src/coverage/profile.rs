@@ -68,6 +68,10 @@ impl Profiler {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.profile.low.iter().all(|low| low.is_infinite())
+    }
+
     fn find_space(&mut self) {
         if self.profile.space.is_none() && !self.runs.is_empty() {
             let space = self.profile.space.insert(Space::along_the_spread_of(&self.runs.concat(), self.state_units));

@@ -3,6 +3,7 @@
 //! A chain is all on its group's tape: for each earlier step a 1, its relation and its draws, then a 0 and the draws
 //! of the group's own relation. So a finding replays and shrinks without the queue that led to it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use morphgrid_engine::campaign::{Campaign, Followups, RelationKind, RelationSpec};
@@ -11,10 +12,10 @@ use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::relation::Relation;
 use morphgrid_engine::target::Target;
-use morphgrid_engine::value::Value;
+use morphgrid_engine::value::{Dtype, Tensor, Value};
 
 use super::Options;
-use crate::scores::{as_tensor, distance, range};
+use crate::scores::{distance, range};
 use crate::search;
 
 pub(super) const INVALID: &str = "invalid mutation";
@@ -152,15 +153,18 @@ impl Steps {
         Ok(())
     }
 
-    /// Few elements may change by any amount, and many only by a little. Text has no such bounds.
+    /// Few elements may change by any amount, and many only by a little. What is not numbers has no such bounds.
     fn is_within_bounds(&self, followup: &Value, reference: &Value) -> bool {
-        let Some((followup, reference)) = as_tensor(followup).zip(as_tensor(reference)) else { return true };
-        distance(followup, reference).is_some_and(|(changed, widest)| {
-            let (least, most) = range(reference);
+        let reference_numbers = (self.linf < 1.0).then(|| numbers(reference, reference)).flatten();
+        let Some((reference, followup)) = reference_numbers.and_then(|it| Some((it, numbers(followup, reference)?)))
+        else {
+            return true;
+        };
+        distance(&followup, &reference).is_some_and(|(changed, widest)| {
+            let (least, most) = range(&reference);
             changed == 0
                 || (changed as f64) < self.l0 * reference.size() as f64
                 || f64::from(widest) < self.linf * f64::from(most - least)
-                || self.linf >= 1.0
         })
     }
 
@@ -185,6 +189,18 @@ impl Steps {
         let [link] = link;
         Ok((link, chain))
     }
+}
+
+/// A tensor, a list of numbers, or a row of them in the order of the columns of `like`.
+fn numbers<'v>(value: &'v Value, like: &Value) -> Option<Cow<'v, Tensor>> {
+    let list = match (value, like) {
+        (Value::Tensor(tensor), _) => return Some(Cow::Borrowed(tensor)),
+        (Value::Dict(_), Value::Dict(columns)) => {
+            columns.iter().map(|(name, _)| value.field(name.as_str()?).cloned()).collect::<Option<_>>()?
+        }
+        _ => value.as_list().map(|_| value.clone())?,
+    };
+    Tensor::from_nested(Dtype::Float32, &list).ok().map(Cow::Owned)
 }
 
 /// The start of a tape on which `step` is an earlier one.

@@ -38,6 +38,8 @@ use select::Choices;
 
 /// A group whose step is invalid tries again, so that few calls of the budget are lost. Its last try is on a seed.
 const TRIES: u64 = 8;
+/// Every worker gets every tape of the queue, so a chain with more draws than this is not taken further.
+const LONGEST_TAPE: usize = 256;
 /// Enough of a candidate's new cells to tell it from the others of its round.
 const CELLS_OFFERED: usize = 16;
 
@@ -214,6 +216,7 @@ impl Fuzzer {
         if is_by_margin && !choices.is_nearer_to_failing(parent.source, slot, margin) {
             return None;
         }
+        group.draws.choices().filter(|tape| tape.len() <= LONGEST_TAPE)?;
         let chain = [&parent.chain[..], &[relation as u16]].concat();
         (0..self.chains.len()).find(|&next| self.steps.can_follow(&chain, next))?;
         let (of_slot, mut cells) = (hash::fold(parent.source, slot.into()), Vec::new());

@@ -10,10 +10,10 @@ use morphgrid_engine::target::Target;
 
 use super::queue::{Entry, Queue};
 use super::{Case, Options, cluster};
+use crate::brief;
 use crate::scores::{margin, scores, squared_distance};
 use crate::study::NeuralStudy;
 use crate::survey::AT_A_TIME;
-use crate::{brief, robustness};
 
 /// Diverse seeds are chosen from this many times as many sources.
 const POOL_FOR_EACH_SEED: u64 = 10;
@@ -48,8 +48,7 @@ pub(crate) fn open(
     let (mut seeds, measures, gauge) = (Vec::new(), measures.get_or_insert_default(), study.gauge.get());
     for indices in chosen.chunks(AT_A_TIME.max(batch)) {
         let cases = cases(indices)?;
-        for Case { index, output, label, .. } in &cases {
-            robustness::count_source(*index, output.as_ref(), label.as_ref(), &mut measures.robustness);
+        for Case { index, output, .. } in &cases {
             let scores = output.as_ref().and_then(scores).unwrap_or(vec![0.0]);
             let (margin, cluster, chain, tape) = (margin(&scores, &scores), cluster(&scores), Vec::new(), Vec::new());
             seeds.push(Entry { source: *index, birth: 0, chain, tape, slot: 0, margin, cluster, picks: 0.0 });

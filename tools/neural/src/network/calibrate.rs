@@ -7,7 +7,7 @@ use morphgrid_engine::task;
 use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
-use super::fit::{self, Misfit};
+use super::fit::{self, Misfit, Reading};
 use super::options::MAX_BATCH;
 use super::process::{self, Form};
 use super::{Network, Run};
@@ -32,28 +32,41 @@ pub(crate) struct Calibration {
     pub together: usize,
     /// That of the inputs that are batched.
     pub(super) usual: Form,
-    /// The sources'.
-    pub(super) layout: Option<Layout>,
+    pub(super) reading: Reading,
     /// Whether it gave the same answer twice.
     pub is_steady: bool,
     pub layers: Vec<(String, usize)>,
     /// The width of a recurrent state; 0 if there is none.
     pub state_units: usize,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Network {
     /// Each source comes with what to call it in a message.
-    pub(crate) fn calibrate(&self, sources: &[(String, Value)], layout: Option<Layout>) -> Result<Calibration, Halt> {
+    pub(crate) fn calibrate(
+        &self,
+        sources: &[(String, Value)],
+        layout: Option<Layout>,
+        has_labels: bool,
+    ) -> Result<Calibration, Halt> {
         let (options, on_gpu) = (&self.site.options, self.site.resources.gpus > 0);
         let alone = Run { size: options.forced_batch().unwrap_or(1), scaling: &options.scaling };
-        let (first, whole) = self.first_that_runs(sources, layout, alone)?;
+        let source = sources.first().map(|(_, source)| source);
+        let mut reading = Reading::of(source, layout, has_labels);
+        let (first, whole) = match self.first_that_runs(sources, &reading, alone) {
+            // Only the module knows whether a list of integers is measurements or tokens.
+            Err(halt @ Halt::Unusable(_)) if options.onnx.is_none() && source.and_then(Value::as_list).is_some() => {
+                reading.keeps_integers = true;
+                self.first_that_runs(sources, &reading, alone).map_err(|_| halt)?
+            }
+            other => other?,
+        };
         let usual = process::form(&first);
         let mut mates: Vec<_> =
-            sources.iter().filter_map(|(_, source)| fit::fit(source, options, layout).ok()).collect();
+            sources.iter().filter_map(|(_, source)| fit::fit(source, options, &reading).ok()).collect();
         mates.retain(|mate| process::has_form(mate, &usual));
 
-        let elements: usize = usual.iter().map(|(_, shape)| shape.iter().product::<usize>()).sum();
+        let elements: usize = usual.iter().map(|(.., shape)| shape.iter().product::<usize>()).sum();
         let fitting = match (elements, on_gpu) {
             (0, _) => BATCH_OF_TEXTS << if on_gpu { 3 } else { 0 },
             (_, true) => (BATCH_ELEMENTS_ON_A_GPU / elements).next_power_of_two().min(MAX_BATCH / 4),
@@ -77,6 +90,17 @@ impl Network {
         let layer = |layer: &Value| {
             Some((layer.as_list()?.first()?.as_str()?.into(), layer.as_list()?.get(1)?.as_i64()? as usize))
         };
+        let is_fixed = options.onnx.as_ref().is_some_and(|(_, inputs)| inputs[0].batch == Some(1));
+        let advice = if is_fixed { "; export it with a dynamic batch" } else { "" };
+        let slow =
+            flaw.map(|flaw| format!("{} runs one input at a time, which is slow, since {flaw}{advice}", options.name));
+        let unclear =
+            matches!(&once.answer, Answer::Output(output @ Value::Dict(_)) if scores(output).is_none()).then(|| {
+                format!(
+                    "{} has several outputs that could be its scores, so labels and margins are unknown; set `output`",
+                    options.name
+                )
+            });
         let states = whole.field("states").and_then(as_tensor);
         Ok(Calibration {
             engine: text("engine"),
@@ -84,7 +108,7 @@ impl Network {
             batch: together.max(alone.size),
             together,
             usual,
-            layout,
+            reading,
             is_steady,
             layers: whole
                 .field("layers")
@@ -94,11 +118,11 @@ impl Network {
                 .filter_map(layer)
                 .collect(),
             state_units: states.and_then(|states| states.shape().last().copied()).unwrap_or(0),
-            warning: flaw.map(|flaw| format!("{} runs one input at a time, which is slow, since {flaw}", options.name)),
+            warnings: slow.into_iter().chain(unclear).collect(),
         })
     }
 
-    fn description(&self) -> Result<Value, Halt> {
+    pub(super) fn description(&self) -> Result<Value, Halt> {
         self.ask(Value::record([]))?.map_err(|_| Halt::Machine("the network's process cannot describe itself".into()))
     }
 
@@ -111,12 +135,12 @@ impl Network {
     fn first_that_runs(
         &self,
         sources: &[(String, Value)],
-        layout: Option<Layout>,
+        reading: &Reading,
         alone: Run<'_>,
     ) -> Result<(Value, Value), Halt> {
         let (options, mut complaint) = (&self.site.options, None);
         for (name, source) in sources.iter().take(SOURCES_TRIED) {
-            let input = fit::fit(source, options, layout).map_err(|Misfit { what, mend }| {
+            let input = fit::fit(source, options, reading).map_err(|Misfit { what, mend }| {
                 options.place.problem(format!("{name} does not fit {}: {what}", options.name)).help(mend)
             })?;
             let request = [("inputs", process::stack(&[&input], alone.size)), ("scaling", alone.scaling.to_value())];
@@ -139,7 +163,9 @@ impl Network {
             Some(Layout::Hwc) => {
                 r#"its channels seem to come last: add layout = "hwc" to [sources], and they are moved"#
             }
-            Some(Layout::Chw) => "for pictures, `channels` and `size` in [sources] set the shape",
+            Some(Layout::Chw) => {
+                "for pictures, `channels` and `size` in [sources] set the shape; with `layout`, a module gets its channels first"
+            }
             None => "give it sources of the shape and type that it takes",
         };
         Err(Halt::Unusable(format!("{}\n{}", problem.help(help), complaint_in(&reply))))
@@ -161,7 +187,7 @@ impl Network {
                 return Ok(Some(format!("a batch fails: {}", complaint.lines().next().unwrap_or_default())));
             }
         };
-        if !is_near(&of_first[0], alone) {
+        if !matches!((&of_first[0].answer, &alone.answer), (Answer::Output(a), Answer::Output(b)) if are_near(a, b)) {
             return Ok(Some("it gives other outputs in a batch".into()));
         }
         // The smallest is the likeliest to be padded or scaled to suit the others.
@@ -192,8 +218,10 @@ fn is_same(a: &Reply, b: &Reply) -> bool {
 }
 
 /// Within rounding, which in half precision is large.
-fn is_near(a: &Reply, b: &Reply) -> bool {
-    let (Answer::Output(a), Answer::Output(b)) = (&a.answer, &b.answer) else { return false };
+fn are_near(a: &Value, b: &Value) -> bool {
+    if let (Value::Dict(a), Value::Dict(b)) = (a, b) {
+        return a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| are_near(&a.1, &b.1));
+    }
     let Some((a, b)) = scores(a).zip(scores(b)) else { return a == b };
     let tolerance = 1e-2 * b.iter().filter(|it| it.is_finite()).fold(1e-6, |widest, score| score.abs().max(widest));
     a.len() == b.len()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use morphgrid_engine::campaign::Layout;
 use morphgrid_engine::value::{Dtype, Tensor, Value};
+use serde::{Deserialize, Serialize};
 
 use super::options::Options;
 use crate::onnx::graph::Input;
@@ -14,16 +15,67 @@ pub(super) struct Misfit {
     pub mend: String,
 }
 
-/// A tensor, a dict of tensors, or for torch anything else. `layout` is that of the sources, if it is known.
-pub(super) fn fit(input: &Value, options: &Options, layout: Option<Layout>) -> Result<Value, Misfit> {
-    let fitted = match options.onnx.as_ref().map(|(_, inputs)| &inputs[..]) {
-        None => match input {
-            Value::Tensor(picture) if layout == Some(Layout::Hwc) && picture.shape().len() == 3 => {
+/// What the sources are like, which says how to read any input.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Reading {
+    pub layout: Option<Layout>,
+    /// If they are a table's rows: the features, in the order in which the network takes them.
+    columns: Vec<String>,
+    /// Whether a torch module gets a list of integers as they are, such as tokens, or else as floats.
+    pub keeps_integers: bool,
+}
+
+impl Reading {
+    pub(super) fn of(source: Option<&Value>, layout: Option<Layout>, has_labels: bool) -> Self {
+        let is_feature = |name: &&str| !(has_labels && name.eq_ignore_ascii_case("label"));
+        let columns = match source {
+            Some(Value::Dict(cells)) => {
+                let features = cells.iter().filter_map(|(name, cell)| Some((name.as_str().filter(is_feature)?, cell)));
+                features
+                    .map(|(name, cell)| cell.as_f64().map(|_| name.into()))
+                    .collect::<Option<_>>()
+                    .unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        let keeps_integers =
+            source.and_then(as_tensor).is_some_and(|it| matches!(it.dtype(), Dtype::Int32 | Dtype::Int64));
+        Self { layout, columns, keeps_integers }
+    }
+
+    /// A row's features, by their names.
+    fn features(&self, row: &Value) -> Option<Value> {
+        self.columns.first()?;
+        self.columns.iter().map(|name| row.field(name).cloned()).collect()
+    }
+
+    fn for_torch(&self, input: &Value) -> Value {
+        match input {
+            Value::Tensor(picture) if self.layout == Some(Layout::Hwc) && picture.shape().len() == 3 => {
                 turned(picture, Layout::Hwc).into()
             }
-            Value::List(_) => numbers(input, Dtype::Float32).map_or_else(|| input.clone(), Value::Tensor),
+            Value::List(_) => {
+                let integers = self.keeps_integers.then(|| numbers(input, Dtype::Int64)).flatten();
+                integers.or_else(|| numbers(input, Dtype::Float32)).map_or_else(|| input.clone(), Value::Tensor)
+            }
+            // In one order, so that any two of the same names can share a batch.
+            Value::Dict(named) => {
+                let mut named = named.to_vec();
+                named.sort_by(|a, b| a.0.order(&b.0));
+                Value::Dict(named.into())
+            }
             other => other.clone(),
-        },
+        }
+    }
+}
+
+/// A tensor, a dict of tensors, or for torch anything else.
+pub(super) fn fit(input: &Value, options: &Options, reading: &Reading) -> Result<Value, Misfit> {
+    let (inputs, layout) = (options.onnx.as_ref().map(|(_, inputs)| &inputs[..]), reading.layout);
+    let features = reading.features(input).filter(|_| inputs.is_none_or(|inputs| inputs.len() == 1));
+    let input = features.as_ref().unwrap_or(input);
+    let fitted = match inputs {
+        None => reading.for_torch(input),
         Some([only]) => fit_one(input.field(&only.name).unwrap_or(input), only, layout)?,
         Some(several) => {
             let named = several.iter().map(|wanted| {
@@ -48,11 +100,10 @@ pub(super) fn fit(input: &Value, options: &Options, layout: Option<Layout>) -> R
     }
 }
 
-/// Lists, and a table's row, as a tensor.
+/// Lists as a tensor.
 fn numbers(value: &Value, dtype: Dtype) -> Option<Arc<Tensor>> {
     match value {
         Value::Tensor(tensor) => Some(tensor.clone()),
-        Value::Dict(cells) => numbers(&cells.iter().map(|(_, cell)| cell.clone()).collect(), dtype),
         _ => Tensor::from_nested(dtype, value).ok().map(Arc::new),
     }
 }

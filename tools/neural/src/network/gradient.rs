@@ -29,7 +29,7 @@ impl Network {
     /// For each input its slope, or else why it has none.
     pub(crate) fn slopes(&self, asked: &[(Value, Objective)]) -> Result<Vec<Result<Slope, String>>, Halt> {
         let (calibration, mut slopes) = (self.calibration()?, Vec::new());
-        let fitted = |input| fit::fit(input, &self.site.options, self.layout()).unwrap_or(Value::Null);
+        let fitted = |input| fit::fit(input, &self.site.options, &calibration.reading).unwrap_or(Value::Null);
         let asked: Vec<_> = asked.iter().map(|(input, objective)| (fitted(input), objective)).collect();
         let is_usual = |(input, _): &(Value, _)| process::has_form(input, &calibration.usual);
         for run in asked.chunk_by(|a, b| is_usual(a) && is_usual(b)) {
@@ -60,7 +60,7 @@ impl Network {
         let slope = |at: usize| {
             let part = |key: &str| process::row(whole.field(key)?, at, size);
             let mut gradient = as_tensor(&part("gradient")?).filter(|it| it.dtype() == Dtype::Float32)?.clone();
-            if self.layout() == Some(Layout::Hwc) {
+            if self.site.calibration.get()?.reading.layout == Some(Layout::Hwc) {
                 gradient = fit::turned(&gradient, Layout::Chw);
             }
             let neurons = part("neurons").as_ref().and_then(as_tensor).map(Tensor::floats).unwrap_or_default();

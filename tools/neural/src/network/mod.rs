@@ -9,7 +9,7 @@ mod process;
 use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use morphgrid_engine::campaign::{Layout, Resources};
+use morphgrid_engine::campaign::Resources;
 use morphgrid_engine::finding::Failure;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::study::{Launch, Subject};
@@ -47,7 +47,17 @@ struct Run<'a> {
 
 impl Network {
     pub(crate) fn start(site: Arc<Site>, subject: Subject<'_>, launch: &dyn Launch) -> Result<Self, Halt> {
-        Ok(Self { process: Arc::new(Mutex::new(process::start(&site, subject, launch)?)), site })
+        let network = Self { process: Arc::new(Mutex::new(process::start(&site, subject, launch)?)), site };
+        // Another version of the engine may give other last bits.
+        if let Some(Calibration { engine: pinned, .. }) = network.site.calibration.get() {
+            let description = network.description()?;
+            if let Some(own) = description.field("engine").and_then(Value::as_str).filter(|own| own != pinned) {
+                return Err(Halt::Machine(format!(
+                    "the campaign began on {pinned}, and this worker has {own}; `requirements` gives all the same"
+                )));
+            }
+        }
+        Ok(network)
     }
 
     pub(crate) fn behind(target: &mut dyn Target) -> Option<Self> {
@@ -56,10 +66,6 @@ impl Network {
 
     fn calibration(&self) -> Result<&Calibration, Halt> {
         self.site.calibration.get().ok_or_else(|| Halt::Machine("the network was called before the survey".into()))
-    }
-
-    fn layout(&self) -> Option<Layout> {
-        self.site.calibration.get()?.layout
     }
 
     /// The reply as a whole, or else what it means for an input that was alone in the request.
@@ -107,8 +113,8 @@ impl Network {
     }
 
     pub(crate) fn call_scaled(&self, inputs: &[Value], pace: Pace, scaling: &Scaling) -> Result<Vec<Reply>, Halt> {
-        let (calibration, options, layout) = (self.calibration()?, &self.site.options, self.layout());
-        let fitted: Vec<_> = inputs.iter().map(|input| fit::fit(input, options, layout)).collect();
+        let (calibration, options) = (self.calibration()?, &self.site.options);
+        let fitted: Vec<_> = inputs.iter().map(|input| fit::fit(input, options, &calibration.reading)).collect();
         // Whether an input runs in a batch or alone thus depends on nothing but itself.
         let is_usual = |input: &&Value| pace != Pace::Singly && process::has_form(input, &calibration.usual);
         let usual: Vec<_> = fitted.iter().flatten().filter(is_usual).collect();

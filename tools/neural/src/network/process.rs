@@ -92,8 +92,8 @@ fn choose_library(
     Err(options.place.problem(problem).help(help).into())
 }
 
-/// Inputs can share a batch if they agree in this: the type and shape of each tensor. Empty for text and the like.
-pub(super) type Form = Vec<(String, Vec<usize>)>;
+/// Inputs can share a batch if they agree in this: the name, type and shape of each tensor. Empty for text and the like.
+pub(super) type Form = Vec<(String, String, Vec<usize>)>;
 
 fn tensors(input: &Value) -> Vec<&Tensor> {
     match input {
@@ -103,12 +103,15 @@ fn tensors(input: &Value) -> Vec<&Tensor> {
 }
 
 pub(super) fn form(input: &Value) -> Form {
-    tensors(input).iter().map(|tensor| (tensor.dtype().name().into(), tensor.shape().into())).collect()
+    let name = |at: usize| if let Value::Dict(named) = input { named[at].0.to_string() } else { String::new() };
+    tensors(input).iter().enumerate().map(|(at, it)| (name(at), it.dtype().name().into(), it.shape().into())).collect()
 }
 
 pub(super) fn has_form(input: &Value, wanted: &Form) -> bool {
     match (input, &wanted[..]) {
-        (Value::Tensor(tensor), [(dtype, shape)]) => tensor.dtype().name() == dtype && tensor.shape() == shape,
+        (Value::Tensor(tensor), [(name, dtype, shape)]) => {
+            name.is_empty() && tensor.dtype().name() == dtype && tensor.shape() == shape
+        }
         _ => form(input) == *wanted,
     }
 }
