@@ -22,7 +22,7 @@ def with_outputs(lab, name):
     nodes = [node("Neg", ["x"], ["features"]), node("Identity", ["x"], [name])]
     lab.save_model("same.onnx", models.model(nodes, {"x": ["N", 3]}, {"features": ["N", 3], name: ["N", 3]}))
     lab.save(rows=ROWS, labels=ROWS.argmax(1))
-    relations = {"doubled": {"followup": "x * 2", "expect": "True"}}
+    relations = {"doubled": {"followup": "[2 * it for it in x]", "expect": "True"}}
     lab.campaign(SAME, {"file": "rows.npy", "labels": "labels.npy"}, relations=relations)
     return lab.run(0)
 
@@ -64,7 +64,9 @@ def test_a_model_may_give_a_class_instead_of_scores(lab):
     model.graph.output[0].type.tensor_type.elem_type = TensorProto.INT64
     lab.save_model("same.onnx", model)
     lab.save(rows=ROWS)
-    lab.campaign(SAME, {"file": "rows.npy"}, relations=same_label(doubled="x * 2", negated="x * -1"))
+    lab.campaign(
+        SAME, {"file": "rows.npy"}, relations=same_label(doubled="[2 * it for it in x]", negated="[-it for it in x]")
+    )
     assert lab.run(1)["groups"] == groups(held=3, violated=3)
 
 
