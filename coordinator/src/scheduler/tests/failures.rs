@@ -57,7 +57,7 @@ fn a_campaign_that_is_all_poison_is_stopped() {
     let (report, deaths) = Cluster::new(simple(100_000), 2).finish_with_poison(|task| area_of(task).is_some());
     assert!(report.state == State::Failed && deaths < 100, "{:?} after {deaths} deaths", report.state);
     let (report, deaths) = Cluster::new(simple(10), 2).finish_with_poison(|task| *task == Task::Prepare);
-    assert!(report.error.unwrap().contains("preparing it keeps ending") && deaths == 5, "{deaths} deaths");
+    assert!(report.error.unwrap().contains("preparing it, or") && deaths == 5, "{deaths} deaths");
 }
 
 #[test]
