@@ -37,16 +37,33 @@ def bare_onnx(tools: Tools, model: Path, engine: str, sizes: list[int]) -> float
     return best_of([str(tools.bare), str(model), str(size), "2", *library] for size in sizes)
 
 
-def lenet(tools: Tools, data: Path) -> None:
+def report(name: str, rounds: list[tuple[float, float]]) -> None:
+    """Each round is our rate and the peer's, taken one after the other."""
+    ours, peers = (statistics.median(rates) for rates in zip(*rounds))
+    ratios = sorted(own / peer for own, peer in rounds)
+    spread = f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+    print(f"{name}: {ours:,.1f} a CPU-second, against {peers:,.1f}: {spread}", flush=True)
+
+
+def lenet(tools: Tools, data: Path, rounds: int) -> None:
     campaign = tools.mnist(data, "lenet5", guided=True)
-    for engine in ("embedded", "onnxruntime"):
-        bare = bare_onnx(tools, data / "lenet5.onnx", engine, [16, 64, 256])
+
+    def ours(engine: str) -> float:
         result, usage = tools.run(campaign, f'target.engine="{engine}"', "fuzz.groups=300_000", cores=1)
-        ours = result["neural"]["queries"] / usage.cpu_seconds
-        print(f"LeNet-5, {engine}: {ours:,.0f} a CPU-second, bare {bare:,.0f}: {ours / bare:.0%}", flush=True)
-    usage = measure.run([sys.executable, str(REPOSITORY / "bench/peers/fuzz_loop.py"), str(data), "100000"], cores=1)
-    peer = int(usage.output) / usage.cpu_seconds
-    print(f"LeNet-5, numpy and Pillow: {peer:,.0f} a CPU-second; ours is {ours / peer:.1f} times that", flush=True)
+        return float(result["neural"]["queries"] / usage.cpu_seconds)
+
+    def bare(engine: str) -> float:
+        return bare_onnx(tools, data / "lenet5.onnx", engine, [16, 64, 256])
+
+    def numpy_loop() -> float:
+        script = str(REPOSITORY / "bench/peers/fuzz_loop.py")
+        usage = measure.run([sys.executable, script, str(data), "100000"], cores=1)
+        return int(usage.output) / usage.cpu_seconds
+
+    report("LeNet-5, embedded", [(ours("embedded"), bare("embedded")) for _ in range(rounds)])
+    on_runtime = [(bare("onnxruntime"), ours("onnxruntime"), numpy_loop()) for _ in range(rounds)]
+    report("LeNet-5, onnxruntime", [(own, peer) for peer, own, _ in on_runtime])
+    report("LeNet-5, onnxruntime, and numpy and Pillow", [(own, peer) for _, own, peer in on_runtime])
 
 
 def resnet(tools: Tools) -> None:
@@ -84,6 +101,7 @@ def main() -> None:
     parser.add_argument("--binaries", type=Path, default=REPOSITORY / "target/release")
     parser.add_argument("--models", nargs="+", default=["lenet5"], help="for strategies")
     parser.add_argument("--groups", type=int, default=100_000, help="for strategies")
+    parser.add_argument("--rounds", type=int, default=3, help="for lenet")
     given = parser.parse_args()
     tools = Tools(given.binaries / "morphgrid", given.binaries / "morphgrid-bare", REPOSITORY / "target/bench/networks")
     data = Path(os.environ.get("MORPHGRID_TEST_DATA", ""), "mnist").resolve()
@@ -92,7 +110,7 @@ def main() -> None:
     if given.what == "strategies":
         strategies(tools, data, given.models, given.groups)
     if given.what in ("speed", "lenet"):
-        lenet(tools, data)
+        lenet(tools, data, given.rounds)
     if given.what in ("speed", "resnet"):
         resnet(tools)
 

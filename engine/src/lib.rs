@@ -31,3 +31,4 @@ pub mod text;
 pub mod tool;
 pub mod trial;
 pub mod value;
+pub mod vectors;

@@ -3,7 +3,7 @@ import json
 import models
 import numpy as np
 import pytest
-from lab import FLIP, ONNX, failing, groups, warnings
+from lab import FLIP, ONNX, TORCH, failing, groups, warnings
 from models import model, node
 
 ROWS = np.float32(np.random.default_rng(0).normal(size=(20, 3)))
@@ -20,6 +20,14 @@ def test_a_model_fixed_to_a_batch_of_four_takes_any_number_of_sources(lab, engin
     lab.save(pictures=models.PICTURES[:7])
     result = lab.expect_outputs(models.scores()[:7], {**ONNX, "engine": engine})
     assert (result["neural"]["batch"], warnings(result)) == (4, [])
+
+
+@pytest.mark.parametrize("runner", ["embedded", "onnxruntime", "torch"])
+def test_a_batch_too_large_for_the_pipe_gives_the_same_outputs(lab, runner):
+    target = TORCH if runner == "torch" else {**ONNX, "engine": runner}
+    assert models.PICTURES[0].nbytes * 4096 >= 256 << 10
+    result = lab.expect_outputs(models.scores(), {**target, "batch": 4096})
+    assert (result["neural"]["batch"], warnings(result)) == (4096, [])
 
 
 def unliftable():

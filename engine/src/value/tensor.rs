@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Value;
+use crate::vectors::mapped;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dtype {
@@ -151,7 +152,7 @@ impl Tensor {
     /// Integers are rounded to the nearest, and kept within their type. `numbers` must fill the shape.
     pub fn from_floats(dtype: Dtype, shape: Vec<usize>, numbers: &[f32]) -> Self {
         let data = match dtype {
-            Dtype::Uint8 => numbers.iter().map(|&number| to_byte(number)).collect(),
+            Dtype::Uint8 => mapped(numbers, to_byte),
             Dtype::Float32 => Vec::from_iter(numbers.iter().map(|number| number.to_le_bytes())).into_flattened(),
             _ => numbers.iter().flat_map(|&number| dtype.nearest(number).into_iter().take(dtype.width())).collect(),
         };
@@ -161,7 +162,7 @@ impl Tensor {
     /// Every element, as the nearest `f32`.
     pub fn floats(&self) -> Vec<f32> {
         match self.dtype {
-            Dtype::Uint8 | Dtype::Bool => self.data.iter().map(|&byte| byte.into()).collect(),
+            Dtype::Uint8 | Dtype::Bool => mapped(&self.data, f32::from),
             Dtype::Float32 => self.data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
             _ => self.elements().map(|element| element.as_f64().unwrap_or_default() as f32).collect(),
         }
@@ -242,6 +243,7 @@ impl Tensor {
 }
 
 /// Adding 2²³ leaves the nearest integer in the low bits. Unlike `round` and `as`, that compiles to vector code.
+#[inline]
 fn to_byte(number: f32) -> u8 {
     let within = if number > 0.0 { if number < 255.0 { number } else { 255.0 } } else { 0.0 };
     (within + 8_388_608.0).to_bits() as u8

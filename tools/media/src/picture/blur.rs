@@ -4,6 +4,7 @@ use std::iter::repeat_n;
 
 use morphgrid_engine::expr::Call;
 use morphgrid_engine::value::Value;
+use morphgrid_engine::vectors::widened;
 
 use super::canvas::Picture;
 use super::frame::Frame;
@@ -18,7 +19,7 @@ pub(crate) fn blur(call: &mut Call<'_>) -> Result<Value, String> {
     let (picture, sigma) = (Picture::of(call)?, call.within("sigma", 0.0..=MOST_SIGMA)?);
     Ok(picture.painted(sigma >= LEAST_SIGMA, |canvas| {
         let (frame, weights) = (canvas.frame, weights(sigma));
-        blur_planes(canvas.colours(), frame, &weights);
+        widened(|| blur_planes(canvas.colours(), frame, &weights));
     }))
 }
 
@@ -30,6 +31,7 @@ fn weights(sigma: f64) -> Vec<f32> {
     bell.iter().map(|weight| (weight / total) as f32).collect()
 }
 
+#[inline(always)]
 fn blur_planes(planes: &mut [f32], frame: Frame, weights: &[f32]) {
     let (Frame { height, width, .. }, radius) = (frame, weights.len() - 1);
     let stride = width + 2 * radius;
@@ -54,6 +56,7 @@ fn blur_planes(planes: &mut [f32], frame: Frame, weights: &[f32]) {
 }
 
 /// Neighbours are `step` apart in `padded`, which has those of the first and the last of `blurred` too.
+#[inline(always)]
 fn convolve(padded: &[f32], step: usize, weights: &[f32], blurred: &mut [f32]) {
     // Stays in the nearest cache for all the weights.
     const BLOCK: usize = 2_048;

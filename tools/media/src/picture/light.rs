@@ -2,6 +2,7 @@
 
 use morphgrid_engine::expr::Call;
 use morphgrid_engine::value::Value;
+use morphgrid_engine::vectors::widened;
 
 use super::canvas::Picture;
 use crate::arguments::Arguments;
@@ -10,7 +11,8 @@ use crate::levels::{mean, narrowed};
 
 pub(crate) fn brightness(call: &mut Call<'_>) -> Result<Value, String> {
     let (picture, delta) = (Picture::of(call)?, narrowed(call.number("delta", None)?));
-    Ok(picture.painted(delta != 0.0, |canvas| canvas.colours().iter_mut().for_each(|level| *level += delta)))
+    Ok(picture
+        .painted(delta != 0.0, |canvas| widened(|| canvas.colours().iter_mut().for_each(|level| *level += delta))))
 }
 
 pub(crate) fn contrast(call: &mut Call<'_>) -> Result<Value, String> {

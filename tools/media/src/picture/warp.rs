@@ -2,6 +2,7 @@
 
 use morphgrid_engine::expr::Call;
 use morphgrid_engine::value::Value;
+use morphgrid_engine::vectors::widened;
 
 use super::canvas::{Canvas, Fill, Picture};
 use super::frame::Frame;
@@ -43,12 +44,13 @@ pub(crate) fn rotate(call: &mut Call<'_>) -> Result<Value, String> {
 fn warped(call: &Call<'_>, origin: Origin) -> Result<Value, String> {
     let picture = Picture::of(call)?;
     let fill = Fill::of(call, picture.frame)?;
-    Ok(picture.painted(origin != IN_PLACE, |canvas| warp(canvas, origin, &fill)))
+    Ok(picture.painted(origin != IN_PLACE, |canvas| widened(|| warp(canvas, origin, &fill))))
 }
 
 /// A border of fill, one pixel wide before the picture and two after it, spares the tests for its edges.
 const BORDER: usize = 3;
 
+#[inline(always)]
 fn warp(canvas: &mut Canvas, origin: Origin, fill: &Fill) {
     let Frame { channels, height, width, .. } = canvas.frame;
     let (area, stride) = (canvas.frame.area(), width + BORDER);
@@ -70,18 +72,26 @@ fn warp(canvas: &mut Canvas, origin: Origin, fill: &Fill) {
     }
 }
 
-/// For each pixel of one row: the upper left of the four that it comes from, and how far it lies from that.
-struct Taps {
-    corners: Vec<u32>,
-    rightward: Vec<f32>,
-    downward: Vec<f32>,
+/// Whole runs of this many pixels are vector code, with no slow remainder.
+const LANES: usize = 8;
+
+/// For each pixel of a run: the upper left of the four that it comes from, and how far it lies from that.
+#[derive(Clone, Default)]
+struct Run {
+    corners: [u32; LANES],
+    rightward: [f32; LANES],
+    downward: [f32; LANES],
 }
+
+/// Those of one row.
+struct Taps(Vec<Run>);
 
 impl Taps {
     fn new(width: usize) -> Self {
-        Self { corners: vec![0; width], rightward: vec![0.0; width], downward: vec![0.0; width] }
+        Self(vec![Run::default(); width.div_ceil(LANES)])
     }
 
+    #[inline(always)]
     fn aim(&mut self, Frame { height, width, .. }: Frame, [of_x, of_y]: Origin, row: usize) {
         let (centre_x, centre_y) = ((width - 1) as f64 / 2.0, (height - 1) as f64 / 2.0);
         let line = |[by_x, by_y, shift]: [f64; 3], centre: f64| {
@@ -89,30 +99,42 @@ impl Taps {
         };
         let ((first_x, step_x), (first_y, step_y)) = (line(of_x, centre_x), line(of_y, centre_y));
         let (last_x, last_y, stride) = ((width + 1) as f32, (height + 1) as f32, (width + BORDER) as u32);
-        let taps = self.corners.iter_mut().zip(&mut self.rightward).zip(&mut self.downward);
-        for (column, ((corner, rightward), downward)) in taps.enumerate() {
-            let column = column as i32 as f32;
-            let (x, y);
-            (x, *rightward) = split(first_x + step_x * column, last_x);
-            (y, *downward) = split(first_y + step_y * column, last_y);
-            *corner = y * stride + x;
+        for (position, run) in self.0.iter_mut().enumerate() {
+            for lane in 0..LANES {
+                let (column, x, y);
+                column = ((position * LANES) as i32 + lane as i32) as f32;
+                (x, run.rightward[lane]) = split(first_x + step_x * column, last_x);
+                (y, run.downward[lane]) = split(first_y + step_y * column, last_y);
+                run.corners[lane] = y * stride + x;
+            }
         }
     }
 
+    #[inline(always)]
     fn sample(&self, bordered: &[f32], stride: usize, made: &mut [f32]) {
         let lower_rows = &bordered[stride..];
         let upper_rows = &bordered[..lower_rows.len()];
-        let taps = self.corners.iter().zip(&self.rightward).zip(&self.downward);
-        for (level, ((&corner, rightward), downward)) in made.iter_mut().zip(taps) {
-            let pair = corner as usize..corner as usize + 2;
-            let (upper, lower) = (&upper_rows[pair.clone()], &lower_rows[pair]);
-            let [left, right] = [0, 1].map(|side| upper[side] + (lower[side] - upper[side]) * downward);
-            *level = left + (right - left) * rightward;
+        for (made, Run { corners, rightward, downward }) in made.chunks_mut(LANES).zip(&self.0) {
+            let (mut upper, mut lower, mut levels) = ([[0.0; 2]; LANES], [[0.0; 2]; LANES], [0.0; LANES]);
+            for lane in 0..LANES {
+                let pair = corners[lane] as usize..corners[lane] as usize + 2;
+                upper[lane].copy_from_slice(&upper_rows[pair.clone()]);
+                lower[lane].copy_from_slice(&lower_rows[pair]);
+            }
+            for lane in 0..LANES {
+                let down = |side: usize| upper[lane][side] + (lower[lane][side] - upper[lane][side]) * downward[lane];
+                levels[lane] = down(0) + (down(1) - down(0)) * rightward[lane];
+            }
+            match <&mut [f32; LANES]>::try_from(&mut *made) {
+                Ok(whole) => *whole = levels,
+                Err(_) => made.iter_mut().zip(levels).for_each(|(level, sampled)| *level = sampled),
+            }
         }
     }
 }
 
 /// The whole part and the fraction of a coordinate, once that is within 0 and `last`. NaN counts as 0.
+#[inline(always)]
 fn split(coordinate: f32, last: f32) -> (u32, f32) {
     // Adding 2²³ leaves the nearest integer in the low bits. Unlike `floor` and `as`, that compiles to vector code.
     const SHIFT: f32 = 8_388_608.0;

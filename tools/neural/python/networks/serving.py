@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 from collections.abc import Callable, Mapping
+from functools import lru_cache
+from math import prod
 from typing import Any
 
 import torch
@@ -57,9 +60,9 @@ class Server:
         }
 
     def __call__(self, request: dict[str, Any]) -> Any:
-        if "inputs" not in request:
+        if not request:
             return self.description
-        inputs = self.on_device(request["inputs"])
+        inputs = self.from_tray(*request["tray"]) if "tray" in request else self.on_device(request["inputs"])
         if "objective" not in request:
             with torch.no_grad():
                 return self.sendable(self.run(inputs, request["scaling"]))
@@ -71,6 +74,10 @@ class Server:
             objective = weighted_sum(scores_of(reply["outputs"]), outputs) + weighted_sum(reply.get("neurons"), neurons)
             reply["gradient"] = torch.autograd.grad(objective, inputs)[0]
         return self.sendable(reply)
+
+    def from_tray(self, path: str, dtype: str, shape: list[int]) -> torch.Tensor:
+        """A copy, as the module may change or keep its input."""
+        return tray(path, dtype, prod(shape)).reshape(shape).to(self.device, copy=True)
 
     def on_device(self, batch: Any) -> Any:
         if isinstance(batch, dict):
@@ -118,6 +125,12 @@ class Server:
         if not isinstance(reply, torch.Tensor):
             return reply
         return (reply.float() if reply.dtype == torch.bfloat16 else reply).detach().cpu().numpy()
+
+
+@lru_cache(maxsize=256)
+def tray(path: str, dtype: str, count: int) -> torch.Tensor:
+    with open(path, "r+b") as file:
+        return torch.frombuffer(mmap.mmap(file.fileno(), 0), dtype=getattr(torch, dtype), count=count)
 
 
 def scores_of(outputs: Any) -> torch.Tensor | None:

@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use morphgrid_engine::hash;
 use morphgrid_engine::measures::{Marks, Measures};
+use morphgrid_engine::vectors::widened;
 
 pub(crate) use criterion::{Criterion, Kind, Options};
 pub(crate) use profile::{Profile, Profiler};
@@ -22,6 +23,7 @@ const MOST_CELLS: usize = 1 << 28;
 /// As a guide, a criterion of patterns marks them in this many cells, by their hashes.
 const CELLS_FOR_PATTERNS: u64 = 1 << 20;
 const NOVELTY_PROJECTIONS: u64 = 8;
+const SECTION_BLOCK: usize = 128;
 
 /// What went on in a network for one input.
 #[derive(Clone, Copy)]
@@ -127,10 +129,12 @@ impl Gauge {
                 outside.for_each(|(at, (value, (low, _)))| cell(2 * at + usize::from(value < low)));
             }
             Kind::Kmnc(sections) => {
-                for (at, (&value, (&low, &high))) in ranges {
-                    if low <= value && value <= high && low < high {
-                        let share = (f64::from(value) - f64::from(low)) / (f64::from(high) - f64::from(low));
-                        cell(at * sections + ((share * sections as f64) as u32 as usize).min(sections - 1));
+                for start in (0..neurons.len()).step_by(SECTION_BLOCK) {
+                    let found = sections_of(&neurons[start..], &low[start..], &high[start..], sections);
+                    for (at, section) in (start..neurons.len()).zip(found) {
+                        // A mark of no bits costs less than a branch that cannot be foreseen.
+                        let cell = at * sections + section.max(0) as usize;
+                        mark(cell / 64, u64::from(section >= 0) << (cell % 64));
                     }
                 }
             }
@@ -210,6 +214,21 @@ impl Gauge {
             }
         }
     }
+}
+
+/// For the first neurons, which of the equal sections of its range each lies in, or -1 for none.
+fn sections_of(values: &[f32], lows: &[f32], highs: &[f32], sections: usize) -> [i32; SECTION_BLOCK] {
+    let (mut found, count) = ([-1; SECTION_BLOCK], sections as f64);
+    widened(|| {
+        for (((found, &value), &low), &high) in found.iter_mut().zip(values).zip(lows).zip(highs) {
+            let place = (f64::from(value) - f64::from(low)) / (f64::from(high) - f64::from(low)) * count;
+            let place = if place > 0.0 { if place < count - 1.0 { place } else { count - 1.0 } } else { 0.0 };
+            // SAFETY: it is from 0 to `MOST_CELLS`, and not NaN. Unlike `as`, this compiles to vector code.
+            let section = unsafe { place.to_int_unchecked() };
+            *found = if (low <= value) & (value <= high) & (low < high) { section } else { -1 };
+        }
+    });
+    found
 }
 
 /// The `count` highest of a layer, in the order of their positions. A tie goes to the earlier.

@@ -143,8 +143,7 @@ impl Network {
             let input = fit::fit(source, options, reading).map_err(|Misfit { what, mend }| {
                 options.place.problem(format!("{name} does not fit {}: {what}", options.name)).help(mend)
             })?;
-            let request = [("inputs", process::stack(&[&input], alone.size)), ("scaling", alone.scaling.to_value())];
-            match self.ask(Value::record(request))? {
+            match self.ask(self.request(&[&input], alone)?)? {
                 Ok(whole) => return Ok((input, whole)),
                 Err(reply) => complaint = complaint.or(Some((name, input, reply))),
             }

@@ -5,6 +5,7 @@ mod fit;
 mod gradient;
 mod options;
 mod process;
+mod tray;
 
 use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -21,6 +22,9 @@ pub(crate) use gradient::Objective;
 pub(crate) use options::{Options, Scaling};
 pub(crate) use process::Taps;
 
+use crate::scores::as_tensor;
+use tray::Tray;
+
 /// One of a campaign's networks, as all of a runner's threads know it.
 pub(crate) struct Site {
     pub options: Options,
@@ -36,6 +40,7 @@ pub(crate) struct Site {
 pub(crate) struct Network {
     pub site: Arc<Site>,
     process: Arc<Mutex<Box<dyn Target>>>,
+    tray: Tray,
 }
 
 /// One way to run batches.
@@ -47,7 +52,8 @@ struct Run<'a> {
 
 impl Network {
     pub(crate) fn start(site: Arc<Site>, subject: Subject<'_>, launch: &dyn Launch) -> Result<Self, Halt> {
-        let network = Self { process: Arc::new(Mutex::new(process::start(&site, subject, launch)?)), site };
+        let process = Arc::new(Mutex::new(process::start(&site, subject, launch)?));
+        let network = Self { site, process, tray: Tray::default() };
         // Another version of the engine may give other last bits.
         if let Some(Calibration { engine: pinned, .. }) = network.site.calibration.get() {
             let description = network.description()?;
@@ -85,16 +91,23 @@ impl Network {
         }
     }
 
+    fn request(&self, inputs: &[&Value], Run { size, scaling }: Run<'_>) -> Result<Value, Halt> {
+        let rows: Vec<_> = inputs.iter().map_while(|input| as_tensor(input)).collect();
+        let is_large = rows.first().is_some_and(|row| row.data().len() * size >= tray::LEAST_BYTES);
+        let batch = match self.site.options.onnx.as_ref().map(|(_, wanted)| &wanted[..]) {
+            // torch scales on its device.
+            None if is_large => ("tray", self.tray.fill(&rows, size, None)?),
+            Some([only]) if is_large && only.dtype.is_float() => ("tray", self.tray.fill(&rows, size, Some(scaling))?),
+            _ => ("inputs", process::stack(inputs, size)),
+        };
+        Ok(Value::record([batch, ("scaling", scaling.to_value())]))
+    }
+
     /// Runs fitted inputs of one form in one batch.
-    fn run_together(
-        &self,
-        inputs: &[&Value],
-        Run { size, scaling }: Run<'_>,
-    ) -> Result<Result<Vec<Reply>, Reply>, Halt> {
-        let request = Value::record([("inputs", process::stack(inputs, size)), ("scaling", scaling.to_value())]);
-        Ok(self.ask(request)?.and_then(|whole| {
+    fn run_together(&self, inputs: &[&Value], run: Run<'_>) -> Result<Result<Vec<Reply>, Reply>, Halt> {
+        Ok(self.ask(self.request(inputs, run)?)?.and_then(|whole| {
             let reply = |at| {
-                let output = process::row(whole.field("outputs")?, at, size)?;
+                let output = process::row(whole.field("outputs")?, at, run.size)?;
                 Some(Reply { inner: process::inner(&whole, &output, at), ..Answer::Output(output).into() })
             };
             let unbatched =

@@ -5,6 +5,7 @@ use morphgrid_engine::files::Files;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::{Place, Problem};
 use morphgrid_engine::value::{Dtype, Tensor, Value};
+use morphgrid_engine::vectors::{mapped, widened};
 
 use crate::mutants::Operator;
 use crate::onnx::graph::{self, Input};
@@ -112,18 +113,19 @@ impl Scaling {
         }
     }
 
-    pub(crate) fn apply(&self, batch: &Tensor) -> Vec<f32> {
+    /// `inputs` holds one or more of this `shape`.
+    pub(crate) fn apply(&self, inputs: &Tensor, shape: &[usize]) -> Vec<f32> {
         let divide = self.divide.unwrap_or(1.0);
-        if batch.dtype() == Dtype::Uint8 && self.mean.is_empty() && self.std.is_empty() {
-            return batch.data().iter().map(|&byte| f32::from(byte) / divide).collect();
+        if inputs.dtype() == Dtype::Uint8 && self.mean.is_empty() && self.std.is_empty() {
+            return mapped(inputs.data(), |byte| f32::from(byte) / divide);
         }
-        let mut floats = batch.floats();
+        let mut floats = inputs.floats();
         let at =
             |numbers: &[f32], run: usize, default| numbers.get(run % numbers.len().max(1)).copied().unwrap_or(default);
-        for (position, run) in floats.chunks_mut(self.run_length(&batch.shape()[1..]).unwrap_or(1).max(1)).enumerate() {
+        for (position, run) in floats.chunks_mut(self.run_length(shape).unwrap_or(1).max(1)).enumerate() {
             match (at(&self.mean, position, 0.0), at(&self.std, position, 1.0)) {
-                (0.0, 1.0) => run.iter_mut().for_each(|it| *it /= divide),
-                (mean, std) => run.iter_mut().for_each(|it| *it = (*it / divide - mean) / std),
+                (0.0, 1.0) => widened(|| run.iter_mut().for_each(|it| *it /= divide)),
+                (mean, std) => widened(|| run.iter_mut().for_each(|it| *it = (*it / divide - mean) / std)),
             }
         }
         floats
@@ -137,7 +139,9 @@ mod tests {
     #[test]
     fn each_channel_gets_its_own_mean_wherever_the_channels_are() {
         let scaling = Scaling { divide: Some(2.0), mean: vec![1.0, 2.0], std: vec![0.5] };
-        let scaled = |shape: [usize; 4]| scaling.apply(&Tensor::from_floats(Dtype::Uint8, shape.into(), &[8.0; 50]));
+        let scaled = |shape: [usize; 4]| {
+            scaling.apply(&Tensor::from_floats(Dtype::Uint8, shape.into(), &[8.0; 50]), &shape[1..])
+        };
         assert_eq!(scaled([1, 2, 5, 5]), [[6.0; 25], [4.0; 25]].concat());
         assert_eq!(scaled([1, 5, 5, 2]), [6.0, 4.0].repeat(25));
         assert_eq!(scaling.run_length(&[3, 5, 5]), None);

@@ -1,9 +1,9 @@
 //! Starts the process that holds a network, and packs and unpacks its batches.
 //!
-//! A request without `inputs` asks for `{engine, device, sites}`. Any other is `{inputs, scaling}`, and its reply is
-//! `{outputs, layers, neurons, states}`. Inputs and outputs are a tensor whose first axis is the batch, a dict of such,
-//! or a list. `layers` names the columns of `neurons`, and `states` is batch × time × units. A torch module also takes
-//! `objective`, as weights for its outputs and neurons, and then adds the `gradient` of their sum.
+//! An empty request asks for `{engine, device, sites}`. Any other is `{inputs, scaling}`, or has a `tray` in place of
+//! `inputs`, and its reply is `{outputs, layers, neurons, states}`. Inputs and outputs are a tensor whose first axis is
+//! the batch, a dict of such, or a list. `layers` names the columns of `neurons`, and `states` is batch × time × units.
+//! A torch module also takes `objective`, as weights for its outputs and neurons, and then adds the `gradient` of their sum.
 
 use std::sync::Arc;
 

@@ -23,7 +23,7 @@ pub fn bare_inference(
     let floats: Vec<_> = (0..shape.iter().product::<usize>()).map(|at| (at % 251) as f32 / 250.0).collect();
     Ok(move || {
         let _alive = &engine;
-        let feed = Feed { dtype: Dtype::Float32, shape: shape.clone(), numbers: Numbers::Floats(floats.clone()) };
+        let feed = Feed { dtype: Dtype::Float32, shape: shape.clone(), numbers: Numbers::Floats((&floats).into()) };
         session.run(vec![feed]).map(drop)
     })
 }

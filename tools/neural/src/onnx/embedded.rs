@@ -38,7 +38,7 @@ impl Embedded {
 }
 
 impl Session for Loaded {
-    fn run(&mut self, inputs: Vec<Feed>) -> Result<Vec<Tensor>, String> {
+    fn run(&mut self, inputs: Vec<Feed<'_>>) -> Result<Vec<Tensor>, String> {
         let inputs = self.model.input_ids().iter().zip(inputs).map(|(&id, feed)| Ok((id, to_value(feed)?.into())));
         let options = RunOptions::default().with_thread_pool(Some(self.threads.clone()));
         let outputs = self.model.run(inputs.collect::<Result<_, String>>()?, self.model.output_ids(), Some(options));
@@ -47,14 +47,14 @@ impl Session for Loaded {
 }
 
 /// It computes in 32 bits, whatever the model says.
-fn to_value(Feed { dtype, shape, numbers }: Feed) -> Result<Value, String> {
+fn to_value(Feed { dtype, shape, numbers }: Feed<'_>) -> Result<Value, String> {
     fn narrowed<T: TryFrom<i64>>(integers: Vec<i64>) -> Result<Vec<T>, String> {
         let narrow =
             |integer| T::try_from(integer).map_err(|_| format!("{integer} is too large for the embedded engine"));
         integers.into_iter().map(narrow).collect()
     }
     let made = match (numbers, dtype) {
-        (Numbers::Floats(floats), _) => Value::from_shape(shape, floats).ok(),
+        (Numbers::Floats(floats), _) => Value::from_shape(shape, floats.into_owned()).ok(),
         (Numbers::Integers(integers), Dtype::Uint8) => Value::from_shape(shape, narrowed::<u8>(integers)?).ok(),
         (Numbers::Integers(integers), Dtype::Int8) => Value::from_shape(shape, narrowed::<i8>(integers)?).ok(),
         (Numbers::Integers(integers), _) => Value::from_shape(shape, narrowed::<i32>(integers)?).ok(),

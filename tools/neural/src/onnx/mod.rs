@@ -10,7 +10,9 @@ mod proto;
 mod runtime;
 pub(crate) mod server;
 mod taps;
+mod trays;
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use morphgrid_engine::value::{Dtype, Tensor};
@@ -18,18 +20,18 @@ use morphgrid_engine::value::{Dtype, Tensor};
 /// A graph that is ready to run.
 trait Session {
     /// Takes a batch for each input and gives one for each output, both in the graph's order.
-    fn run(&mut self, inputs: Vec<Feed>) -> Result<Vec<Tensor>, String>;
+    fn run(&mut self, inputs: Vec<Feed<'_>>) -> Result<Vec<Tensor>, String>;
 }
 
-struct Feed {
+struct Feed<'a> {
     /// The one that the model takes.
     dtype: Dtype,
     shape: Vec<usize>,
-    numbers: Numbers,
+    numbers: Numbers<'a>,
 }
 
-enum Numbers {
-    Floats(Vec<f32>),
+enum Numbers<'a> {
+    Floats(Cow<'a, [f32]>),
     Integers(Vec<i64>),
 }
 

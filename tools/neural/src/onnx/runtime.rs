@@ -8,7 +8,7 @@ use ort::environment::Environment;
 use ort::ep::cuda::{CUDA, ConvAlgorithmSearch};
 use ort::logging::LogLevel;
 use ort::session::SessionInputValue;
-use ort::value::{DynValue, TensorElementType};
+use ort::value::{DynValue, TensorElementType, TensorRef};
 use prost::Message;
 
 use super::{Feed, Numbers, Session, proto};
@@ -52,31 +52,39 @@ impl Runtime {
                 format!("the campaign asks for a GPU, and this ONNX Runtime cannot use CUDA: {error}\n{FOR_CUDA}")
             })?;
         }
-        Ok(Box::new(builder.commit_from_memory(&model.encode_to_vec()).map_err(|error| {
-            format!("{error}\nexport it with operators and an opset that this ONNX Runtime has, or run it as a `torch` target")
-        })?))
+        let session = builder.commit_from_memory(&model.encode_to_vec());
+        Ok(Box::new(session.map_err(|error| explained(&error.to_string()))?))
+    }
+}
+
+/// CUDA first looks for its device as a model is loaded, and its words then come amid C++ signatures.
+fn explained(error: &str) -> String {
+    match error.find("CUDA failure").and_then(|start| error[start..].split(" ;").next()) {
+        Some(failure) => format!("the campaign asks for a GPU, and ONNX Runtime cannot use it: {failure}"),
+        None => format!(
+            "{error}\nexport it with operators and an opset that this ONNX Runtime has, or run it as a `torch` target"
+        ),
     }
 }
 
 impl Session for ort::session::Session {
-    fn run(&mut self, inputs: Vec<Feed>) -> Result<Vec<Tensor>, String> {
-        let inputs = inputs.into_iter().map(|feed| to_value(feed).map(SessionInputValue::from));
-        let inputs = inputs.collect::<ort::Result<Vec<_>>>().map_err(|error| error.to_string())?;
+    fn run(&mut self, inputs: Vec<Feed<'_>>) -> Result<Vec<Tensor>, String> {
+        let inputs = inputs.iter().map(to_value).collect::<ort::Result<Vec<_>>>().map_err(|error| error.to_string())?;
         let outputs = Self::run(self, &inputs[..]).map_err(|error| error.to_string())?;
         outputs.values().map(|output| to_tensor(&output)).collect()
     }
 }
 
-fn to_value(Feed { dtype, shape, numbers }: Feed) -> ort::Result<DynValue> {
+fn to_value<'f>(Feed { dtype, shape, numbers }: &'f Feed<'_>) -> ort::Result<SessionInputValue<'f>> {
     macro_rules! tensor {
         ($numbers:expr, $convert:expr) => {
-            ort::value::Tensor::from_array((shape, $numbers.into_iter().map($convert).collect::<Vec<_>>()))?.into_dyn()
+            ort::value::Tensor::from_array((&shape[..], Vec::from_iter($numbers.iter().copied().map($convert))))?.into()
         };
     }
     Ok(match (numbers, dtype) {
         (Numbers::Floats(floats), Dtype::Float16) => tensor!(floats, f16::from_f32),
         (Numbers::Floats(floats), Dtype::Float64) => tensor!(floats, f64::from),
-        (Numbers::Floats(floats), _) => ort::value::Tensor::from_array((shape, floats))?.into_dyn(),
+        (Numbers::Floats(floats), _) => TensorRef::from_array_view((&shape[..], &floats[..]))?.into(),
         (Numbers::Integers(integers), Dtype::Bool) => tensor!(integers, |n| n != 0),
         (Numbers::Integers(integers), Dtype::Uint8) => tensor!(integers, |n| n as u8),
         (Numbers::Integers(integers), Dtype::Int8) => tensor!(integers, |n| n as i8),

@@ -10,6 +10,7 @@ use morphgrid_engine::value::{Dtype, Tensor, Value};
 
 use super::graph::{self, Input};
 use super::taps::{self, Axes, Tap};
+use super::trays::Trays;
 use super::{Engine, Feed, Numbers, Session, batching, edits, proto};
 use crate::network::Scaling;
 use crate::scores::as_tensor;
@@ -57,9 +58,14 @@ pub(crate) fn start(job: &Value) -> Result<Server, String> {
     // An operator that the engine lacks then stops the campaign, and does not fail its groups.
     let first_size = job.field("batch").and_then(Value::as_i64).map(|size| size as usize);
     model.session(first_size.or(model.inputs[0].batch).unwrap_or(1))?;
-    Ok(Box::new(move |request| match request.field("inputs") {
-        Some(inputs) => model.run(inputs, &Scaling::from_value(request.field("scaling"))),
-        None => Ok(description.clone()),
+    let mut trays = Trays::default();
+    Ok(Box::new(move |request| match (request.field("inputs"), request.field("tray")) {
+        (Some(inputs), _) => model.run(model.feeds(inputs, &Scaling::from_value(request.field("scaling")))?),
+        (_, Some(tray)) => {
+            let (shape, floats) = trays.read(tray)?;
+            model.run(vec![Feed { dtype: model.inputs[0].dtype, shape, numbers: Numbers::Floats(floats.into()) }])
+        }
+        _ => Ok(description.clone()),
     }))
 }
 
@@ -75,13 +81,16 @@ impl Model {
         })
     }
 
-    fn run(&mut self, given: &Value, scaling: &Scaling) -> Result<Value, String> {
+    fn feeds(&self, given: &Value, scaling: &Scaling) -> Result<Vec<Feed<'static>>, String> {
         let feed = |input: &Input| match (as_tensor(given), given.field(&input.name).and_then(as_tensor)) {
             (Some(only), _) => Ok(feed(only, input.dtype, scaling)),
             (_, Some(named)) => Ok(feed(named, input.dtype, &Scaling::default())),
             _ => Err(format!("it needs the input `{}`", input.name)),
         };
-        let feeds = self.inputs.iter().map(feed).collect::<Result<Vec<_>, _>>()?;
+        self.inputs.iter().map(feed).collect()
+    }
+
+    fn run(&mut self, feeds: Vec<Feed<'_>>) -> Result<Value, String> {
         let size = feeds[0].shape[0];
         let mut outputs = self.session(size)?.run(feeds)?;
         let tapped = outputs.split_off(self.output_names.len());
@@ -123,9 +132,9 @@ impl Model {
     }
 }
 
-fn feed(given: &Tensor, dtype: Dtype, scaling: &Scaling) -> Feed {
+fn feed(given: &Tensor, dtype: Dtype, scaling: &Scaling) -> Feed<'static> {
     let numbers = match (dtype.is_float(), given.dtype()) {
-        (true, _) => Numbers::Floats(scaling.apply(given)),
+        (true, _) => Numbers::Floats(scaling.apply(given, &given.shape()[1..]).into()),
         (_, Dtype::Uint8 | Dtype::Bool) => Numbers::Integers(given.data().iter().map(|&byte| byte.into()).collect()),
         _ => Numbers::Integers(given.elements().map(|element| element.as_i64().unwrap_or(i64::MAX)).collect()),
     };
