@@ -80,8 +80,9 @@ fn conclude(group: &mut Group, own: &[usize], pairs: &[Group], rival: &str) {
     };
     let cause = Some(format!("disagrees with {rival}").as_str().into());
     group.verdict = pair.verdict.clone().or(Some(Verdict::Violated { cause }));
+    group.notes_mut().source_is_disputed = call < group.sources.len();
     if let Some(theirs) = pair.followup_outputs.first() {
-        let input = if call < group.sources.len() { "source" } else { "follow-up" };
+        let input = if group.notes().source_is_disputed { "source" } else { "follow-up" };
         group.remark(&format!("for the {input}, {rival} gives {}", theirs.preview(300)));
     }
 }

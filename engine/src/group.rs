@@ -36,6 +36,8 @@ pub struct Notes {
     pub inner: Vec<Arc<Tensor>>,
     /// The calls that its relation made in search of a follow-up.
     pub queries: u64,
+    /// Whether a rival disagrees about a source, before any follow-up.
+    pub source_is_disputed: bool,
     /// For a person who looks at it.
     pub remarks: Vec<String>,
 }
@@ -83,7 +85,14 @@ impl Group {
     }
 
     pub fn notes(&self) -> &Notes {
-        static NONE: Notes = Notes { source: None, label: None, inner: Vec::new(), queries: 0, remarks: Vec::new() };
+        static NONE: Notes = Notes {
+            source: None,
+            label: None,
+            inner: Vec::new(),
+            queries: 0,
+            source_is_disputed: false,
+            remarks: Vec::new(),
+        };
         self.notes.as_deref().unwrap_or(&NONE)
     }
 
@@ -97,6 +106,12 @@ impl Group {
 
     pub fn went_wrong(&self) -> bool {
         self.verdict.as_ref().and_then(Verdict::finding).is_some()
+    }
+
+    /// Whether it went wrong on a source, so that its follow-ups are not to blame.
+    pub fn fails_on_a_source(&self) -> bool {
+        let has_no_outputs = self.source_outputs.len() < self.sources.len();
+        self.went_wrong() && (has_no_outputs || self.followups.is_empty() || self.notes().source_is_disputed)
     }
 
     pub fn is_open(&self) -> bool {

@@ -203,6 +203,7 @@ impl Lab {
             verdict: verdict.map_or("skipped", Verdict::name).to_owned(),
             kind: verdict.and_then(Verdict::finding).map(|(kind, _)| kind.to_owned()),
             finding: self.finding_id(relation, &group),
+            fails_on_a_source: group.fails_on_a_source(),
             example: Example::of(&group, MAX_BYTES),
         })
     }

@@ -189,6 +189,8 @@ pub struct Shown {
     pub verdict: String,
     pub kind: Option<String>,
     pub finding: Option<String>,
+    #[serde(default)]
+    pub fails_on_a_source: bool,
     pub example: Example,
 }
 

@@ -9,6 +9,7 @@ use morphgrid_engine::campaign::Media;
 use morphgrid_engine::sources::npy;
 use morphgrid_engine::task::{self, Done, Shown, Task};
 use morphgrid_engine::value::{Dtype, Tensor, Value};
+use morphgrid_neural::{as_numbers, class_of};
 use morphgrid_report::text::counted;
 use morphgrid_report::{Exit, Report};
 use serde_json::json;
@@ -111,8 +112,10 @@ impl<'a> DataSet<'a> {
     }
 
     /// Without a label, the right answer is taken to be the target's own for the source.
-    fn add(&mut self, source: u64, relation: Option<&str>, Shown { example, kind, .. }: &Shown) -> io::Result<()> {
-        let Some(input) = example.followups.first().or(example.sources.first()) else { return Ok(()) };
+    fn add(&mut self, source: u64, relation: Option<&str>, group: &Shown) -> io::Result<()> {
+        let Shown { example, kind, .. } = group;
+        let inputs = if group.fails_on_a_source { &example.sources } else { &example.followups };
+        let Some(input) = inputs.first() else { return Ok(()) };
         let label = example.label.clone().or_else(|| Some(class_or_itself(example.source_outputs.first()?)));
         let mut line = json!({"source": source, "relation": relation, "kind": kind, "label": label, "labelled": example.label.is_some()});
         match morphgrid_media::as_file(input, self.media) {
@@ -127,7 +130,8 @@ impl<'a> DataSet<'a> {
         }
         writeln!(self.index, "{line}")?;
         self.count += 1;
-        self.append("x.npy", input)?;
+        let numbers = example.sources.first().and_then(|source| as_numbers(input, source, example.label.is_some()));
+        self.append("x.npy", &numbers.map_or(Value::Null, |it| it.into_owned().into()))?;
         self.append("y.npy", &label.unwrap_or(Value::Null))
     }
 
@@ -164,10 +168,5 @@ impl<'a> DataSet<'a> {
 }
 
 fn class_or_itself(output: &Value) -> Value {
-    let scores: Vec<_> = match output {
-        Value::Tensor(tensor) => tensor.elements().collect(),
-        _ => output.as_list().unwrap_or_default().to_vec(),
-    };
-    let highest = scores.iter().enumerate().min_by(|a, b| b.1.order(a.1)).filter(|_| scores.len() > 1);
-    highest.map_or_else(|| output.clone(), |(class, _)| Value::Int(class as i64))
+    class_of(output).map_or_else(|| output.clone(), Value::Int)
 }

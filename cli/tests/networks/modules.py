@@ -63,3 +63,17 @@ class Tokens(nn.Module):
 
     def forward(self, tokens):
         return self.embedding(tokens).sum(1)
+
+
+class Functional(Tiny):
+    """Its only activation that is a module squashes the output, which comes after some features."""
+
+    def __init__(self):
+        super().__init__()
+        del self.conv_relu, self.hidden_relu, self.square_relu
+        self.squash = nn.Sigmoid()
+        self.load_state_dict(tiny().state_dict())
+
+    def forward(self, x):
+        features = self.square(self.hidden(self.conv(x).relu().flatten(1)).relu()).relu()
+        return {"features": features, "probabilities": self.squash(self.last(features))}

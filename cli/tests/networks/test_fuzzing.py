@@ -86,6 +86,12 @@ def test_a_chain_has_one_affine_step_at_most(lab):
     assert lab.run(1, '--set=fuzz.affine=["dim"]')["groups"]["violated"] > 0
 
 
+def test_a_transform_that_hides_in_an_affine_step_earns_a_warning(lab):
+    relations = {"both": {"followup": "image.noise(image.rotate(x, 5), 1)", "expect": "True"}}
+    lab.campaign(relations=relations, fuzz={"groups": 20})
+    assert any("`image.noise` is not held to `l0` and `linf`" in it for it in lab.run(0)["warnings"])
+
+
 def test_a_plain_function_can_be_fuzzed(lab):
     lab.campaign(PYTHON, relations=TRANSFORMS, fuzz={"groups": 400})
     result = lab.run(1)

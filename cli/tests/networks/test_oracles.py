@@ -4,7 +4,7 @@ import sys
 import models
 import numpy as np
 import pytest
-from lab import FLIP, ONNX, SOURCES, failing, groups, warnings
+from lab import FLIP, ONNX, SOURCES, failing, groups, same_label, warnings
 from models import PICTURES, SIBLING
 
 NUMBERS = {"file": "numbers.json"}
@@ -75,6 +75,27 @@ def test_another_model_disagrees_where_its_class_differs(lab, engine):
     assert failing(result) == list(np.flatnonzero(models.classes() != models.classes(weights=SIBLING)))
     assert [finding["cause"] for finding in result["findings"]] == ["disagrees with sibling.onnx"]
     lab.replay(result)
+
+
+def test_a_disputed_source_is_exported_in_place_of_its_follow_up(lab):
+    lab.save_model("sibling.onnx", models.tiny(SIBLING))
+    disputed = PICTURES[models.classes() != models.classes(weights=SIBLING)]
+    lab.save(pictures=disputed)
+    lab.campaign({**ONNX, "against": ["sibling.onnx"]}, relations={"flip": {"followup": "image.flip(x)"}})
+    sources, exported = lab.export_pairs(lab.run(1), disputed)
+    assert len(sources) == len(disputed) and (sources == exported).all()
+
+
+def test_rows_of_a_table_have_a_distortion_and_export_as_an_array(lab):
+    lab.save_model("rows.onnx", models.linear(np.eye(2)))
+    lab.write("rows.csv", "a,b\n4,3\n8,1\n")
+    lab.campaign(
+        {"onnx": "rows.onnx"}, {"file": "rows.csv"}, relations=same_label(more="{'b': x['b'] + 2, 'a': x['a']}")
+    )
+    result = lab.run(1)
+    assert result["neural"]["mean_distortion"] == 0.5
+    lab.export(result)
+    assert np.load(lab.exported / "x.npy").tolist() == [[4, 5]]
 
 
 def test_a_quantised_copy_disagrees_where_rounding_decides(lab, engine):

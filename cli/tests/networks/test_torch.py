@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import reference
 import torch
-from lab import SOURCES, TORCH, Lab, array, covered, failing, same_label
+from lab import FLIP, SOURCES, TORCH, Lab, array, covered, failing, same_label
 from models import PICTURES, PROFILE, SIBLING
 
 EPSILON = 12
@@ -33,6 +33,14 @@ def test_a_module_gives_the_outputs_and_coverage_that_its_weights_give_in_onnx(l
         "output",
     ]
     assert result["neural"]["batch"] > 1
+
+
+def test_layers_with_plain_activations_and_scores_among_other_outputs_are_found(lab):
+    lab.campaign({**TORCH, "torch": "modules:Functional"}, relations=FLIP, coverage={"criteria": ["nc:0"]})
+    result = lab.run(1)
+    layers = {layer["name"]: layer["neurons"] for layer in result["neural"]["layers"]}
+    assert layers == {"conv": 4, "hidden": 12, "square": 12, "output": 4}
+    assert all(line["label"] == models.classes()[line["source"]] for line in lab.export(result))
 
 
 def test_a_module_takes_strings(lab):

@@ -26,6 +26,7 @@ use morphgrid_engine::tool::{Server, Tool};
 use morphgrid_engine::value::Value;
 
 pub use onnx::bare::bare_inference;
+pub use scores::{as_numbers, class_of};
 
 pub struct Neural;
 

@@ -6,7 +6,7 @@ use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::measures::{FailingGroup, Robustness};
 use morphgrid_engine::value::Value;
 
-use crate::scores::{as_tensor, class_of, distance, scores};
+use crate::scores::{as_numbers, class_of, distance, scores};
 
 /// Nothing unless the label is a class, and the output gives one.
 pub(crate) fn is_correct(output: &Value, label: &Value) -> Option<bool> {
@@ -47,9 +47,11 @@ pub(crate) fn count_group(case: u64, relation: u64, group: &Group, measured: &mu
 
 /// The largest change, over the source's largest element.
 fn distortion(group: &Group) -> Option<f32> {
-    let (source, followup) = (as_tensor(group.sources.first()?)?, as_tensor(group.followups.first()?)?);
+    let numbers = |value| as_numbers(value, group.sources.first()?, group.notes().label.is_some());
+    let followup = group.followups.first().filter(|_| !group.fails_on_a_source())?;
+    let (source, followup) = (numbers(group.sources.first()?)?, numbers(followup)?);
     let largest = source.floats().iter().fold(0.0, |largest, it| it.abs().max(largest));
-    Some(distance(source, followup)?.1 / largest).filter(|share| share.is_finite())
+    Some(distance(&source, &followup)?.1 / largest).filter(|share| share.is_finite())
 }
 
 /// A list of scores does not show at a glance which is the highest.

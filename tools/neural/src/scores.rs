@@ -1,5 +1,7 @@
 //! Reads outputs as scores for classes, and inputs as points that lie some way apart.
 
+use std::borrow::Cow;
+
 use morphgrid_engine::value::{Dtype, Tensor, Value};
 
 /// The numbers of an output. Of several named outputs, the one that is named as scores are, or the only one that has
@@ -34,7 +36,7 @@ pub(crate) fn highest(scores: &[f32], but: Option<usize>) -> usize {
 }
 
 /// The class that an output or a label stands for: an integer itself, or the position of the highest score.
-pub(crate) fn class_of(value: &Value) -> Option<i64> {
+pub fn class_of(value: &Value) -> Option<i64> {
     match value {
         Value::Int(class) => Some(*class),
         Value::Tensor(class) if class.size() == 1 => class.element(0).as_i64(),
@@ -101,6 +103,24 @@ pub(crate) fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
         (0..8).for_each(|lane| sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]));
     }
     sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b)).sum::<f32>()
+}
+
+/// A tensor, a list of numbers, or a row of them in the order of the columns of `like`, less any label.
+pub fn as_numbers<'v>(value: &'v Value, like: &Value, has_labels: bool) -> Option<Cow<'v, Tensor>> {
+    let list = match (value, like) {
+        (Value::Tensor(tensor), _) => return Some(Cow::Borrowed(tensor)),
+        (Value::Dict(_), Value::Dict(columns)) => {
+            let names = columns.iter().map(|(name, _)| name.as_str());
+            let features = names.filter(|name| name.is_none_or(|name| is_a_feature(name, has_labels)));
+            features.map(|name| value.field(name?).cloned()).collect::<Option<_>>()?
+        }
+        _ => value.as_list().map(|_| value.clone())?,
+    };
+    Tensor::from_nested(Dtype::Float32, &list).ok().map(Cow::Owned)
+}
+
+pub(crate) fn is_a_feature(column: &str, has_labels: bool) -> bool {
+    !(has_labels && column.eq_ignore_ascii_case("label"))
 }
 
 pub(crate) fn as_tensor(value: &Value) -> Option<&Tensor> {

@@ -76,6 +76,7 @@ pub(crate) fn run(
         NetworkPlan { engine, device, batch: batch as u64, layers }
     });
     if let Some(options) = &study.fuzz {
+        plan.warnings.extend(options.warnings(lab.campaign()));
         plan.rounds = Some(fuzz::open(options, study, lab, target, host, &mut plan.opening)?);
     }
     plan.opening.probes = target.take_probes();
@@ -85,7 +86,10 @@ pub(crate) fn run(
         if mutants.is_empty() {
             let problem = network.site.options.place.problem("no layer of the model suits the operators of [mutants]");
             return Err(problem
-                .help("they need convolutions, dense or recurrent layers whose weights are floats")
+                .help(
+                    "they need convolutions, dense or recurrent layers whose weights are floats; `layer_removal` needs \
+                       as many inputs as neurons, and `activation_removal` in torch an activation that is a module",
+                )
                 .into());
         }
     }
@@ -156,8 +160,9 @@ fn profile(
         }
     }
     if profiler.is_empty() {
-        return Err(problem("no case of the profile gives finite neurons".into())
-            .help("check its numbers for NaN")
+        let file = cases.file_of(0).unwrap_or_default();
+        return Err(problem(format!("no case of the profile, in {file}, gives finite neurons"))
+            .help("look for NaN in its numbers and in the model's weights, and check `divide` and `std`")
             .into());
     }
     Ok(profiler.finish())

@@ -134,10 +134,14 @@ def tray(path: str, dtype: str, count: int) -> torch.Tensor:
 
 
 def scores_of(outputs: Any) -> torch.Tensor | None:
-    """The first output that has several floats for each input, or else any floats."""
-    parts = list(outputs.values()) if isinstance(outputs, dict) else [outputs]
-    floats = [part for part in parts if isinstance(part, torch.Tensor) and part.is_floating_point() and part.dim()]
-    return min(floats, key=lambda part: part[0].numel() == 1, default=None)
+    """Several floats for each input before a single one, and by name as in `scores.rs`."""
+
+    def rank(name: str) -> tuple[bool, list[bool]]:
+        return named[name][0].numel() == 1, [word not in name.lower() for word in ("logit", "prob", "score")]
+
+    parts = outputs.items() if isinstance(outputs, dict) else [("", outputs)]
+    named = {name: it for name, it in parts if isinstance(it, torch.Tensor) and it.is_floating_point() and it.dim()}
+    return named[min(named, key=rank)] if named else None
 
 
 def weighted_sum(batch: torch.Tensor | None, terms: list[list[Any]]) -> Any:

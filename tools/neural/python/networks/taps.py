@@ -26,9 +26,12 @@ def is_activation(module: nn.Module) -> bool:
 def find(module: nn.Module) -> list[str]:
     """Where activations are plain functions, which no hook sees, the layers before them stand in."""
     named = list(module.named_modules())
-    if any(is_activation(part) for _, part in named):
-        return [name for name, part in named if is_activation(part) or isinstance(part, nn.RNNBase)]
     weighted = [(name, part) for name, part in named if isinstance(part, (nn.Linear, nn.RNNBase, *CONVOLUTIONS))]
+    activations = [part for _, part in named if is_activation(part)]
+    # A lone sigmoid or tanh squashes the output, whereas a lone ReLU serves every layer in turn.
+    only_squashes = len(activations) == 1 and isinstance(activations[0], (nn.Sigmoid, nn.Tanh)) and len(weighted) > 2
+    if activations and not only_squashes:
+        return [name for name, part in named if is_activation(part) or isinstance(part, nn.RNNBase)]
     # The last dense layer gives the output, which counts in any case.
     return [name for name, part in weighted if part is not weighted[-1][1] or not isinstance(part, nn.Linear)]
 

@@ -3,7 +3,6 @@
 //! A chain is all on its group's tape: for each earlier step a 1, its relation and its draws, then a 0 and the draws
 //! of the group's own relation. So a finding replays and shrinks without the queue that led to it.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use morphgrid_engine::campaign::{Campaign, Followups, RelationKind, RelationSpec};
@@ -12,10 +11,10 @@ use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::relation::Relation;
 use morphgrid_engine::target::Target;
-use morphgrid_engine::value::{Dtype, Tensor, Value};
+use morphgrid_engine::value::Value;
 
 use super::Options;
-use crate::scores::{distance, range};
+use crate::scores::{as_numbers, distance, range};
 use crate::search;
 
 pub(super) const INVALID: &str = "invalid mutation";
@@ -51,6 +50,7 @@ pub(super) struct Steps {
     most: usize,
     l0: f64,
     linf: f64,
+    has_labels: bool,
 }
 
 fn family(relation: &RelationSpec) -> Option<String> {
@@ -77,7 +77,13 @@ impl Steps {
                 family: family(spec),
                 is_a_search: spec.written().is_none(),
             });
-        Self { all: all.collect(), most: options.steps, l0: options.l0, linf: options.linf }
+        Self {
+            all: all.collect(),
+            most: options.steps,
+            l0: options.l0,
+            linf: options.linf,
+            has_labels: campaign.sources.labels.is_some(),
+        }
     }
 
     pub(super) fn has_affine(&self, chain: &[u16]) -> bool {
@@ -155,9 +161,9 @@ impl Steps {
 
     /// Few elements may change by any amount, and many only by a little. What is not numbers has no such bounds.
     fn is_within_bounds(&self, followup: &Value, reference: &Value) -> bool {
-        let reference_numbers = (self.linf < 1.0).then(|| numbers(reference, reference)).flatten();
-        let Some((reference, followup)) = reference_numbers.and_then(|it| Some((it, numbers(followup, reference)?)))
-        else {
+        let numbers = |value| as_numbers(value, reference, self.has_labels);
+        let reference_numbers = (self.linf < 1.0).then(|| numbers(reference)).flatten();
+        let Some((reference, followup)) = reference_numbers.and_then(|it| Some((it, numbers(followup)?))) else {
             return true;
         };
         distance(&followup, &reference).is_some_and(|(changed, widest)| {
@@ -189,18 +195,6 @@ impl Steps {
         let [link] = link;
         Ok((link, chain))
     }
-}
-
-/// A tensor, a list of numbers, or a row of them in the order of the columns of `like`.
-fn numbers<'v>(value: &'v Value, like: &Value) -> Option<Cow<'v, Tensor>> {
-    let list = match (value, like) {
-        (Value::Tensor(tensor), _) => return Some(Cow::Borrowed(tensor)),
-        (Value::Dict(_), Value::Dict(columns)) => {
-            columns.iter().map(|(name, _)| value.field(name.as_str()?).cloned()).collect::<Option<_>>()?
-        }
-        _ => value.as_list().map(|_| value.clone())?,
-    };
-    Tensor::from_nested(Dtype::Float32, &list).ok().map(Cow::Owned)
 }
 
 /// The start of a tape on which `step` is an earlier one.

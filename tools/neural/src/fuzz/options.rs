@@ -96,6 +96,21 @@ impl Options {
         })
     }
 
+    /// The bounds are measured from an affine relation's follow-up, so nothing else that it does is held to them.
+    pub(crate) fn warnings(&self, campaign: &Campaign) -> Vec<String> {
+        let affine =
+            campaign.relations.iter().zip(&self.affine).filter(|&(_, &is_affine)| is_affine && self.linf < 1.0);
+        let warnings = affine.filter_map(|(relation, _)| {
+            let other = transforms(relation).into_iter().find(|name| !AFFINE.contains(name))?;
+            Some(format!(
+                "{} is an affine step, so its `{other}` is not held to `l0` and `linf`; \
+                 give that a relation of its own, and [fuzz] chains the two",
+                relation.name
+            ))
+        });
+        warnings.collect()
+    }
+
     pub(crate) fn criterion(&self) -> Option<&Placed<Criterion>> {
         if let Guidance::Coverage(criterion) = &self.guidance { Some(criterion) } else { None }
     }
@@ -132,7 +147,13 @@ fn read_affine(named: &[Placed<String>], relations: &[RelationSpec]) -> Result<V
 }
 
 fn calls_an_affine_transform(relation: &RelationSpec) -> bool {
-    let mut expressions = relation.written().into_iter().flat_map(|written| written.expressions());
-    expressions
-        .any(|it| matches!(&it.code, Code::Starlark(text) if AFFINE.iter().any(|name| text.value.contains(name))))
+    transforms(relation).iter().any(|name| AFFINE.contains(name))
+}
+
+/// Those of pictures and sound that its expressions name.
+fn transforms(relation: &RelationSpec) -> Vec<&str> {
+    let expressions = relation.written().into_iter().flat_map(|written| written.expressions());
+    let texts = expressions.filter_map(|it| if let Code::Starlark(text) = &it.code { Some(&text.value) } else { None });
+    let names = texts.flat_map(|text| text.split(|it: char| !it.is_alphanumeric() && !"._".contains(it)));
+    names.filter(|name| name.starts_with("image.") || name.starts_with("audio.")).collect()
 }

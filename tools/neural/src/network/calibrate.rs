@@ -8,7 +8,7 @@ use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
 use super::fit::{self, Misfit, Reading};
-use super::options::MAX_BATCH;
+use super::options::{MAX_BATCH, Scaling};
 use super::process::{self, Form};
 use super::{Network, Run};
 use crate::mutants;
@@ -158,7 +158,13 @@ impl Network {
         let what = as_tensor(&input).map(|it| format!(", which is {} of shape {:?}", it.dtype().name(), it.shape()));
         let problem = options.place.problem(format!("{} cannot run {name}{}", options.name, what.unwrap_or_default()));
         let shape = as_tensor(&input).and_then(|tensor| <[usize; 3]>::try_from(tensor.shape()).ok());
+        let stays_integer = as_tensor(&input).is_some_and(|it| !it.dtype().is_float() && it.dtype().width() > 1)
+            && options.onnx.is_none()
+            && options.scaling == Scaling::default();
         let help = match shape.and_then(Layout::of_shape).filter(|_| options.onnx.is_none()) {
+            _ if stays_integer => {
+                "integers wider than a byte stay integers; if it takes floats, set `divide`, if only to 1"
+            }
             Some(Layout::Hwc) => {
                 r#"its channels seem to come last: add layout = "hwc" to [sources], and they are moved"#
             }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::options::Options;
 use crate::onnx::graph::Input;
-use crate::scores::as_tensor;
+use crate::scores::{as_tensor, is_a_feature};
 
 pub(super) struct Misfit {
     pub what: String,
@@ -27,7 +27,7 @@ pub(super) struct Reading {
 
 impl Reading {
     pub(super) fn of(source: Option<&Value>, layout: Option<Layout>, has_labels: bool) -> Self {
-        let is_feature = |name: &&str| !(has_labels && name.eq_ignore_ascii_case("label"));
+        let is_feature = |name: &&str| is_a_feature(name, has_labels);
         let columns = match source {
             Some(Value::Dict(cells)) => {
                 let features = cells.iter().filter_map(|(name, cell)| Some((name.as_str().filter(is_feature)?, cell)));

@@ -122,7 +122,19 @@ impl Scaling {
         let mut floats = inputs.floats();
         let at =
             |numbers: &[f32], run: usize, default| numbers.get(run % numbers.len().max(1)).copied().unwrap_or(default);
-        for (position, run) in floats.chunks_mut(self.run_length(shape).unwrap_or(1).max(1)).enumerate() {
+        let run_length = self.run_length(shape).unwrap_or(1).max(1);
+        if run_length == 1 {
+            // Channels take turns, so their numbers are repeated to a length that makes vector code.
+            let length = 64 * self.mean.len().max(self.std.len()).max(1);
+            let repeated = |numbers, default| Vec::from_iter((0..length).map(|it| at(numbers, it, default)));
+            let (mean, std) = (repeated(&self.mean, 0.0), repeated(&self.std, 1.0));
+            for block in floats.chunks_mut(length) {
+                let elements = block.iter_mut().zip(&mean).zip(&std);
+                widened(|| elements.for_each(|((it, mean), std)| *it = (*it / divide - mean) / std));
+            }
+            return floats;
+        }
+        for (position, run) in floats.chunks_mut(run_length).enumerate() {
             match (at(&self.mean, position, 0.0), at(&self.std, position, 1.0)) {
                 (0.0, 1.0) => widened(|| run.iter_mut().for_each(|it| *it /= divide)),
                 (mean, std) => widened(|| run.iter_mut().for_each(|it| *it = (*it / divide - mean) / std)),
