@@ -55,6 +55,8 @@ pub enum Command {
     Check(Check),
     /// Run one finding again, and show every input and output
     Replay(Replay),
+    /// Rank the lines that a finding points to, and look for single mutants that mend it
+    Explain(Explain),
     /// Write the inputs on which a network failed as a data set to train on
     Export(Export),
     /// Serve workers and clients
@@ -234,6 +236,18 @@ pub struct Replay {
     pub from: Option<PathBuf>,
     #[command(flatten)]
     pub access: Access,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A file or glob to look in, relative to the campaign (repeatable) [default: those of [mutants] and [coverage], or else all]
+    #[arg(long, value_name = "GLOB")]
+    pub of: Vec<String>,
+    /// Trace the groups of this many source cases
+    #[arg(long, value_name = "N", default_value_t = 300, value_parser = value_parser!(u64).range(1..=100_000))]
+    pub count: u64,
+    #[command(flatten)]
+    pub replay: Replay,
 }
 
 #[derive(Args)]

@@ -16,6 +16,7 @@ mod progress;
 mod protection;
 mod security;
 mod signals;
+mod since;
 mod site;
 mod upload;
 
@@ -25,7 +26,7 @@ use clap::Parser;
 use morphgrid_report::Exit;
 
 use arguments::{Arguments, Command};
-use commands::{check, coordinator, export, follow, init, replay, run, submit, worker};
+use commands::{check, coordinator, explain, export, follow, init, replay, run, submit, worker};
 use failure::Failure;
 use morphgrid_proto::v1::Action;
 
@@ -63,6 +64,7 @@ async fn dispatch(Arguments { command, common }: Arguments) -> Result<Exit, Fail
         Command::Init(arguments) => init::init(&arguments, &common),
         Command::Check(arguments) => check::check(&arguments, &common).await,
         Command::Replay(arguments) => replay::replay(&arguments, &common).await,
+        Command::Explain(arguments) => explain::explain(&arguments, &common).await,
         Command::Export(arguments) => export::export(&arguments, &common).await,
         Command::Coordinator(arguments) => coordinator::coordinator(&arguments, &common).await,
         Command::Worker(arguments) => worker::worker(&arguments, &common).await,

@@ -6,15 +6,16 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use ignore::WalkBuilder;
-use morphgrid_engine::campaign::{Campaign, TargetSpec};
+use morphgrid_engine::campaign::{Campaign, MutantsSpec, TargetSpec};
 use morphgrid_engine::files::{
-    self, HUB, MAX_CAMPAIGN_BYTES, MAX_FILES, MAX_UPLOAD_BYTES, Pattern, Upload, UploadedFile,
+    self, CHANGED_LINES, HUB, MAX_CAMPAIGN_BYTES, MAX_FILES, MAX_UPLOAD_BYTES, Pattern, Upload, UploadedFile,
 };
 use morphgrid_engine::problem::{Document, Placed};
-use morphgrid_engine::{expr, text};
+use morphgrid_engine::{expr, task, text};
 use morphgrid_proto::blobs;
 
 use crate::failure::Failure;
+use crate::since;
 
 /// A valid campaign with its files.
 pub struct Gathered {
@@ -103,7 +104,7 @@ pub fn gather(given: &Path, overrides: Vec<String>, data: &Path, own: &[&Path]) 
     }
 
     let script = campaign.script.as_ref().map(|script| gatherer.folder.join(&script.value));
-    let (upload, contents) = gatherer.finish(&name, overrides)?;
+    let (mut upload, mut contents) = gatherer.finish(&name, overrides)?;
     for named in campaign.named_files() {
         upload.find(named)?;
     }
@@ -113,10 +114,39 @@ pub fn gather(given: &Path, overrides: Vec<String>, data: &Path, own: &[&Path]) 
     for named in campaign.named_trees() {
         upload.find(named).map(drop).or_else(|_| upload.find_folders(named).map(drop))?;
     }
+    if let Some(mutants) = &campaign.mutants {
+        add_changed_lines(mutants, &file, data, &mut upload, &mut contents)?;
+    }
     let script =
         script.map(|path| fs::read(&path).map(|bytes| text::decode(&bytes)).map_err(|error| unreadable(&path, &error)));
     expr::check(&campaign, script.transpose()?)?;
     Ok(Gathered { campaign, file, upload, contents })
+}
+
+fn add_changed_lines(
+    mutants: &MutantsSpec,
+    campaign: &Path,
+    data: &Path,
+    upload: &mut Upload,
+    contents: &mut BTreeMap<String, PathBuf>,
+) -> Result<(), Failure> {
+    let Some(revision) = &mutants.since else { return Ok(()) };
+    let paths = mutants.of.iter().flat_map(|glob| upload.find(glob)).flatten();
+    let changed = since::changed_lines(
+        revision,
+        paths.map(|path| (path.clone(), campaign.with_file_name(upload.as_written(&path)))),
+    )?;
+    let (bytes, folder) = (task::encode(&changed), data.join("since"));
+    let digest = blake3::hash(&bytes).to_hex().to_string();
+    fs::create_dir_all(&folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+    io::Write::write_all(&mut file, &bytes)?;
+    file.persist(folder.join(&digest)).map_err(io::Error::from)?;
+    contents.insert(digest.clone(), folder.join(&digest));
+    upload.files.retain(|file| file.path != CHANGED_LINES);
+    upload.files.push(UploadedFile { path: CHANGED_LINES.into(), digest, executable: false });
+    upload.files.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(())
 }
 
 fn unreadable(path: &Path, error: &dyn std::fmt::Display) -> Failure {

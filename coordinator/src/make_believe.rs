@@ -19,16 +19,9 @@ use crate::scheduler::Head;
 
 /// With three relations.
 pub(crate) fn plan(count: u64, mutants: usize, mode: MutationMode) -> Plan {
-    let mutant = |number| Mutant {
-        spot: Default::default(),
-        id: format!("m{number}"),
-        operator: String::new(),
-        change: Change::Overlay { folder: String::new() },
-        diff: String::new(),
-        probe: None,
-        proof: None,
-    };
-    let mutation = MutationPlan { mode, min_score: None, mutants: (0..mutants).map(mutant).collect() };
+    let change = || Change::Overlay { folder: String::new() };
+    let mutant = |number| Mutant::new(format!("m{number}"), "", change(), String::new(), Default::default());
+    let mutation = MutationPlan { mode, mutants: (0..mutants).map(mutant).collect(), ..MutationPlan::default() };
     Plan {
         count,
         relations: ["a", "b", "c"].map(|name| RelationPlan { name: name.into(), ..RelationPlan::default() }).into(),
@@ -119,8 +112,12 @@ fn run(shard: &Shard, share: f64, seconds_per_group: f64) -> Done {
 
 /// The whole of a plan, worked out with no scheduler, in two shards for each round.
 pub(crate) fn expected(plan: &Plan) -> Report {
-    let trial =
-        |(position, mutant): (u64, &Mutant)| task::Trial { position, mutant: mutant.clone(), relations: vec![0, 1, 2] };
+    let trial = |(position, mutant): (u64, &Mutant)| task::Trial {
+        position,
+        mutant: mutant.clone(),
+        relations: vec![0, 1, 2],
+        compare: task::Compare::No,
+    };
     let end_of = |start| plan.rounds().map_or(plan.count, |rounds| rounds.end_of(start));
     let (mut tally, mut start, mut states) = (Tally::default(), 0, [state(0), state(0)]);
     while start < plan.count {

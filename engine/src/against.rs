@@ -32,7 +32,7 @@ impl Comparison {
         let pace = if pace == Pace::StopAtTimeout { Pace::Everything } else { pace };
         for (position, name) in self.names.iter().enumerate() {
             let groups = parts.iter_mut().flat_map(|part| &mut part.groups);
-            let held: Vec<_> = groups.filter(|group| matches!(group.verdict, Some(Verdict::Held))).collect();
+            let held: Vec<_> = groups.filter(|group| group.held()).collect();
             let (mut pairs, pairs_of_groups) = pair_up(&held);
             let inputs: Vec<_> = pairs.iter().map(|pair| pair.sources[0].clone()).collect();
             let replies = batch::call(host.rival(position)?, &inputs, &[], pace, &mut executions)?;

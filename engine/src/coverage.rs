@@ -8,6 +8,9 @@ pub struct FileMap {
     pub path: String,
     pub statements: Vec<Statement>,
     pub branches: Vec<Branch>,
+    /// Whether [`Branch::to`] numbers the branches of a line, as gcov does.
+    #[serde(default)]
+    pub numbers_branches: bool,
 }
 
 /// A logical line, which may span several physical ones.

@@ -18,6 +18,10 @@ pub const ABSOLUTE: &str = ".absolute";
 /// Begins the name of a file on the Hugging Face Hub. It travels as the path that it spells, below `hf:`.
 pub const HUB: &str = "hf://";
 
+/// The file in which the client lists the lines that have changed since `[mutants] since`: a JSON object of the
+/// ranges in each file, by its path in the upload. It is no part of a working copy.
+pub const CHANGED_LINES: &str = ".morphgrid-changed-lines.json";
+
 pub const MAX_FILES: usize = 200_000;
 pub const MAX_UPLOAD_BYTES: u64 = 16 << 30;
 pub const MAX_CAMPAIGN_BYTES: u64 = 16 << 20;

@@ -114,6 +114,19 @@ impl Group {
         self.went_wrong() && (has_no_outputs || self.followups.is_empty() || self.notes().source_is_disputed)
     }
 
+    pub fn held(&self) -> bool {
+        matches!(self.verdict, Some(Verdict::Held))
+    }
+
+    pub fn hits(&self, probe: u32) -> bool {
+        self.reach.iter().any(|hits| hits.binary_search(&probe).is_ok())
+    }
+
+    /// Of its sources, and then of its follow-ups.
+    pub fn outputs(&self) -> impl Iterator<Item = &Value> {
+        self.source_outputs.iter().chain(&self.followup_outputs)
+    }
+
     pub fn is_open(&self) -> bool {
         self.verdict.is_none()
     }

@@ -7,6 +7,7 @@ use crate::against::Comparison;
 use crate::batch;
 pub use crate::batch::{Overlap, Part};
 use crate::campaign::{Campaign, RelationKind};
+use crate::contrast;
 use crate::draws::{Draws, Streams};
 use crate::expr::{Program, Setting};
 use crate::files::Files;
@@ -106,6 +107,10 @@ impl Lab {
         self.guide.as_deref()
     }
 
+    pub fn compares_relations(&self) -> bool {
+        self.campaign.compares_relations && (1..=contrast::MAX_RELATIONS).contains(&self.campaign.relations.len())
+    }
+
     /// The number of indices.
     pub fn count(&self) -> u64 {
         self.guide().map_or(self.source_indices, Guide::count)
@@ -149,7 +154,7 @@ impl Lab {
     }
 
     /// The groups of `slice`, with their verdicts. `tally` takes the calls.
-    pub(crate) fn judged(
+    pub fn judged(
         &self,
         Slice { relations, indices, round }: Slice<'_>,
         target: &mut dyn Target,
@@ -185,7 +190,12 @@ impl Lab {
         Ok(shown)
     }
 
-    pub fn replay(&self, replay: &Replay, target: &mut dyn Target, host: &mut dyn Host) -> Result<Shown, Halt> {
+    pub(crate) fn run_again(
+        &self,
+        replay: &Replay,
+        target: &mut dyn Target,
+        host: &mut dyn Host,
+    ) -> Result<Group, Halt> {
         let &Replay { relation, index, source, .. } = replay;
         let draws = replay.draws.as_deref().map_or_else(|| self.group_draws(relation, index), Draws::replaying);
         let mut group = Group::new(index, 0, draws).of_source(source);
@@ -196,7 +206,11 @@ impl Lab {
                 take_sources(&mut group, &self.make_sources(indices, host)?)
             }
         }
-        let group = self.run_alone(relation, group, target, Pace::Everything, host)?;
+        self.run_alone(relation, group, target, Pace::Everything, host)
+    }
+
+    pub fn replay(&self, replay: &Replay, target: &mut dyn Target, host: &mut dyn Host) -> Result<Shown, Halt> {
+        let (relation, group) = (replay.relation, self.run_again(replay, target, host)?);
         let verdict = group.verdict.as_ref();
         Ok(Shown {
             relation,

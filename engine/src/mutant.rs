@@ -18,6 +18,40 @@ pub struct Mutant {
     pub probe: Option<u32>,
     /// What is proven about it without running a group.
     pub proof: Option<Proof>,
+    /// Why it cannot share a build with the other mutants of its compiled file.
+    #[serde(default)]
+    pub own_build: Option<String>,
+    /// Whether it is compared with the original's code even if no group reaches it.
+    #[serde(default)]
+    pub may_be_compiled_out: bool,
+    /// How many others have it as their [`Proof::Duplicate`].
+    #[serde(default)]
+    pub twins: u64,
+}
+
+impl Mutant {
+    pub fn new(id: String, operator: &str, change: Change, diff: String, spot: Spot) -> Self {
+        let (probe, proof, own_build, may_be_compiled_out, twins) = Default::default();
+        Self { id, operator: operator.into(), change, diff, spot, probe, proof, own_build, may_be_compiled_out, twins }
+    }
+}
+
+/// Places in one file where no mutants are made, for one reason.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// As the campaign would write it.
+    pub file: String,
+    pub reason: String,
+    pub count: u64,
+    /// Where they begin.
+    pub lines: Vec<u32>,
+}
+
+/// What a tool lists.
+#[derive(Default)]
+pub struct Listing {
+    pub mutants: Vec<Mutant>,
+    pub left_out: Vec<LeftOut>,
 }
 
 /// Where a mutant is shown in the original. For an overlay, that is its first changed hunk. A model's
@@ -40,8 +74,20 @@ pub enum Change {
         folder: String,
     },
     Edit(Edit),
+    /// At most one edit for each file, which may be a new one.
+    Patch(Vec<Edit>),
     /// Made as the target loads, by the tool that the target belongs to.
     Recipe(String),
+}
+
+impl Change {
+    pub fn edits(&self) -> &[Edit] {
+        match self {
+            Self::Edit(edit) => std::slice::from_ref(edit),
+            Self::Patch(edits) => edits,
+            Self::Overlay { .. } | Self::Recipe(_) => &[],
+        }
+    }
 }
 
 /// Replaces the bytes `start..end` of a file of the upload.
@@ -64,6 +110,18 @@ impl Edit {
 pub enum Proof {
     Equivalent,
     Invalid(String),
+    /// It compiles to the code of the mutant at this position, and shares its fate.
+    Duplicate(u64),
+}
+
+/// What a mutant's own build has made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Code {
+    Original,
+    /// With its hash.
+    Other(u64),
+    /// Nothing that can be compared.
+    Unknown,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -76,6 +134,11 @@ pub struct MutantTally {
     pub unnoticed: Option<Unnoticed>,
     /// By the relation's position.
     pub kills: BTreeMap<u64, Kill>,
+    /// Under `matrix`, the groups that held on the original and are skipped on it, by relation.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skipped: BTreeMap<u64, u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Code>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -105,6 +168,15 @@ impl MutantTally {
         for (relation, kill) in other.kills {
             self.add_kill(relation, kill);
         }
+        for (relation, groups) in other.skipped {
+            *self.skipped.entry(relation).or_default() += groups;
+        }
+        self.code = self.code.into_iter().chain(other.code).min();
+    }
+
+    /// Whether nothing has told it from the original yet.
+    pub fn is_quiet(&self) -> bool {
+        self.invalid.is_none() && self.kills.is_empty() && self.unnoticed.is_none()
     }
 
     pub(crate) fn add_kill(&mut self, relation: u64, kill: Kill) {

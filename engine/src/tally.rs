@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::bitmap::Bitmap;
+use crate::contrast::Contrast;
 use crate::finding::{self, Example, Finding};
 use crate::group::{Group, Verdict};
 use crate::hash;
@@ -33,6 +34,8 @@ pub struct Tally {
     pub executions: Executions,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub measures: Option<Box<Measures>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contrast: Option<Box<Contrast>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -85,6 +88,7 @@ impl Tally {
         }
         self.executions.merge(other.executions);
         other.measures.into_iter().for_each(|more| self.measures.get_or_insert_default().merge(*more));
+        other.contrast.into_iter().for_each(|more| self.contrast.get_or_insert_default().merge(*more));
     }
 
     /// Counts judged groups of the original. A campaign without relations has no `name`.

@@ -59,6 +59,12 @@ pub enum Pace {
     Singly,
 }
 
+impl Pace {
+    pub fn stops_after(self, replies: &[Reply]) -> bool {
+        self == Self::StopAtTimeout && replies.last().is_some_and(Reply::timed_out)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Reply {
     pub answer: Answer,

@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::area::Area;
 use crate::campaign::{Budget, MutationMode, Resources};
 use crate::coverage::FileMap;
+use crate::explain::{Explain, Explanation};
 use crate::finding::Example;
 use crate::measures::Measures;
-use crate::mutant::Mutant;
+use crate::mutant::{LeftOut, Mutant};
 use crate::study::{Opaque, Round, Rounds, StudyPlan};
 use crate::tally::{Found, Tally};
 use crate::value::Value;
@@ -33,6 +34,11 @@ pub struct Plan {
     pub packages: Packages,
     pub python: Option<String>,
     pub study: Option<StudyPlan>,
+    /// Whether its tallies have a [`crate::contrast::Contrast`].
+    #[serde(default)]
+    pub compares_relations: bool,
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,8 +54,15 @@ pub struct RelationPlan {
 pub struct MutationPlan {
     pub mode: MutationMode,
     pub min_score: Option<f64>,
-    /// Sorted by file and position, with overlays first by name.
+    /// Sorted by file and position, with overlays and patches first by name.
     pub mutants: Vec<Mutant>,
+    #[serde(default)]
+    pub left_out: Vec<LeftOut>,
+    #[serde(default)]
+    pub since: Option<String>,
+    /// Whether survivors are built on their own, to compare their code with the original's.
+    #[serde(default)]
+    pub compares_code: bool,
 }
 
 impl Plan {
@@ -89,6 +102,7 @@ pub enum Task {
     /// Runs the first few groups of each relation, to be shown.
     Sample,
     Replay(Replay),
+    Explain(Explain),
 }
 
 impl Task {
@@ -101,6 +115,7 @@ impl Task {
             Self::Shrink(_) => "shrink",
             Self::Sample => "sample",
             Self::Replay(_) => "replay",
+            Self::Explain(_) => "explain",
         }
     }
 }
@@ -153,6 +168,16 @@ pub struct Trial {
     pub position: u64,
     pub mutant: Mutant,
     pub relations: Vec<u64>,
+    pub compare: Compare,
+}
+
+/// Whether to compare a mutant's code with the original's, should it stay quiet in this shard. That takes a build, so
+/// it is left until the mutant's last groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Compare {
+    No,
+    IfReached,
+    Yes,
 }
 
 /// One group to run again. Whatever is absent is drawn anew from the seed and the index.
@@ -180,6 +205,7 @@ pub enum Done {
     /// Nothing, if the finding did not come back.
     Shrunk(Option<Example>),
     Shown(Vec<Shown>),
+    Explained(Box<Explanation>),
 }
 
 /// A group with its verdict, for a person to look at.

@@ -6,7 +6,7 @@ use crate::campaign::{Campaign, MutantsSpec, ToolUse};
 use crate::expr::Builtin;
 use crate::files::Files;
 use crate::host::Halt;
-use crate::mutant::Mutant;
+use crate::mutant::Listing;
 use crate::problem::Problem;
 use crate::relation::Relation;
 use crate::sources::{CaseFiles, Sources};
@@ -28,8 +28,8 @@ pub trait Tool: Send + Sync {
     }
 
     /// This tool's share of the mutants that `spec` asks for.
-    fn mutants(&self, _spec: &MutantsSpec, _files: &dyn Files) -> Result<Vec<Mutant>, Halt> {
-        Ok(Vec::new())
+    fn mutants(&self, _spec: &MutantsSpec, _files: &dyn Files) -> Result<Listing, Halt> {
+        Ok(Listing::default())
     }
 
     /// The functions that it adds to expressions.

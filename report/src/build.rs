@@ -9,7 +9,9 @@ use morphgrid_engine::task::{self, Plan};
 use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
-use crate::{Coverage, Example, FORMAT, Finding, Neural, Relation, Report, SetAside, State, mutation, neural};
+use crate::{
+    Analysis, Coverage, Example, FORMAT, Finding, Neural, Relation, Report, SetAside, State, mutation, neural,
+};
 
 const FURTHER_EXAMPLES: usize = 3;
 
@@ -96,6 +98,7 @@ impl Report {
             relations,
             findings: found.into_iter().map(|found| Finding::new(found, facts)).collect(),
             coverage: plan.coverage.as_ref().map(|files| Coverage::new(files, &tally.probes)).or(of_neurons),
+            analysis: (plan.compares_relations && facts.all_tallied).then(|| Analysis::new(facts, mutation.as_ref())),
             mutation,
             neural: plan.study.as_ref().map(|study| Neural::new(plan, study.network.as_ref(), &measures.robustness)),
             executions: tally.executions,
@@ -108,7 +111,7 @@ impl Report {
         };
         report.digest = report.compute_digest(tally.verdict_sum);
         report.warnings = report.find_warnings(facts.shrunk.values().filter(|shrunk| shrunk.is_none()).count());
-        report.warnings.extend(plan.study.iter().flat_map(|study| study.warnings.clone()));
+        report.warnings.extend(plan.study.iter().flat_map(|study| study.warnings.clone()).chain(plan.warnings.clone()));
         report
     }
 

@@ -36,5 +36,6 @@ fn of_file(map: &FileMap, hit: &Bitmap) -> FileCoverage {
         missing_branches,
         covered_lines,
         covered_branches,
+        numbered_branches: map.numbers_branches,
     }
 }

@@ -37,9 +37,9 @@ impl Report {
     }
 
     pub fn misses_min_score(&self) -> bool {
-        self.mutation
-            .as_ref()
-            .is_some_and(|mutation| mutation.min_score.is_some_and(|least| mutation.score.unwrap_or(0.0) < least))
+        // A change that touches no code has nothing to prove.
+        let gated = self.mutation.as_ref().filter(|mutation| mutation.since.is_none() || mutation.valid() > 0);
+        gated.is_some_and(|mutation| mutation.min_score.is_some_and(|least| mutation.score.unwrap_or(0.0) < least))
     }
 
     pub fn exit(&self) -> Exit {

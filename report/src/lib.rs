@@ -1,5 +1,6 @@
 //! A campaign's result: the document that programs read, the text and the page that people do, and the formats of CI.
 
+mod analysis;
 mod annex;
 mod baseline;
 mod build;

@@ -1,7 +1,10 @@
 //! The fate of each mutant, and the scores.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use morphgrid_engine::campaign::MutationMode;
-use morphgrid_engine::mutant::{self, MutantTally, Proof, Spot};
+use morphgrid_engine::mutant::{self, Code, MutantTally, Proof, Spot};
 use morphgrid_engine::task::MutationPlan;
 
 use crate::{ChangedOutput, Culprit, Facts, Mutant, MutantStatus, Mutation};
@@ -11,15 +14,19 @@ const SAME_OUTPUTS: &str = "reached with the same outputs";
 pub(crate) const UNNOTICED: &str = "outputs changed and no relation noticed";
 
 pub(crate) fn summarise(plan: &MutationPlan, facts: &Facts<'_>) -> Mutation {
-    let untried = MutantTally::default();
-    let fate_of = |(position, mutant)| {
-        let all_tallied = facts.all_tallied && !facts.set_aside.contains(&Culprit::Mutant(position));
-        fate(
-            mutant,
-            facts.tally.mutants.get(&position).unwrap_or(&untried),
-            plan.mode,
-            &Facts { all_tallied, ..*facts },
-        )
+    let mut first_with = HashMap::new();
+    let fate_of = |(position, mutant): (u64, &mutant::Mutant)| {
+        let all_tallied = facts.all_tallied && !facts.set_aside.contains(&Culprit::Mutant(stand_in(position, facts)));
+        let tally = tally_of(position, facts);
+        // Whether any other was ever built depends on the order in which shards ended.
+        let is_always_built =
+            mutant.probe.is_none() || mutant.own_build.is_some() || (tally.reached && tally.is_quiet());
+        let first = match tally.code {
+            Some(Code::Other(hash)) if is_always_built => *first_with.entry(hash).or_insert(position),
+            _ => stand_in(position, facts),
+        };
+        let duplicate_of = (first != position).then(|| plan.mutants[first as usize].id.clone());
+        Mutant { duplicate_of, ..fate(mutant, tally, plan.mode, &Facts { all_tallied, ..*facts }) }
     };
     let mutants: Vec<_> = (0..).zip(&plan.mutants).map(fate_of).collect();
     let count = |status| mutants.iter().filter(|mutant| mutant.status == status).count() as u64;
@@ -33,9 +40,21 @@ pub(crate) fn summarise(plan: &MutationPlan, facts: &Facts<'_>) -> Mutation {
         min_score: plan.min_score,
         mode: plan.mode,
         mutants,
+        left_out: plan.left_out.clone(),
+        since: plan.since.clone(),
     };
     mutation.score = mutation.share(mutation.killed).filter(|_| facts.all_tallied);
     mutation
+}
+
+/// The mutant that runs for the one at `position`.
+fn stand_in(position: u64, facts: &Facts<'_>) -> u64 {
+    if let Some(Proof::Duplicate(first)) = facts.plan.mutants()[position as usize].proof { first } else { position }
+}
+
+pub(crate) fn tally_of<'f>(position: u64, facts: &Facts<'f>) -> &'f MutantTally {
+    static UNTRIED: LazyLock<MutantTally> = LazyLock::new(MutantTally::default);
+    facts.tally.mutants.get(&stand_in(position, facts)).unwrap_or(&UNTRIED)
 }
 
 impl Mutation {
@@ -65,12 +84,14 @@ impl Mutation {
 }
 
 fn fate(mutant: &mutant::Mutant, tally: &MutantTally, mode: MutationMode, facts: &Facts<'_>) -> Mutant {
+    let is_always_compared = tally.reached || mutant.may_be_compiled_out || mutant.probe.is_none();
     let (status, why) = match (&mutant.proof, &tally.invalid) {
         (Some(Proof::Equivalent), _) => (MutantStatus::Equivalent, None),
-        (Some(Proof::Invalid(why)), _) | (None, Some(why)) => (MutantStatus::Invalid, Some(why.as_str())),
+        (Some(Proof::Invalid(why)), _) | (_, Some(why)) => (MutantStatus::Invalid, Some(why.as_str())),
         _ if !tally.kills.is_empty() => (MutantStatus::Killed, None),
         _ if !facts.all_tallied => (MutantStatus::Unfinished, None),
         _ if tally.unnoticed.is_some() => (MutantStatus::Survived, Some(UNNOTICED)),
+        _ if tally.code == Some(Code::Original) && is_always_compared => (MutantStatus::Equivalent, None),
         _ => (MutantStatus::Survived, Some(if tally.reached { SAME_OUTPUTS } else { NEVER_REACHED })),
     };
     let mut kills: Vec<_> = tally.kills.iter().filter(|_| status == MutantStatus::Killed).collect();
@@ -93,6 +114,8 @@ fn fate(mutant: &mutant::Mutant, tally: &MutantTally, mode: MutationMode, facts:
         }),
         kills: (mode == MutationMode::Matrix)
             .then(|| kills.iter().map(|(relation, kill)| (name(relation), kill.groups)).collect()),
+        duplicate_of: None,
+        own_build: mutant.own_build.clone(),
         operator: mutant.operator.clone(),
         file: (!path.is_empty()).then(|| facts.upload.as_written(path)),
         line: in_text(start.0),

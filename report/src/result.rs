@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use morphgrid_engine::campaign::MutationMode;
+use morphgrid_engine::mutant::LeftOut;
 use morphgrid_engine::tally::{Counts, Executions};
 use morphgrid_engine::task::Packages;
 use morphgrid_engine::value::Value;
@@ -36,6 +37,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub coverage: Option<Coverage>,
     pub mutation: Option<Mutation>,
+    /// Under `matrix` or `paths`, once every group has run.
+    pub analysis: Option<Analysis>,
     /// For a network, and for any campaign that is fuzzed or searched.
     pub neural: Option<Neural>,
     pub executions: Executions,
@@ -247,6 +250,9 @@ pub struct FileCoverage {
     pub covered_lines: Vec<u32>,
     #[serde(default)]
     pub covered_branches: Vec<(u32, i32)>,
+    /// Whether a branch is its line and its number there, from 0, as in compiled files.
+    #[serde(default)]
+    pub numbered_branches: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -260,6 +266,51 @@ pub struct Mutation {
     pub min_score: Option<f64>,
     pub mode: MutationMode,
     pub mutants: Vec<Mutant>,
+    #[serde(default)]
+    pub left_out: Vec<LeftOut>,
+    pub since: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Analysis {
+    /// By relation, and then by valid mutant. Null where no group was judged.
+    #[serde(with = "crate::in_order")]
+    pub fdr: Vec<(String, BTreeMap<String, Option<f64>>)>,
+    pub pairs: Vec<Pair>,
+    pub clusters: Vec<Vec<String>>,
+    pub cheapest: Option<Cheapest>,
+    pub order: Vec<Turn>,
+    /// These two are by relation. The seconds that a group takes, with its source's call.
+    #[serde(with = "crate::in_order")]
+    pub cost: Vec<(String, Option<f64>)>,
+    #[serde(with = "crate::in_order")]
+    pub path_difference: Vec<(String, Option<f64>)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pair {
+    pub a: String,
+    pub b: String,
+    pub jdmr: f64,
+    pub dsmr: Option<f64>,
+}
+
+/// The relations of least cost that kill what all of them kill.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cheapest {
+    pub relations: Vec<String>,
+    /// For one index, in seconds and as a share of all relations' cost.
+    pub cost: f64,
+    pub share: f64,
+    /// False if the search was cut short.
+    pub is_exact: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turn {
+    pub relation: String,
+    /// By it and those before it.
+    pub killed: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -273,6 +324,10 @@ pub struct Mutant {
     pub change: Option<ChangedOutput>,
     /// Under `matrix`, the number of killing groups by relation.
     pub kills: Option<BTreeMap<String, u64>>,
+    /// An earlier mutant that is known to compile to the same code.
+    pub duplicate_of: Option<String>,
+    /// Why a mutant of a compiled file could not share a build with the others.
+    pub own_build: Option<String>,
     pub operator: String,
     /// These six say what is replaced, and by what. For an overlay, that is its first changed hunk.
     pub file: Option<String>,

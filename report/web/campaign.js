@@ -1,5 +1,6 @@
 // One campaign: its heading, its tabs, and the view that is open.
 
+import { analysisView } from "./analysis.js";
 import { progressOf } from "./cluster.js";
 import { codeView } from "./code.js";
 import { IS_LIVE } from "./data.js";
@@ -19,6 +20,7 @@ export async function campaignView(campaign, [wanted, ...steps]) {
     { name: "findings", view: findingsView, size: summary.findings.length },
     ...(summary.mutation ? [{ name: "mutants", view: mutantsView, size: summary.mutation.total }] : []),
     ...(summary.files.length ? [{ name: "code", view: codeView }] : []),
+    ...(summary.has_analysis ? [{ name: "analysis", view: analysisView }] : []),
   ];
   const open = tabs.find((tab) => tab.name === wanted) ?? tabs[0];
   const links = tabs.map(({ name, size }, at) =>

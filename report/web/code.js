@@ -57,12 +57,14 @@ function listing(campaign, file, path, wanted, link) {
   const plain = lines.map((pieces) => pieces.map(([text]) => text).join(""));
   const [ran, missed] = [new Set(file.coverage?.covered_lines), new Set(file.coverage?.missing_lines)];
   const untaken = Map.groupBy(file.coverage?.missing_branches ?? [], ([from]) => from);
+  const way = (/** @type {number} */ to) =>
+    file.coverage?.numbered_branches ? `branch ${to}` : to < 0 ? "the exit" : `line ${to}`;
   const survivors = Map.groupBy(file.survivors, ([, , line]) => Math.min(line, lines.length));
   const first = Math.floor((Math.min(Math.max(wanted, 1), lines.length) - 1) / LINES_A_PAGE) * LINES_A_PAGE;
 
   const rows = lines.slice(first, first + LINES_A_PAGE).map((pieces, at) => {
     const number = first + at + 1;
-    const ways = ran.has(number) && untaken.get(number)?.map(([, to]) => (to < 0 ? "the exit" : `line ${to}`));
+    const ways = ran.has(number) && untaken.get(number)?.map(([, to]) => way(to));
     const state = missed.has(number) ? "missed" : ways ? "partial" : ran.has(number) ? "ran" : "";
     const remarks = [
       state === "missed" && h("span.bad", {}, "never ran"),

@@ -1,7 +1,7 @@
 // The kill table, the list of mutants, and the one that is open.
 
 import { h } from "./dom.js";
-import { counted, thousands } from "./format.js";
+import { counted, percent, thousands } from "./format.js";
 import { heatMap } from "./heatmap.js";
 import { badge, button, card, FATES, neighbours, nothing, pager, search, table } from "./widgets.js";
 
@@ -44,10 +44,12 @@ function diffView(diff) {
 }
 
 /** @param {import("./data.js").Campaign} campaign @param {Summary} summary @param {MutantRow} row @param {MutantDetails} details */
-function mutantView(campaign, { relations, files, mutation }, [id, fate, file, line, kills], { diff, why, change }) {
-  const killers = kills.map(([relation, groups]) =>
-    badge(relations[relation].name + (mutation?.mode === "matrix" ? ` · ${counted(groups, "group")}` : ""), "good"),
-  );
+function mutantView(campaign, { relations, files, mutation }, [id, fate, file, line, kills], details) {
+  const { diff, why, change, duplicate_of, fdr } = details;
+  const killers = kills.map(([relation, groups]) => {
+    const figures = [mutation?.mode === "matrix" && counted(groups, "group"), fdr[relation] && percent(fdr[relation])];
+    return badge([relations[relation].name, ...figures].filter(Boolean).join(" · "), "good");
+  });
   const entries = change && [
     ["For", change.input],
     ["the original gives", change.original],
@@ -63,6 +65,7 @@ function mutantView(campaign, { relations, files, mutation }, [id, fate, file, l
       diff && diffView(diff),
       killers.length > 0 && h("p.tags", {}, h("span.faint", {}, "Killed by"), killers),
       why && (fate === "invalid" ? h("pre.message", {}, why) : h("p", {}, `It survived: ${why}.`)),
+      duplicate_of && h("p", {}, "It compiles to the code of ", h("code", {}, duplicate_of), "."),
       entries &&
         h(
           "dl",
@@ -83,7 +86,8 @@ function mutantView(campaign, { relations, files, mutation }, [id, fate, file, l
 export async function mutantsView(campaign, summary, [wanted]) {
   /** @type {KillTable} */
   const [chunk, rows] = await campaign.part("mutants");
-  if (!rows.length) return [h("section.card", {}, nothing("There are no mutants."))];
+  const asides = summary.mutation?.asides.map((aside) => h("p.faint", {}, aside)) ?? [];
+  if (!rows.length) return [h("section.card", {}, nothing("There are no mutants."), h("div.body", {}, asides))];
   const { chosen, counts } = choose(rows);
   const place = Math.max(chosen.indexOf(Number(wanted)), 0);
   const link = (/** @type {number} */ to) => (to in chosen ? campaign.link("mutants", chosen[to]) : "");
@@ -108,7 +112,7 @@ export async function mutantsView(campaign, summary, [wanted]) {
   const map = chosen.length
     ? heatMap({ relations: summary.relations, rows, chosen, isMatrix: mode === "matrix" }, place, link)
     : nothing("No mutant matches.");
-  const kills = card("Which relation kills which mutant", h("span.faint", {}, hint), h("div.body", {}, filters, map));
+  const kills = card("Which relation kills which mutant", h("span.faint", {}, hint), h("div.body", {}, filters, map, asides));
   if (!chosen.length) return [kills];
 
   const first = place - (place % MUTANTS_A_PAGE);

@@ -116,7 +116,9 @@ interface Summary {
   coverage: { lines: Covered; branches: Covered } | null;
   criteria: [string, { covered: number; total: number | null }][];
   neural: { sources: number; failing_sources: number; guided: boolean; lines: [string, string][] } | null;
+  has_analysis: boolean;
   mutation: {
+    asides: string[];
     total: number;
     valid: number;
     killed: number;
@@ -175,7 +177,18 @@ interface WholeValue {
 
 type MutantRow = [id: string, fate: string, file: number | null, line: number | null, kills: [number, number][]];
 type KillTable = [chunk: number, rows: MutantRow[]];
+interface Analysis {
+  relations: { name: string; cost: string | null; paths: number | null; rate: number | null; is_chosen: boolean }[];
+  advice: [title: string, words: string][];
+  order: { relation: string; killed: number }[];
+  clusters: string[][];
+  pairs: { a: string; b: string; jdmr: number; dsmr: number | null }[];
+}
+
 interface MutantDetails {
+  duplicate_of: string | null;
+  /** By relation. */
+  fdr: (number | null)[];
   diff: string;
   why: string | null;
   change: { input: string; original: string; mutant: string } | null;
@@ -194,5 +207,5 @@ interface SourceFile {
   text: string | null;
   killed: Record<number, number>;
   survivors: Survivor[];
-  coverage: { covered_lines: number[]; missing_lines: number[]; missing_branches: [number, number][] } | null;
+  coverage: { covered_lines: number[]; missing_lines: number[]; missing_branches: [number, number][]; numbered_branches: boolean } | null;
 }

@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod coordinator;
+pub mod explain;
 pub mod export;
 pub mod follow;
 pub mod init;

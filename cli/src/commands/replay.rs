@@ -16,17 +16,9 @@ use crate::{data, embedded, output, upload};
 
 pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Exit, Failure> {
     let (selection, data) = (&arguments.selection, data::folder(common)?);
-    let (finding, report) = match &arguments.from {
-        Some(path) => find(&arguments.finding, [read_result(path)?], &format!("in {}", path.display()))?,
-        None => {
-            let kept = kept_results(selection, &data)?;
-            find(&arguments.finding, kept, "among the runs made here; for one made elsewhere, give --from result.json")?
-        }
-    };
+    let (finding, report) = sought(arguments, &data)?;
     let (gathered, secrets) = (gather_as_for(&report, selection, common, &data)?, common.security.secrets());
-    let Finding { index, source, sources, draws, .. } = finding.clone();
-    let relation = position_of(finding.relation.as_ref(), &gathered.campaign)?;
-    let replay = task::Replay { relation, index, source, sources: Some(sources), draws };
+    let replay = witness(&finding, &gathered.campaign)?;
     let Some(Done::Shown(mut shown)) =
         embedded::run_tasks(&gathered, &data, &arguments.access, &secrets, [Task::Replay(replay)]).await?.pop()
     else {
@@ -52,6 +44,28 @@ pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Ex
         output::print(&page.finish());
     }
     Ok(exit)
+}
+
+/// The finding that `arguments` name, with the result that it is in.
+pub(super) fn sought(arguments: &arguments::Replay, data: &Path) -> Result<(Finding, Report), Failure> {
+    match &arguments.from {
+        Some(path) => find(&arguments.finding, [read_result(path)?], &format!("in {}", path.display())),
+        None => {
+            let kept = kept_results(&arguments.selection, data)?;
+            find(&arguments.finding, kept, "among the runs made here; for one made elsewhere, give --from result.json")
+        }
+    }
+}
+
+pub(super) fn witness(finding: &Finding, campaign: &Campaign) -> Result<task::Replay, Failure> {
+    let Finding { index, source, sources, draws, relation, .. } = finding.clone();
+    Ok(task::Replay {
+        relation: position_of(relation.as_ref(), campaign)?,
+        index,
+        source,
+        sources: Some(sources),
+        draws,
+    })
 }
 
 /// Newest first.

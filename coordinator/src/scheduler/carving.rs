@@ -1,7 +1,7 @@
 //! Cuts the next shard off an area.
 
 use morphgrid_engine::area::{Area, length};
-use morphgrid_engine::task::{Plan, Shard, Trial};
+use morphgrid_engine::task::{Compare, Plan, Shard, Trial};
 
 use super::course::Course;
 use super::ledger::Ledger;
@@ -39,6 +39,7 @@ impl Carver<'_> {
             area.relations.end = area.relations.end.min(trial.relations[0] + relations);
             trial.relations.retain(|relation| area.relations.contains(relation));
         }
+        trials.iter_mut().for_each(|trial| trial.compare = self.compare(trial, &area));
         Shard { round: self.course.round_of(area.sources.start), area, trials, patience: scale.patience() }
     }
 
@@ -51,7 +52,22 @@ impl Carver<'_> {
         // A guide may choose any relation for an index.
         let all = self.plan.rounds().map_or(area.relations.clone(), |_| 0..self.plan.relations.len() as u64);
         let relations: Vec<_> = all.filter(is_needed).collect();
-        (!relations.is_empty()).then(|| Trial { position, mutant: mutant.clone(), relations })
+        (!relations.is_empty()).then(|| Trial { position, mutant: mutant.clone(), relations, compare: Compare::No })
+    }
+
+    /// Every stripe's last band asks, since a budget may end the campaign after any of them.
+    fn compare(&self, trial: &Trial, area: &Area) -> Compare {
+        let known = || self.ledger.tallies().filter_map(|tally| tally.mutants.get(&trial.position));
+        let is_due = self.plan.mutation.as_ref().is_some_and(|mutation| mutation.compares_code)
+            && area.sources.end == self.ledger.stripe_end(area.sources.start)
+            && known().all(|tally| tally.is_quiet() && tally.code.is_none());
+        if !is_due {
+            return Compare::No;
+        }
+        let variants = trial.position + 1..trial.position + 2;
+        let earlier = Area { relations: 0..self.plan.relation_slots(), sources: 0..area.sources.start, variants };
+        let may_be_reached = known().any(|tally| tally.reached) || !self.ledger.undone_within(&earlier).is_empty();
+        if may_be_reached || trial.mutant.may_be_compiled_out { Compare::Yes } else { Compare::IfReached }
     }
 
     /// The length of the next stripe. Without a budget, it is all that is left.

@@ -159,9 +159,13 @@ impl Ledger {
         }
     }
 
-    pub(super) fn killed_count(&self) -> usize {
+    pub(super) fn killed_count(&self, plan: Option<&Plan>) -> u64 {
         let killed = self.tallies().flat_map(|tally| &tally.mutants).filter(|(_, mutant)| !mutant.kills.is_empty());
-        killed.map(|(position, _)| position).collect::<BTreeSet<_>>().len()
+        let twins = |position: u64| Some(plan?.mutants().get(position as usize)?.twins);
+        BTreeSet::from_iter(killed.map(|(&position, _)| position))
+            .into_iter()
+            .map(|it| 1 + twins(it).unwrap_or(0))
+            .sum()
     }
 
     pub(super) fn undone(&self) -> impl Iterator<Item = Area> {

@@ -30,7 +30,7 @@ impl Job {
             groups: ledger.groups(),
             calls: executions.run + executions.reused,
             findings: ledger.finding_count() as u64,
-            killed: ledger.killed_count() as u64,
+            killed: ledger.killed_count(self.plan.as_deref()),
             lines,
             branches,
         };

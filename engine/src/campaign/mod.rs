@@ -1,7 +1,9 @@
 //! The campaign file, read and validated. Nothing in it is evaluated here.
 
 mod against;
+mod coverage;
 mod media;
+mod mutants;
 mod relation;
 mod resources;
 mod sources;
@@ -16,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use against::Against;
 pub use media::{Layout, Media};
+pub use mutants::{Equivalence, MutantsSpec, MutationMode};
 pub(crate) use relation::MAX_SOURCES;
 use relation::Surroundings;
 pub use relation::{Code, Expression, Followups, RelationKind, RelationSpec, Written};
@@ -33,7 +36,6 @@ const MAX_RELATIONS: usize = 10_000;
 const DEFAULT_SHRINK_STEPS: u64 = 2_000;
 /// A network's calls are dear, and its witnesses have few draws.
 const SHRINK_STEPS_FOR_A_NETWORK: u64 = 200;
-const KEYS_OF_MODEL_MUTANTS: [&str; 4] = ["operators", "count", "ratio", "min_accuracy"];
 
 #[derive(Clone, Debug)]
 pub struct Campaign {
@@ -50,6 +52,8 @@ pub struct Campaign {
     pub budget: Budget,
     pub shrink_steps: u64,
     pub mutants: Option<MutantsSpec>,
+    /// Whether the result is to have an `analysis`.
+    pub compares_relations: bool,
     /// The files of `[coverage] of`.
     pub coverage: Vec<Placed<String>>,
     /// `[coverage]`, if it is about a network's neurons, and the cases that give their usual ranges.
@@ -62,29 +66,6 @@ pub struct Campaign {
 pub struct Budget {
     pub time: Option<Duration>,
     pub findings: Option<u64>,
-}
-
-#[derive(Clone, Debug)]
-pub struct MutantsSpec {
-    pub of: Vec<Placed<String>>,
-    pub overlays: Vec<Placed<String>>,
-    /// All of `[mutants]`, if it asks for mutants of a network.
-    pub of_the_model: Option<Table>,
-    pub mode: MutationMode,
-    pub min_score: Option<f64>,
-}
-
-/// When work on a mutant stops.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum MutationMode {
-    /// At its first kill.
-    Quick,
-    /// For each relation, at that relation's first kill.
-    #[default]
-    Pairs,
-    /// Never.
-    Matrix,
 }
 
 /// `use = "tool.name"`, with the keys that the tool is to read.
@@ -136,7 +117,9 @@ impl Campaign {
         let sources = required("sources", r#"generate = "randint(0, 100)" and count = 1000"#)?;
         let sources = SourcesSpec::read(sources, is_network)?;
         let around = Surroundings { has_labels: sources.labels.is_some(), has_rivals: against.is_some() };
-        let coverage = top.read("coverage", |entry| read_coverage(entry, &target))?;
+        let coverage = top.read("coverage", |entry| coverage::read(entry, &target))?;
+        let mutants = top.read("mutants", |entry| MutantsSpec::read(entry, &target, coverage.is_some()))?;
+        let is_a_matrix = mutants.as_ref().is_some_and(|it| it.mode == MutationMode::Matrix);
         let campaign = Self {
             name: top.read("name", Entry::text)?.unwrap_or_else(|| "campaign".into()),
             seed: top.read("seed", |entry| entry.integer(0, u64::MAX))?.unwrap_or(0),
@@ -150,7 +133,8 @@ impl Campaign {
             } else {
                 DEFAULT_SHRINK_STEPS
             }),
-            mutants: top.read("mutants", |entry| read_mutants(entry, &target))?,
+            mutants: mutants.filter(MutantsSpec::names_any),
+            compares_relations: is_a_matrix || coverage.map(|table| table.flag("paths")).transpose()? == Some(true),
             coverage: coverage.map(|table| table.paths("of")).transpose()?.unwrap_or_default(),
             criteria: coverage.filter(|_| is_network).cloned(),
             profile: coverage.map(|table| table.read("profile", Entry::string)).transpose()?.flatten(),
@@ -175,6 +159,11 @@ impl Campaign {
             _ => top.place().problem("the campaign has no relations, so it would check nothing"),
         };
         Err(problem.help(add_relation))
+    }
+
+    /// Whether it has mutants that may be machine code, and so may read memory that they have not set.
+    pub fn steadies_memory(&self) -> bool {
+        self.mutants.is_some() && self.target.build.is_some()
     }
 
     /// The target, and then those of `against`.
@@ -205,7 +194,7 @@ impl Campaign {
     pub fn named_files(&self) -> Vec<&Placed<String>> {
         let sources = if let SourcesKind::File(path) = &self.sources.kind { Some(path) } else { None };
         let labels = self.sources.labels.as_ref().filter(|labels| labels.value != BY_FOLDER);
-        let mutated = self.mutants.iter().flat_map(|mutants| &mutants.of);
+        let mutated = self.mutants.iter().flat_map(|mutants| mutants.of.iter().chain(&mutants.patches));
         let models = self.targets().filter_map(TargetSpec::model_file);
         self.script.iter().chain(models).chain(sources).chain(labels).chain(mutated).chain(&self.coverage).collect()
     }
@@ -238,76 +227,4 @@ fn read_budget(entry: &Entry) -> Result<(Budget, Option<u64>), Problem> {
         findings: table.read("findings", |entry| entry.integer(1, crate::tally::MAX_FINDINGS as u64))?,
     };
     Ok((budget, table.read("shrink_steps", |entry| entry.integer(0, 1_000_000))?))
-}
-
-fn read_mutants(entry: &Entry, target: &TargetSpec) -> Result<MutantsSpec, Problem> {
-    let table = entry.table()?;
-    table.allow_only(
-        "[mutants]",
-        &[&["of", "overlays", "matrix", "quick", "min_score"][..], &KEYS_OF_MODEL_MUTANTS].concat(),
-    )?;
-    let (mut of, overlays) = (table.paths("of")?, table.paths("overlays")?);
-    let model_key = KEYS_OF_MODEL_MUTANTS.iter().find_map(|key| table.get(key));
-    let is_of_the_model = match (&target.kind, model_key) {
-        (TargetKind::Network(_), _) => {
-            if let Some(other) =
-                of.iter().find(|path| target.model_file().is_none_or(|model| model.value != path.value))
-            {
-                let problem =
-                    other.place.problem("a network's mutants are changes to its model, and not to other files");
-                return Err(problem.help(r#"write operators = "all""#));
-            }
-            !std::mem::take(&mut of).is_empty() || model_key.is_some() || overlays.is_empty()
-        }
-        (_, Some(stray)) => {
-            let problem = format!("`{}` applies only to an `onnx` or `torch` target", stray.key.value);
-            return Err(stray.key.place.problem(problem).help("remove it"));
-        }
-        _ => false,
-    };
-    let mode = match (table.flag("matrix")?, table.flag("quick")?) {
-        (true, true) => {
-            return Err(table
-                .place()
-                .problem("`matrix` runs every group, and `quick` stops at the first kill")
-                .help("keep one of them"));
-        }
-        (true, false) => MutationMode::Matrix,
-        (false, true) => MutationMode::Quick,
-        (false, false) => MutationMode::Pairs,
-    };
-    let spec = MutantsSpec {
-        of,
-        overlays,
-        of_the_model: is_of_the_model.then(|| table.clone()),
-        mode,
-        min_score: table.read("min_score", Entry::share)?,
-    };
-    if spec.of.is_empty() && spec.overlays.is_empty() && !is_of_the_model {
-        return Err(table
-            .place()
-            .problem("[mutants] names no mutants")
-            .help(r#"add of = ["file.py"], or overlays = "mutants/*""#));
-    }
-    Ok(spec)
-}
-
-fn read_coverage<'e>(entry: &'e Entry, target: &TargetSpec) -> Result<&'e Table, Problem> {
-    let table = entry.table()?;
-    table.allow_only("[coverage]", &["of", "criteria", "profile", "layers"])?;
-    let of_neurons = ["criteria", "profile", "layers"].iter().find_map(|key| table.get(key));
-    let (place, problem, help) = match (&target.kind, table.get("of"), of_neurons) {
-        (TargetKind::Network(_), Some(of), _) => {
-            (&of.key.place, "a network's coverage is of neurons, and not of files", r#"write criteria = ["nc:0.5"]"#)
-        }
-        (TargetKind::Network(_), ..) if table.paths("criteria")?.is_empty() => {
-            (table.place(), "[coverage] names no criteria", r#"add criteria = ["nc:0.5", "tknc:3"]"#)
-        }
-        (TargetKind::Network(_), ..) => return Ok(table),
-        (_, _, Some(stray)) => (&stray.key.place, "only an `onnx` or `torch` target has neurons", "remove this key"),
-        _ if table.paths("of")?.is_empty() => (table.place(), "[coverage] names no files", r#"add of = ["file.py"]"#),
-        (TargetKind::Python(_), ..) => return Ok(table),
-        _ => (table.place(), "coverage can be measured only for a `python` target", "remove [coverage]"),
-    };
-    Err(place.problem(problem).help(help))
 }

@@ -58,6 +58,8 @@ pub struct CommandSpec {
     pub input: Encoding,
     pub output: Encoding,
     pub ok_exit: Vec<i32>,
+    /// Whether a program of the campaign's own may be started once, and forked for each input.
+    pub fork_server: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -100,12 +102,13 @@ pub(super) const KINDS: [&str; 5] = ["python", "command", "serve", "onnx", "torc
 const COMMON_KEYS: [&str; 10] =
     ["build", "requirements", "env", "timeout", "memory", "allow_nan", "deterministic", "rejects", "against", "agree"];
 const NETWORKS: &[&str] = &["onnx", "torch"];
-pub(super) const KEYS_OF_SOME_KINDS: [(&str, &[&str]); 10] = [
+pub(super) const KEYS_OF_SOME_KINDS: [(&str, &[&str]); 11] = [
     ("spread", &["python"]),
     ("batch", &["python", "onnx", "torch"]),
     ("input", &["command"]),
     ("output", &["command", "onnx", "torch"]),
     ("ok_exit", &["command"]),
+    ("fork_server", &["command"]),
     ("divide", NETWORKS),
     ("mean", NETWORKS),
     ("std", NETWORKS),
@@ -246,6 +249,7 @@ fn read_command(entry: &Entry, table: &Table) -> Result<CommandSpec, Problem> {
         ok_exit: table
             .read("ok_exit", |entry| entry.list()?.iter().map(exit_code).collect())?
             .unwrap_or_else(|| vec![0]),
+        fork_server: table.read("fork_server", Entry::boolean)?.unwrap_or(true),
     })
 }
 

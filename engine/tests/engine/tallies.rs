@@ -4,7 +4,7 @@ use morphgrid_engine::area::Area;
 use morphgrid_engine::finding::Failure;
 use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::measures::{FailingGroup, Marks, Offer, Sketch};
-use morphgrid_engine::mutant::{Kill, MutantTally, Unnoticed};
+use morphgrid_engine::mutant::{Code, Kill, MutantTally, Unnoticed};
 use morphgrid_engine::tally::{MAX_FINDINGS, Tally};
 use morphgrid_engine::task;
 use morphgrid_engine::value::Value;
@@ -43,7 +43,15 @@ fn single(index: u64, [relation, verdict, input, mutant, fate, probe]: [u8; 6]) 
             mutant: "b".into(),
         }),
         kills: (fate > 3).then(|| (relation, Kill { index, kind: fate.to_string(), groups: 1 })).into_iter().collect(),
+        skipped: (fate == 2).then_some((relation, 1)).into_iter().collect(),
+        code: [None, Some(Code::Original), Some(Code::Other(index))][usize::from(input % 3)],
     };
+    if fate > 3 {
+        let contrast = tally.contrast.get_or_insert_default();
+        contrast.count(&[(index, 0), (index, 1 + relation)], mutant.into());
+        contrast.loose.insert((mutant.into(), index, relation));
+        contrast.profiles.entry(relation).or_default().nanoseconds = input.into();
+    }
     tally.mutants.insert((mutant % 3).into(), of_mutant);
     if fate > 0 {
         let measures = tally.measures.get_or_insert_default();

@@ -3,6 +3,8 @@
 //! Everything goes through [`Page::line`], which spells out control characters, so that no campaign
 //! or target can send escape sequences to the terminal.
 
+pub(crate) mod analysis;
+mod diff;
 mod group;
 mod summary;
 
@@ -10,7 +12,7 @@ use console::Style;
 use morphgrid_engine::text::printable;
 
 pub use summary::{Options, render};
-pub(crate) use summary::{comparison, coverage, finding, mutation};
+pub(crate) use summary::{asides, comparison, coverage, finding, mutation};
 
 /// Gives the command that replays the finding with a given id.
 pub type Replay<'a> = &'a dyn Fn(&str) -> String;

@@ -1,16 +1,18 @@
 //! The whole result, with the details first and the verdict last, where the eye ends up.
 
+use std::collections::BTreeMap;
+
 use morphgrid_engine::finding::VIOLATION;
+use morphgrid_engine::mutant::LeftOut;
 use morphgrid_engine::tally::Executions;
 
-use super::{Page, Replay, Tone, counted, percent, skip_reason, thousands};
+use super::{Page, Replay, Tone, analysis, counted, percent, skip_reason, thousands};
 use crate::mutation::UNNOTICED;
 use crate::{Comparison, Coverage, Covered, Criterion, Finding, Mutant, Mutation, Report};
 
 /// Of findings, and of survivors.
 const MOST_LISTED: usize = 50;
 const VALUE_WIDTH: usize = 300;
-const DIFF_LINES: usize = 20;
 
 pub struct Options<'a> {
     pub colour: bool,
@@ -34,6 +36,7 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     }
     note_the_rest(&mut page, report.findings.len(), most, "finding");
     relations(&mut page, report);
+    report.analysis.iter().for_each(|it| analysis::write(&mut page, it));
     for (title, figures) in report.neural.iter().flat_map(|neural| neural.lines()) {
         page.line([(Tone::Strong, format!("{title:10}").as_str()), (Tone::Plain, &figures)]);
     }
@@ -42,6 +45,7 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     }
     if let Some(mutants) = &report.mutation {
         page.line([(Tone::Strong, "mutants   "), (Tone::Plain, &mutation(mutants))]);
+        asides(mutants).iter().for_each(|aside| page.line([(Tone::Faint, format!("          {aside}").as_str())]));
     }
     if let Some(baseline) = &report.baseline {
         page.line([(Tone::Strong, "baseline  "), (Tone::Plain, &comparison(baseline))]);
@@ -97,32 +101,7 @@ fn survivor(page: &mut Page, mutant: &Mutant) {
         (Tone::Faint, " · "),
         (if why == UNNOTICED { Tone::Wary } else { Tone::Faint }, why),
     ]);
-    let (mut file, mut lines) = ("", mutant.diff.lines().peekable());
-    for _ in 0..DIFF_LINES {
-        let Some(line) = lines.next() else { break };
-        if let Some(name) = lines.next_if(|next| line.starts_with("--- ") && next.starts_with("+++ ")) {
-            file = &name[4..];
-        } else if let Some(range) = line.strip_prefix("@@ -") {
-            page.line([(
-                Tone::Faint,
-                format!("  {file}:{}", range.split([',', ' ']).next().unwrap_or_default()).as_str(),
-            )]);
-        } else {
-            let (sign, code) = line.split_at_checked(1).unwrap_or_default();
-            let tone = match sign {
-                "-" => Tone::Bad,
-                "+" => Tone::Good,
-                _ => Tone::Faint,
-            };
-            page.line([(
-                tone,
-                if matches!(sign, "-" | "+" | " ") { format!("  {sign} {code}") } else { format!("  {line}") }.as_str(),
-            )]);
-        }
-    }
-    if lines.next().is_some() {
-        page.line([(Tone::Faint, "  …")]);
-    }
+    page.diff(&mutant.diff);
     if let Some(change) = &mutant.change {
         page.line([(
             Tone::Plain,
@@ -219,10 +198,17 @@ fn covered(page: &mut Page, coverage: &Coverage) {
     {
         // A branch from or to a line that never ran says nothing new.
         let ran = |line: i64| !file.missing_lines.iter().any(|&missing| i64::from(missing) == line);
-        let branches = file.missing_branches.iter().filter(|&&(from, to)| ran(from.into()) && ran(to.into()));
-        let mut gaps: Vec<_> = branches
-            .map(|&(from, to)| (from, if to < 0 { format!("{from}→exit") } else { format!("{from}→{to}") }))
-            .collect();
+        let branches = file
+            .missing_branches
+            .iter()
+            .filter(|&&(from, to)| ran(from.into()) && (file.numbered_branches || ran(to.into())));
+        let gap = |&(from, to): &(u32, i32)| match to {
+            _ if file.numbered_branches => (from, format!("part of {from}")),
+            ..0 => (from, format!("{from}→exit")),
+            _ => (from, format!("{from}→{to}")),
+        };
+        let mut gaps: Vec<_> = branches.map(gap).collect();
+        gaps.dedup();
         gaps.extend(file.missing_lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
             [first, .., last] => (*first, format!("{first}–{last}")),
             _ => (run[0], run[0].to_string()),
@@ -243,6 +229,21 @@ pub(crate) fn mutation(mutation: &Mutation) -> String {
         parts.extend((count > 0).then(|| format!("{} {what}", thousands(count))));
     }
     parts.join(" · ")
+}
+
+/// What else there is to know of how the mutants were made: a sentence for each reason.
+pub(crate) fn asides(Mutation { since, mutants, left_out, .. }: &Mutation) -> Vec<String> {
+    let mut asides =
+        Vec::from_iter(since.as_ref().map(|revision| format!("only in the lines that have changed since {revision}")));
+    let (mut apart, mut places) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, (u64, &LeftOut)>::new());
+    mutants.iter().filter_map(|it| it.own_build.as_ref()).for_each(|why| *apart.entry(why).or_default() += 1);
+    left_out.iter().for_each(|it| places.entry(&it.reason).or_insert((0, it)).0 += it.count);
+    asides.extend(apart.iter().map(|(why, &count)| format!("{} built apart: {why}", counted(count, "mutant"))));
+    asides.extend(places.iter().map(|(why, &(count, LeftOut { file, lines, .. }))| {
+        let first = format!("{}{file}:{}", if count > 1 { "such as " } else { "" }, lines.first().unwrap_or(&1));
+        format!("{} left out, {first}: {why}", counted(count, "place"))
+    }));
+    asides
 }
 
 pub(crate) fn comparison(Comparison { new, more_frequent, known, gone, more_unlisted, .. }: &Comparison) -> String {

@@ -38,7 +38,13 @@ pub(super) fn kill_table(report: &Report) -> Vec<u8> {
 }
 
 pub(super) fn mutant_details(report: &Report, chunk: usize) -> Option<Json> {
-    let details = |it: &Mutant| json!({"diff": printable(&it.diff), "why": it.why.as_deref().map(printable), "change": it.change});
+    let details = |it: &Mutant| {
+        let fdr = report.analysis.iter().flat_map(|analysis| &analysis.fdr);
+        json!({
+            "diff": printable(&it.diff), "why": it.why.as_deref().map(printable), "change": it.change,
+            "duplicate_of": it.duplicate_of, "fdr": Json::from_iter(fdr.map(|(_, rates)| rates.get(&it.id).copied().flatten())),
+        })
+    };
     Some(report.mutants().chunks(CHUNK).nth(chunk)?.iter().map(details).collect())
 }
 

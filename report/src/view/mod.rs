@@ -3,6 +3,7 @@
 //! The page asks for JSON in named parts, so that it reads only what is on screen. Their layout is private. Values
 //! are written out here, since JavaScript would round large integers and take `1.0` for `1`.
 
+mod analysis;
 mod code;
 mod findings;
 mod marks;
@@ -13,7 +14,7 @@ use serde_json::{Value as Json, json};
 
 pub use page::{LIVE_POLICY, live_page};
 
-use crate::text::{Replay, Tone, comparison};
+use crate::text::{Replay, Tone, asides, comparison};
 use crate::{Annex, Exit, Report};
 
 pub struct View<'a> {
@@ -29,6 +30,7 @@ impl View<'_> {
             ["summary"] => self.summary(),
             ["findings", id] => findings::shown(self, finding(id)?).0,
             ["values", id, example, value] => findings::whole(finding(id)?, example.parse().ok()?, value)?,
+            ["analysis"] => analysis::shown(self.report.analysis.as_ref()?),
             ["mutants"] => return Some(code::kill_table(self.report)),
             ["mutants", chunk] => code::mutant_details(self.report, chunk.parse().ok()?)?,
             ["files", position] => code::files(self.report).get(position.parse::<usize>().ok()?)?.shown(self.annex),
@@ -56,7 +58,7 @@ impl View<'_> {
         let mutation = report.mutation.as_ref().map(|it| {
             json!({
                 "total": it.total, "valid": it.valid(), "killed": it.killed, "survived": it.survived,
-                "score": it.score, "min_score": it.min_score, "mode": it.mode,
+                "score": it.score, "min_score": it.min_score, "mode": it.mode, "asides": asides(it),
             })
         });
         json!({
@@ -72,7 +74,7 @@ impl View<'_> {
             "neural": report.neural.as_ref().map(|it| json!({
                 "sources": it.sources, "failing_sources": it.failing_sources, "guided": it.guided, "lines": it.lines(),
             })),
-            "mutation": mutation,
+            "mutation": mutation, "has_analysis": report.analysis.is_some(),
             "files": Json::from_iter(code::files(report).iter().map(code::File::listed)),
             "baseline": report.baseline.as_ref().map(comparison),
             "executions": report.executions, "warnings": report.warnings, "overrides": report.overrides,

@@ -30,6 +30,7 @@ static SCRIPT: LazyLock<String> = LazyLock::new(|| {
         "overview.js",
         "findings.js",
         "mutants.js",
+        "analysis.js",
         "code.js",
         "campaign.js",
         "main.js",
@@ -69,7 +70,7 @@ impl View<'_> {
     /// `report.html`, which holds its parts.
     pub fn html(&self) -> String {
         let (mut page, bottom) = frame(&POLICY);
-        for name in ["summary", "mutants"] {
+        for name in ["summary", "mutants", "analysis"] {
             self.embed(&mut page, name);
         }
         for chunk in 0..self.report.mutants().len().div_ceil(code::CHUNK) {

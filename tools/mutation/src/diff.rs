@@ -8,13 +8,17 @@ use morphgrid_engine::text;
 /// A diff is for reading, and is kept for every mutant.
 const MAX_DIFF_BYTES: usize = 16 << 10;
 
+pub(crate) fn clipped(diff: &str) -> String {
+    text::clipped(diff, MAX_DIFF_BYTES)
+}
+
 pub(crate) fn of_files(name: &str, before: &[u8], after: &[u8]) -> String {
     let (before, after) = (text::decode(before), text::decode(after));
     if before.contains('\0') || after.contains('\0') {
         return format!("Binary file {name} differs\n");
     }
     let diff = similar::TextDiff::from_lines(&before, &after);
-    text::clipped(&diff.unified_diff().context_radius(0).header(name, name).to_string(), MAX_DIFF_BYTES)
+    clipped(&diff.unified_diff().context_radius(0).header(name, name).to_string())
 }
 
 /// Looks only at the edited lines, since a file has thousands of edits.
@@ -34,5 +38,5 @@ pub(crate) fn of_edit(name: &str, original: &[u8], edit: &Edit) -> String {
     for (sign, lines) in [('-', before), ('+', after)] {
         lines.lines().for_each(|line| writeln!(diff, "{sign}{line}").expect("a string takes any text"));
     }
-    text::clipped(&diff, MAX_DIFF_BYTES)
+    clipped(&diff)
 }

@@ -1,77 +1,81 @@
 //! Mutants generated from source files, and their ids.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use morphgrid_engine::files::{Files, extension};
+use morphgrid_engine::campaign::{Equivalence, MutantsSpec};
+use morphgrid_engine::files::{CHANGED_LINES, Files};
 use morphgrid_engine::host::Halt;
-use morphgrid_engine::mutant::{Change, Edit, Mutant};
+use morphgrid_engine::mutant::{Change, Edit, LeftOut, Listing, Mutant};
 use morphgrid_engine::problem::Placed;
+use morphgrid_engine::task;
 
-use crate::{diff, python, spot};
-
-/// One change that a language's operators propose.
-pub(crate) struct Proposal {
-    pub operator: &'static str,
-    /// The dotted name of the enclosing definition.
-    pub scope: String,
-    /// The tokens of the statement or clause around the change, and the position among them where it begins.
-    pub context: (String, usize),
-    /// What is done there, in a form that layout does not affect.
-    pub action: String,
-    pub line: u32,
-    pub bytes: Range<usize>,
-    pub replacement: String,
-}
+use crate::language::{self, Language, Proposal, Reading, UNPARSED};
+use crate::{diff, spot};
 
 /// Sorted by file, then by position.
-pub(crate) fn list(globs: &[Placed<String>], files: &dyn Files) -> Result<Vec<Mutant>, Halt> {
-    let mut paths = BTreeSet::new();
-    for glob in globs {
-        for path in files.upload().find(glob)? {
-            if extension(&path) != "py" {
-                let problem = glob
-                    .place
-                    .problem(format!("mutants can be generated only from Python files, and {path} is not one"));
-                return Err(problem.help("for other languages, write mutants as `overlays`").into());
-            }
-            paths.insert(path);
+pub(crate) fn list(spec: &MutantsSpec, files: &dyn Files, listing: &mut Listing) -> Result<(), Halt> {
+    let changed = spec.since.as_ref().map(|since| changed_lines(since, files)).transpose()?;
+    for path in Language::find(&spec.of, files.upload(), "mutants can be generated")? {
+        let is_wanted = |first: u32, last: u32| {
+            let Some(changed) = &changed else { return true };
+            changed.get(&path).into_iter().flatten().any(|lines| lines.start <= last && first < lines.end)
+        };
+        if !is_wanted(0, u32::MAX) {
+            continue;
         }
+        let (name, source) = (files.upload().as_written(&path), files.read(&path)?);
+        let Reading { proposals, mut left_out, .. } = language::read(&path, &source);
+        // Ids are given first, so that they are the same with and without `since`.
+        let mut mutants = of_file(&path, &name, &source, proposals);
+        mutants.retain(|mutant| is_wanted(mutant.spot.start.0, mutant.spot.end.0));
+        mutants.iter_mut().for_each(|mutant| mutant.may_be_compiled_out |= spec.equivalence == Equivalence::All);
+        listing.mutants.extend(mutants);
+
+        left_out.retain(|&(reason, line)| reason == UNPARSED || is_wanted(line, line));
+        left_out.sort_unstable();
+        listing.left_out.extend(left_out.chunk_by(|a, b| a.0 == b.0).map(|places| {
+            let mut lines: Vec<_> = places.iter().map(|&(_, line)| line).collect();
+            lines.dedup();
+            LeftOut { file: name.clone(), reason: places[0].0.into(), count: places.len() as u64, lines }
+        }));
     }
-    let mut mutants = Vec::new();
-    for path in paths {
-        mutants.extend(of_file(&path, &files.upload().as_written(&path), &files.read(&path)?)?);
-    }
-    Ok(mutants)
+    Ok(())
 }
 
-fn of_file(path: &str, name: &str, source: &[u8]) -> Result<Vec<Mutant>, Halt> {
-    let mut proposals = python::propose(source)
-        .map_err(|line| Halt::Unusable(format!("cannot mutate {name}: line {line} is not valid Python")))?;
+fn changed_lines(since: &Placed<String>, files: &dyn Files) -> Result<BTreeMap<String, Vec<Range<u32>>>, Halt> {
+    let unknown = || {
+        let problem = since.place.problem("the upload does not say which lines have changed");
+        Halt::from(problem.help("submit it with `morphgrid submit`, which asks git"))
+    };
+    if !files.upload().contains(CHANGED_LINES) {
+        return Err(unknown());
+    }
+    task::decode(&files.read(CHANGED_LINES)?).map_err(|_| unknown())
+}
+
+fn of_file(path: &str, name: &str, source: &[u8], mut proposals: Vec<Proposal>) -> Vec<Mutant> {
     proposals.sort_by_key(|proposal| proposal.bytes.start);
     let mut repeats = HashMap::new();
-    let mutants =
-        proposals.into_iter().map(|Proposal { operator, scope, context, action, line, bytes, replacement }| {
-            // No line or column goes into the id, so only an edit of this very statement changes it.
-            let identity = blake3::hash(format!("{context:?} {action}").as_bytes());
-            let id = format!("{name}:{scope}:{operator}-{}", &identity.to_hex()[..6]);
-            let repeat = repeats.entry(id.clone()).and_modify(|seen| *seen += 1).or_insert(1u32);
-            let edit = Edit { path: path.to_owned(), line, start: bytes.start, end: bytes.end, replacement };
-            Mutant {
-                id: if *repeat == 1 { id } else { format!("{id}-{repeat}") },
-                operator: operator.into(),
-                diff: diff::of_edit(name, source, &edit),
-                spot: spot::of_edit(source, &edit),
-                change: Change::Edit(edit),
-                probe: None,
-                proof: None,
-            }
-        });
-    Ok(mutants.collect())
+    let mutants = proposals.into_iter().map(|proposal| {
+        let Proposal { operator, scope, context, action, line, bytes, replacement, setting } = proposal;
+        // No line or column goes into the id, so only an edit of this very statement changes it.
+        let identity = blake3::hash(format!("{context:?} {action}").as_bytes());
+        let id = format!("{name}:{scope}:{operator}-{}", &identity.to_hex()[..6]);
+        let repeat = repeats.entry(id.clone()).and_modify(|seen| *seen += 1).or_insert(1u32);
+        let id = if *repeat == 1 { id } else { format!("{id}-{repeat}") };
+        let edit = Edit { path: path.to_owned(), line, start: bytes.start, end: bytes.end, replacement };
+        let (diff, spot) = (diff::of_edit(name, source, &edit), spot::of_edit(source, &edit));
+        let mutant = Mutant::new(id, operator, Change::Edit(edit), diff, spot);
+        Mutant { may_be_compiled_out: setting.is_conditional, ..mutant }
+    });
+    mutants.collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
 
     fn mutants(source: &str) -> Vec<(Mutant, String)> {
@@ -80,7 +84,10 @@ mod tests {
             let text = String::from_utf8(edit.apply(source.as_bytes())).unwrap();
             (mutant, text)
         };
-        of_file("m.py", "m.py", source.as_bytes()).unwrap().into_iter().map(mutated).collect()
+        of_file("m.py", "m.py", source.as_bytes(), language::read("m.py", source.as_bytes()).proposals)
+            .into_iter()
+            .map(mutated)
+            .collect()
     }
 
     fn by(operator: &str, source: &str) -> Vec<String> {
@@ -140,7 +147,7 @@ mod tests {
 
     #[test]
     fn a_file_that_does_not_parse_names_its_line() {
-        let error = of_file("m.py", "m.py", b"a = 1\nb = = 2\n").unwrap_err();
-        assert_eq!(error.to_string(), "cannot mutate m.py: line 2 is not valid Python");
+        let reading = language::read("m.py", b"a = 1\nb = = 2\n");
+        assert_eq!((reading.proposals.len(), reading.left_out), (0, vec![(UNPARSED, 2)]));
     }
 }

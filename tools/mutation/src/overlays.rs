@@ -44,5 +44,5 @@ fn overlay(id: String, folder: String, files: &dyn Files) -> Result<Mutant, Halt
     let proof = first_changed.is_none().then_some(Proof::Equivalent);
     let file = first_changed.or_else(|| upload.below(&folder).next().map(|(_, name)| upload.resolve(name)));
     let spot = first_hunk.unwrap_or_else(|| spot::at_the_top_of(&file.unwrap_or_default()));
-    Ok(Mutant { id, operator: "overlay".into(), change: Change::Overlay { folder }, diff, spot, probe: None, proof })
+    Ok(Mutant { proof, ..Mutant::new(id, "overlay", Change::Overlay { folder }, diff, spot) })
 }

@@ -98,15 +98,9 @@ impl Options {
                 let edit = self.edit(operator, site, &sites[site], &mut streams.at(turn as u64));
                 let (diff, is_drawn) = (describe(&edit, &sites[site]), edit.seed != 0);
                 if is_drawn || mutants[first..].iter().all(|known| known.diff != diff) {
-                    mutants.push(Mutant {
-                        id: format!("{name}:{}:{}", sites[site].name, turn / suited.len() + 1),
-                        operator: name.into(),
-                        change: Change::Recipe(String::from_utf8_lossy(&task::encode(&edit)).into()),
-                        diff,
-                        spot: Spot::default(),
-                        probe: None,
-                        proof: None,
-                    });
+                    let id = format!("{name}:{}:{}", sites[site].name, turn / suited.len() + 1);
+                    let change = Change::Recipe(String::from_utf8_lossy(&task::encode(&edit)).into());
+                    mutants.push(Mutant::new(id, name, change, diff, Spot::default()));
                 }
             }
         }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import marshal
 from functools import lru_cache
+from hashlib import blake2b
 from types import CodeType
 from typing import Any
 
@@ -17,7 +18,20 @@ from .wire import VERSION
 def answer(request: dict[str, Any]) -> Any:
     if "map" in request:
         return map_files(request["map"])
+    if "parse" in request:
+        return first_error(request["parse"])
     return judge_edit(**request["edit"])
+
+
+@deep_recursion()
+def first_error(path: str) -> int | None:
+    """The line at which a file does not compile."""
+    try:
+        with open(path, "rb") as file:
+            compile_quietly(file.read(), path)
+    except (SyntaxError, ValueError) as error:
+        return getattr(error, "lineno", None) or 1
+    return None
 
 
 @deep_recursion()
@@ -60,23 +74,25 @@ def lines_with_probes(source: Source) -> set[int]:
 
 
 @deep_recursion()
-def judge_edit(path: str, line: int, start: int, end: int, replacement: str) -> bool | str:
-    """True if the edit compiles to the original's code, or the error if it does not compile."""
+def judge_edit(path: str, line: int, start: int, end: int, replacement: str) -> bool | str | bytes:
+    """True if the edit compiles to the original's code, the error if it does not compile, or else a hash of its code."""
     text, pieces = read(path)
 
-    def is_same_within(first: int, last: int) -> bool:
-        edited = text[first:start] + replacement.encode() + text[end:last]
-        return bool(behaviour(compile_quietly(edited, path)) == behaviour_of_piece(path, first, last))
+    def judge_within(first: int, last: int) -> bool | bytes:
+        edited = behaviour(compile_quietly(text[first:start] + replacement.encode() + text[end:last], path))
+        if edited == behaviour_of_piece(path, first, last):
+            return True
+        return blake2b(repr((path, first, last, edited)).encode(), digest_size=16).digest()
 
-    # A piece can show a difference. Only the whole file, with its encoding and `__future__`, can prove anything.
+    # A piece can show a difference. Only the whole file, with its encoding and `__future__`, can prove that there is none.
     piece = next(((first, last) for first, last in pieces if first <= start and end <= last), None)
     try:
-        if piece and behaviour_of_piece(path, *piece) and not is_same_within(*piece):
-            return False
+        if piece and behaviour_of_piece(path, *piece) and (code := judge_within(*piece)) is not True:
+            return code
     except (SyntaxError, ValueError):
         pass
     try:
-        return is_same_within(0, len(text))
+        return judge_within(0, len(text))
     except (SyntaxError, ValueError) as error:
         return f"SyntaxError: {getattr(error, 'msg', error)} (line {line})"
 

@@ -20,6 +20,7 @@ import sys
 
 from . import failures, loading, wire
 from .history import History
+from .steps import OutOfSteps, Pacer
 from .values import NotAValue, snapshot, with_arrays
 
 TYPE_CHECKING = False
@@ -68,7 +69,9 @@ def serve(job: dict[str, Any], requests: int, replies: int, progress_fd: int) ->
 
 def load(job: dict[str, Any], progress: memoryview) -> tuple[Caller, Any]:
     # Our own imports come first, while no file of the campaign's can shadow the standard library.
+    os.environ.update(job["variables"])
     modules, environ = set(sys.modules), dict(os.environ)
+    pacer = Pacer(job["variables"]["MORPHGRID_PANEL"]) if job["paced"] else None
     if job["function"].startswith(__package__) and job["setup"] is None:
         loading.resolve(job["function"])
     codes: dict[str, Any] = {
@@ -86,6 +89,8 @@ def load(job: dict[str, Any], progress: memoryview) -> tuple[Caller, Any]:
     if job["setup"] is not None:
         function = function(job["setup"], loading.resolve)
     caller = (Tracer if job["trace"] else Caller)(job, function, progress, hits)
+    if pacer:
+        caller.call = pacer.paced(caller.call)
     return caller, loading.libraries(job["root"], modules, environ) if job["learn"] else None
 
 
@@ -162,7 +167,7 @@ class Caller:
                 append(output)
             except BaseException as error:
                 append(self.describe(error))
-                if isinstance(error, MemoryError):
+                if isinstance(error, (MemoryError, OutOfSteps)):
                     break
             if room < 0:
                 break
@@ -190,6 +195,8 @@ class Caller:
     def describe(self, error: BaseException) -> list[str]:
         if isinstance(error, NotAValue):
             return ["unsendable", "", str(error)]
+        if isinstance(error, OutOfSteps):
+            return ["steps", "", ""]
         rejected = failures.rejection(error, self.job["rejects"])
         if rejected:
             return ["rejected", rejected, ""]

@@ -39,7 +39,7 @@ def judge(tmp_path):
     ids=lambda text: text[:40],
 )
 def test_an_edit_that_can_be_observed_is_not_equivalent(judge, text, old, new):
-    assert judge(text, old, new) is False
+    assert type(judge(text, old, new)) is bytes
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,13 @@ def test_an_edit_that_compiles_to_the_same_code_is_equivalent(judge, text, old, 
 @pytest.mark.parametrize(("new", "equivalent"), [("+", True), ("-", False)])
 def test_the_encoding_of_a_file_changes_no_judgement(judge, encoding, new, equivalent):
     cookie = "# coding: latin-1\n" if encoding == "latin-1" else ""
-    assert judge(cookie + "def e(): pass\r\ndef f():\r\n    return 'é', 2 * 2\r\n", "*", new, encoding) is equivalent
+    judged = judge(cookie + "def e(): pass\r\ndef f():\r\n    return 'é', 2 * 2\r\n", "*", new, encoding)
+    assert judged is True if equivalent else type(judged) is bytes
+
+
+def test_edits_have_one_hash_only_if_they_compile_alike(judge):
+    first, second, third = (judge("def f():\n    return 2 * 3\n", "2 * 3", new) for new in ["2 + 3", "7 - 2", "2 - 3"])
+    assert first == second != third
 
 
 @pytest.mark.parametrize("new", ["break", "return +", "\0"])

@@ -1,5 +1,6 @@
 //! What this machine has to offer.
 
+pub(crate) mod addresses;
 mod cgroup;
 mod gpus;
 

@@ -13,7 +13,7 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &str); 15] = embedded![
+const FILES: [(&str, &str); 16] = embedded![
     "__main__.py",
     "morphgrid_harness/__init__.py",
     "morphgrid_harness/analysis.py",
@@ -26,6 +26,7 @@ const FILES: [(&str, &str); 15] = embedded![
     "morphgrid_harness/loading.py",
     "morphgrid_harness/probes.py",
     "morphgrid_harness/source.py",
+    "morphgrid_harness/steps.py",
     "morphgrid_harness/values.py",
     "morphgrid_harness/wire.py",
     "morphgrid_harness/zygote.py",

@@ -1,5 +1,6 @@
 //! What a forked Python process is to load, and how long it may take over that.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -54,6 +55,7 @@ impl Job {
         python: &PythonSpec,
         variant: &Variant,
         probing: Probing<'_>,
+        variables: &[(String, OsString)],
     ) -> Self {
         let in_variant = |file: &str| path(&variant.root.join(file));
         let role = if matches!(probing, Probing::Mutant(_)) { Role::Mutant } else { Role::Original };
@@ -62,18 +64,19 @@ impl Job {
         job.set("batch", Value::Bool(python.batch));
         job.set("rejects", spec.rejects.iter().map(|name| name.as_str().into()).collect());
         job.set("memory", spec.memory.map_or(Value::Null, |bytes| i128::from(bytes).into()));
+        job.set(
+            "variables",
+            Value::record(variables.iter().map(|(name, value)| (name.as_str(), path(value.as_ref())))),
+        );
         match probing {
             Probing::Coverage(files) | Probing::Reach(files) => {
                 job.set("instrument", files.iter().map(|file| in_variant(file)).collect());
                 job.set("trace", Value::Bool(!files.is_empty() && matches!(probing, Probing::Reach(_))));
             }
-            Probing::Mutant(source) => {
-                job.set(
-                    "sources",
-                    Value::Dict(
-                        source.into_iter().map(|(file, text)| (in_variant(file), Value::Bytes(text.into()))).collect(),
-                    ),
-                );
+            Probing::Mutant(sources) => {
+                job.set("paced", Value::Bool(!sources.is_empty()));
+                let sources = sources.into_iter().map(|(file, text)| (in_variant(file), Value::Bytes(text.into())));
+                job.set("sources", Value::Dict(sources.collect()));
             }
         }
         Self { rejects: spec.rejects.clone(), place: Some(python.function.place.clone()), ..job }
@@ -120,10 +123,12 @@ impl Job {
             ("folder", path(&variant.folder)),
             ("zygote_root", path(&interpreter.root)),
             ("sources", Value::Dict([].into())),
+            ("variables", Value::Dict([].into())),
             ("rejects", Value::List([].into())),
         ];
         fields.extend(
-            ["spread", "batch", "memory", "instrument", "trace", "learn", "setup"].map(|unset| (unset, Value::Null)),
+            ["spread", "batch", "memory", "instrument", "trace", "paced", "learn", "setup"]
+                .map(|unset| (unset, Value::Null)),
         );
         Self { interpreter, role, fields, limits, rejects: Vec::new(), place: None, is_a_tools: false }
     }

@@ -15,7 +15,7 @@ use rustix::fs::MemfdFlags;
 
 use super::handover::Handover;
 use super::{Interpreter, marshal};
-use crate::target::{Breakdown, Child, Exchange, Limits, Session, Watch};
+use crate::target::{Breakdown, Child, Exchange, Limits, Session, Watch, out_of_steps};
 
 /// The position in shared memory while no call is running.
 const NO_CALL: u64 = 1 << 63;
@@ -193,6 +193,7 @@ fn read_answer(answer: &Value) -> Result<Answer, Breakdown> {
             let part = |position: usize| parts.get(position).and_then(Value::as_str).unwrap_or_default();
             match part(0) {
                 "rejected" => Answer::Rejected(format!("rejected: {}", part(1))),
+                "steps" => out_of_steps(""),
                 "unsendable" => unsendable(part(2)),
                 "memory" => {
                     return Err(Breakdown::Spoiled { failure: Failure::crash(part(1), part(2)), at_limit: true });

@@ -9,7 +9,7 @@ use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::{Lab, Overlap, Slice};
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::target::Target;
-use morphgrid_engine::task::{Done, Shard};
+use morphgrid_engine::task::Shard;
 
 use super::STACK_BYTES;
 use super::host::{Companions, ThreadHost};
@@ -55,6 +55,7 @@ struct Run<'a> {
     next: Mutex<u64>,
 }
 
+/// Gives the part that it has done, its tally, and the time to size later shards by.
 pub(super) fn run(
     shard: &Shard,
     lab: &Lab,
@@ -62,7 +63,7 @@ pub(super) fn run(
     host: &mut ThreadHost<'_>,
     batches: &mut Batches,
     mates: &mut [Mate],
-) -> Result<Done, Halt> {
+) -> Result<(Area, Tally, Duration), Halt> {
     let (sources, threads) = (&shard.area.sources, mates.len() as u64 + 1);
     let run = &Run { shard, lab, began: Instant::now(), threads, next: Mutex::new(sources.start) };
     let (bench, request) = (host.bench, warden::request());
@@ -83,7 +84,7 @@ pub(super) fn run(
     })?;
     let done = sources.start..*run.next.lock().expect("a panic aborts");
     let took = run.began.elapsed() + original.notional_time();
-    Ok(Done::Tallied { area: Area { sources: done, ..shard.area.clone() }, tally, took })
+    Ok((Area { sources: done, ..shard.area.clone() }, tally, took))
 }
 
 impl Run<'_> {

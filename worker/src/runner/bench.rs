@@ -1,24 +1,25 @@
 //! What a runner's threads share: the campaign's files, its built original, and its compiled expressions.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use morphgrid_engine::campaign::TargetKind;
-use morphgrid_engine::files::{Files, extension};
+use morphgrid_engine::files::Files;
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
-use morphgrid_engine::mutant::Change;
-use morphgrid_engine::problem::Placed;
 use morphgrid_engine::study::Study;
 use morphgrid_engine::target::Target;
-use morphgrid_engine::task::Trial;
 
+use super::builds::{Builds, Woven};
+use super::inspection::Inspector;
+use super::mutants::Mutating;
 use super::reuse::Experience;
 use super::supplies::Supplies;
-use super::tree::{Tree, Variant};
+use super::tree::Variant;
+use super::trials::Outcomes;
 use super::variants::Variants;
+use super::watched::Watched;
 use crate::python;
-use crate::target::{Launcher, Launchers, Probing, Start};
+use crate::target::{Launcher, Launchers, Panel, Probing, Start, Tracing};
 
 /// Made by whichever thread needs it first. A failure is not kept, so the next task tries again.
 pub(super) struct Shared {
@@ -49,7 +50,7 @@ impl Shared {
     }
 }
 
-fn once<T>(slot: &Mutex<Option<Arc<T>>>, make: impl FnOnce() -> Result<T, Halt>) -> Result<Arc<T>, Halt> {
+pub(super) fn once<T>(slot: &Mutex<Option<Arc<T>>>, make: impl FnOnce() -> Result<T, Halt>) -> Result<Arc<T>, Halt> {
     let mut slot = slot.lock().expect("a panic aborts");
     match &*slot {
         Some(made) => Ok(made.clone()),
@@ -60,25 +61,29 @@ fn once<T>(slot: &Mutex<Option<Arc<T>>>, make: impl FnOnce() -> Result<T, Halt>)
 pub(super) struct Built {
     pub variants: Variants,
     pub original: Variant,
-    /// The files of `[coverage] of`.
-    pub covered: Vec<String>,
-    /// The mutated files in which reach can be traced.
-    pub traced: Vec<String>,
+    pub files: Watched,
+    pub builds: Builds,
+    pub mutating: Mutating,
+    pub outcomes: Outcomes,
 }
 
 impl Built {
     fn new(Supplies { campaign, tree, scratch, .. }: &Supplies, launcher: &Launcher) -> Result<Self, Halt> {
         let variants = Variants::new(scratch.join("variants"));
-        let original = variants.make("original", tree, |variant| launcher.build(variant))?;
-        let covered = python_files(&campaign.coverage, tree, "coverage can be measured")?;
-        let traced = match (&campaign.mutants, &campaign.target.kind, &campaign.target.build) {
-            // A build may copy or compile the file, and then no probe in it would be hit.
-            (Some(mutants), TargetKind::Python(_), None) => {
-                python_files(&mutants.of, tree, "mutants can be generated")?
-            }
-            _ => Vec::new(),
-        };
-        Ok(Self { variants, original, covered, traced })
+        let original = variants.make("original", tree, |variant| {
+            tree.unpack(&variant.root)?;
+            launcher.build(variant)
+        })?;
+        let inspector = Inspector { launcher, original: &original };
+        let files = Watched::new(campaign, tree.upload(), |paths| inspector.first_errors(paths))?;
+        Ok(Self {
+            mutating: Mutating::new(&files.traced, tree)?,
+            variants,
+            original,
+            files,
+            builds: Builds::default(),
+            outcomes: Outcomes::default(),
+        })
     }
 }
 
@@ -93,9 +98,23 @@ pub(super) struct Bench {
 }
 
 impl Bench {
-    fn start<'a>(&'a self, study: Option<&'a dyn Study>, probing: Probing<'a>) -> Start<'a> {
+    pub(super) fn start<'a>(&'a self, study: Option<&'a dyn Study>, probing: Probing<'a>) -> Start<'a> {
         let original = &self.built.original;
-        Start { original, variant: original, probing, study, rival: None, recipe: None }
+        Start { original, variant: original, probing, variables: Vec::new(), study, rival: None, recipe: None }
+    }
+
+    /// For a program that is compared with the original, and may read memory that it has not set. glibc fills what it
+    /// hands out with the complement of `perturb`, but not what comes from its caches.
+    pub(super) fn start_steadied<'a>(
+        &'a self,
+        study: Option<&'a dyn Study>,
+        variant: &'a Variant,
+        panel: Option<&Panel>,
+    ) -> Start<'a> {
+        let zeroed = ("GLIBC_TUNABLES".into(), "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0".into());
+        let variables =
+            self.supplies.campaign.target.build.as_ref().map(|_| zeroed).into_iter().chain(panel.map(Panel::variable));
+        Start { variant, variables: variables.collect(), ..self.start(study, Probing::Mutant(Vec::new())) }
     }
 
     pub(super) fn start_original(
@@ -106,50 +125,33 @@ impl Bench {
         self.launcher.start(self.start(study, probing))
     }
 
-    pub(super) fn start_rival(&self, position: usize, study: Option<&dyn Study>) -> Result<Box<dyn Target>, Halt> {
-        self.rivals[position].start(Start { rival: Some(position), ..self.start(study, Probing::Coverage(&[])) })
+    /// The original, telling what each call reaches of the woven files.
+    pub(super) fn start_tracing(&self, woven: &Woven) -> Result<Box<dyn Target>, Halt> {
+        let panel = Panel::new(&self.supplies.scratch, woven.schemata.probes(), (0, 0))?;
+        let start =
+            Start { probing: Probing::Coverage(&[]), ..self.start_steadied(None, woven.variant(), Some(&panel)) };
+        let remembers = !matches!(self.supplies.campaign.target.kind, TargetKind::Command(_));
+        Ok(Box::new(Tracing::new(self.launcher.start(start)?, panel, remembers)))
     }
 
-    /// Starts a mutant and hands it to `work`.
-    pub(super) fn with_mutant<T>(
-        &self,
-        trial: &Trial,
-        study: Option<&dyn Study>,
-        work: impl FnOnce(&mut dyn Target) -> Result<T, Halt>,
-    ) -> Result<T, Halt> {
-        let (tree, Built { variants, traced, .. }) = (&*self.supplies.tree, &*self.built);
-        let start = self.start(study, Probing::Mutant(None));
-        match &trial.mutant.change {
-            Change::Recipe(recipe) => work(&mut *self.launcher.start(Start { recipe: Some(recipe), ..start })?),
-            Change::Edit(edit) if !traced.is_empty() => {
-                let probing = Probing::Mutant(Some((&edit.path, edit.apply(&tree.read(&edit.path)?))));
-                variants
-                    .with_spare(tree, |variant| work(&mut *self.launcher.start(Start { variant, probing, ..start })?))
-            }
-            _ => {
-                let (variant, _in_use) = variants.of_mutant(trial, tree, &self.launcher)?;
-                work(&mut *self.launcher.start(Start { variant: &variant, ..start })?)
-            }
+    /// Likewise of every file that is mutated or covered, in any language. None if there is none that can be traced.
+    pub(super) fn start_watching(&self, study: Option<&dyn Study>) -> Result<Option<Box<dyn Target>>, Halt> {
+        let python = self.built.files.python();
+        if !self.built.files.compiled_and_watched().is_empty() {
+            return self.woven()?.as_ref().as_ref().ok().map(|woven| self.start_tracing(woven)).transpose();
         }
+        (!python.is_empty()).then(|| self.start_original(study, Probing::Reach(&python))).transpose()
+    }
+
+    pub(super) fn start_rival(&self, position: usize, study: Option<&dyn Study>) -> Result<Box<dyn Target>, Halt> {
+        self.rivals[position].start(Start { rival: Some(position), ..self.start(study, Probing::Coverage(&[])) })
     }
 
     pub(super) fn start_service(&self, service: python::Service) -> Result<Box<dyn Target>, Halt> {
         self.launcher.start_service(&self.built.original, service)
     }
-}
 
-fn python_files(globs: &[Placed<String>], tree: &Tree, what: &str) -> Result<Vec<String>, Halt> {
-    let mut paths = BTreeSet::new();
-    for glob in globs {
-        for path in tree.upload().find(glob)? {
-            if extension(&path) != "py" {
-                return Err(glob
-                    .place
-                    .problem(format!("{what} only in Python files, and {} is not one", tree.upload().as_written(&path)))
-                    .into());
-            }
-            paths.insert(path);
-        }
+    pub(super) fn inspector(&self) -> Inspector<'_> {
+        Inspector { launcher: &self.launcher, original: &self.built.original }
     }
-    Ok(paths.into_iter().collect())
 }

@@ -17,6 +17,7 @@ use super::lane::Lane;
 use super::messages::{FromRunner, Request, Setup};
 use super::supplies::Supplies;
 use super::{STACK_BYTES, warden};
+use crate::machine::addresses;
 use crate::target::Launchers;
 
 /// The lanes that share a set of devices, and so a zygote. With GPUs, that is one lane.
@@ -53,6 +54,7 @@ impl Foreman {
             None => {
                 let supplies = Supplies::fetch(&self.setup, order.packages.as_ref())?;
                 self.setup.containment.enter(&supplies.grants())?;
+                supplies.campaign.steadies_memory().then(addresses::fix);
                 self.shared.insert(Arc::new(Shared::new(supplies))).clone()
             }
         };

@@ -5,16 +5,25 @@
 
 mod batches;
 mod bench;
+mod builds;
 mod foreman;
+mod gauge;
 mod host;
+mod inquiry;
+mod inspection;
 mod lane;
 pub(crate) mod messages;
+mod mutants;
 mod prepare;
+mod profile;
 mod reuse;
+mod steps;
 mod supplies;
 mod tree;
+mod trials;
 mod variants;
 mod warden;
+mod watched;
 
 use std::io::BufRead;
 use std::process::ExitCode;

@@ -1,44 +1,66 @@
 //! Makes a campaign's plan: counts its sources, maps its coverage, and lists its mutants.
 
-use morphgrid_engine::coverage::FileMap;
+use morphgrid_engine::campaign::{Equivalence, MutantsSpec};
+use morphgrid_engine::contrast::MAX_RELATIONS;
 use morphgrid_engine::files::Files;
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
-use morphgrid_engine::mutant::{Change, Mutant, Proof};
-use morphgrid_engine::target::{Answer, Pace, Target};
-use morphgrid_engine::task::{self, MutationPlan, Plan};
+use morphgrid_engine::mutant::{Change, LeftOut, Listing, Mutant};
+use morphgrid_engine::target::{Pace, Reply, Target};
+use morphgrid_engine::task::{MutationPlan, Plan, Shown};
 use morphgrid_engine::value::Value;
+use morphgrid_mutation::{Language, UNPARSED};
 
-use super::bench::Bench;
-use crate::python::Service;
+use super::builds::Woven;
+use super::gauge::Gauge;
+use super::host::ThreadHost;
+use crate::machine::addresses;
+use crate::target::Probing;
 
 const MAX_MUTANTS: usize = 200_000;
 
-pub(super) fn plan(bench: &Bench, lab: &Lab) -> Result<Plan, Halt> {
-    let campaign = &bench.supplies.campaign;
+pub(super) fn plan(lab: &Lab, host: &mut ThreadHost<'_>) -> Result<Plan, Halt> {
+    let (bench, campaign, mut warnings) = (host.bench, lab.campaign(), Vec::new());
+    let files = &bench.built.files;
     [lab.opened()].into_iter().chain(lab.profile()).try_for_each(|opened| opened.sources.verify())?;
     let mutation = campaign.mutants.as_ref().map(|spec| {
-        let mut mutants = Vec::new();
-        for tool in crate::tools() {
-            mutants.extend(tool.mutants(spec, &*bench.supplies.tree)?);
-        }
-        if mutants.len() > MAX_MUTANTS {
-            return Err(Halt::Unusable(format!(
-                "the campaign has {} mutants, and the limit is {MAX_MUTANTS}",
-                mutants.len()
-            )));
-        }
-        analyse(&mut mutants, bench)?;
-        Ok(MutationPlan { mode: spec.mode, min_score: spec.min_score, mutants })
+        let Listing { mutants, left_out } = list(spec, lab, host, &mut warnings)?;
+        let compares_code = !files.switched.is_empty() && spec.equivalence != Equivalence::None;
+        let since = spec.since.as_ref().map(|revision| revision.value.clone());
+        Ok::<_, Halt>(MutationPlan {
+            mode: spec.mode,
+            min_score: spec.min_score,
+            mutants,
+            left_out,
+            since,
+            compares_code,
+        })
     });
+    let mutation = mutation.transpose()?;
+    let coverage = match (&files.covered[..], &files.compiled_and_covered[..]) {
+        ([], []) => None,
+        ([], _) => Some(Gauge::maps(bench)?),
+        (covered, _) => Some(bench.inspector().maps(covered, bench.supplies.tree.upload())?),
+    };
+    if campaign.compares_relations && campaign.relations.len() > MAX_RELATIONS {
+        warnings.push(format!("there is no `analysis`, as that compares at most {MAX_RELATIONS} relations"));
+    }
+    if campaign.steadies_memory() && !addresses::are_fixed() {
+        warnings.push(
+            "this machine refuses to turn address randomisation off, so a mutant that reads stray memory may vary"
+                .into(),
+        );
+    }
     Ok(Plan {
         name: campaign.name.clone(),
         seed: campaign.seed,
         count: lab.count(),
         relations: lab.relation_plans(),
         budget: campaign.budget,
-        mutation: mutation.transpose()?,
-        coverage: (!bench.built.covered.is_empty()).then(|| map_files(&bench.built.covered, bench)).transpose()?,
+        mutation,
+        coverage,
+        compares_relations: lab.compares_relations(),
+        warnings,
         ..Plan::default()
     })
 }
@@ -46,79 +68,104 @@ pub(super) fn plan(bench: &Bench, lab: &Lab) -> Result<Plan, Halt> {
 /// Adds what is known only once the targets have started.
 pub(super) fn complete(
     mut plan: Plan,
-    bench: &Bench,
     lab: &Lab,
     original: &mut dyn Target,
-    host: &mut dyn Host,
+    host: &mut ThreadHost<'_>,
 ) -> Result<Plan, Halt> {
     if let Some(study) = lab.study() {
         let survey = study.survey(lab, original, host, true)?;
         plan.mutation.iter_mut().for_each(|mutation| mutation.mutants.extend_from_slice(&survey.mutants));
         plan.study = Some(survey.plan);
     }
-    (0..bench.rivals.len()).try_for_each(|position| host.rival(position).map(drop))?;
-    Ok(Plan { packages: bench.launcher.packages(), python: bench.launcher.python_version(), ..plan })
+    (0..host.bench.rivals.len()).try_for_each(|position| host.rival(position).map(drop))?;
+    Ok(Plan { packages: host.bench.launcher.packages(), python: host.bench.launcher.python_version(), ..plan })
 }
 
-/// Finds each edit's probe, and asks Python's compiler whether the edit changes any code.
-fn analyse(mutants: &mut [Mutant], bench: &Bench) -> Result<(), Halt> {
-    if bench.built.traced.is_empty() {
-        return Ok(());
+/// With how each is to run, and what is known of it already.
+pub(super) fn list(
+    spec: &MutantsSpec,
+    lab: &Lab,
+    host: &mut ThreadHost<'_>,
+    warnings: &mut Vec<String>,
+) -> Result<Listing, Halt> {
+    let (bench, mut all) = (host.bench, Listing::default());
+    let (files, upload) = (&bench.built.files, bench.supplies.tree.upload());
+    for tool in crate::tools() {
+        let Listing { mutants, left_out } = tool.mutants(spec, &*bench.supplies.tree)?;
+        all.mutants.extend(mutants);
+        all.left_out.extend(left_out);
     }
-    let maps = map_files(&bench.built.traced, bench)?;
-    let (mut edited, mut requests) = (Vec::new(), Vec::new());
-    for mutant in mutants {
-        let Change::Edit(edit) = &mutant.change else { continue };
-        mutant.probe = bench
-            .built
-            .traced
-            .iter()
-            .position(|path| *path == edit.path)
-            .and_then(|file| maps[file].probe_at(edit.line));
-        let fields = [
-            ("path", absolute(&edit.path, bench)),
-            ("line", Value::Int(edit.line.into())),
-            ("start", Value::Int(edit.start as i64)),
-            ("end", Value::Int(edit.end as i64)),
-            ("replacement", edit.replacement.as_str().into()),
-        ];
-        requests.push(Value::record([("edit", Value::record(fields))]));
-        edited.push(mutant);
+    for (path, &line) in &files.broken {
+        let file = upload.as_written(path);
+        all.mutants.retain(|mutant| !matches!(&mutant.change, Change::Edit(edit) if edit.path == *path));
+        all.left_out.retain(|left_out| left_out.file != file);
+        all.left_out.push(LeftOut { file, reason: UNPARSED.into(), count: 1, lines: vec![line] });
     }
-    for (mutant, verdict) in edited.into_iter().zip(ask(&requests, bench)?) {
-        mutant.proof = match verdict {
-            Value::Bool(true) => Some(Proof::Equivalent),
-            Value::Str(error) => Some(Proof::Invalid(error.to_string())),
-            _ => None,
+    if all.mutants.len() > MAX_MUTANTS {
+        return Err(Halt::Unusable(format!(
+            "the campaign has {} mutants, and the limit is {MAX_MUTANTS}",
+            all.mutants.len()
+        )));
+    }
+    bench.inspector().judge(&mut all.mutants, &files.traced, upload)?;
+
+    let is_compiled =
+        |mutant: &&mut Mutant| matches!(&mutant.change, Change::Edit(edit) if Language::is_compiled(&edit.path));
+    let mut compiled = all.mutants.iter_mut().filter(is_compiled).peekable();
+    if spec.schemata && compiled.peek().is_some() {
+        let woven = bench.woven()?;
+        let flaw = match &*woven {
+            Ok(woven) => flaw_of(woven, spec, lab, host)?,
+            Err(why) => Some(why.clone()),
         };
+        match (flaw, &*woven) {
+            (None, Ok(woven)) => compiled.for_each(|mutant| _ = woven.place(mutant)),
+            (flaw, _) => {
+                warnings.push(format!(
+                    "each mutant needs a build of its own, which is slow, since {}",
+                    flaw.unwrap_or_default()
+                ));
+                compiled.for_each(|mutant| mutant.own_build = Some("the woven build cannot be used".into()));
+            }
+        }
     }
-    Ok(())
+    Ok(all)
 }
 
-fn map_files(paths: &[String], bench: &Bench) -> Result<Vec<FileMap>, Halt> {
-    let request = Value::record([("map", paths.iter().map(|path| absolute(path, bench)).collect())]);
-    let answer = task::encode(&ask(&[request], bench)?.pop());
-    let mut maps: Vec<FileMap> =
-        task::decode(&answer).map_err(|error| Halt::Machine(format!("cannot read a coverage map: {error}")))?;
-    for (map, path) in maps.iter_mut().zip(paths) {
-        map.path = bench.supplies.tree.upload().as_written(path);
+/// Notes whether any call hits a probe.
+struct Noting(Box<dyn Target>, bool);
+
+impl Target for Noting {
+    fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
+        let replies = self.0.call(inputs, pace)?;
+        self.1 |= replies.iter().filter_map(|reply| reply.reach.as_ref()).any(|reach| !reach.is_empty());
+        Ok(replies)
     }
-    Ok(maps)
 }
 
-fn absolute(path: &str, bench: &Bench) -> Value {
-    (*bench.built.original.root.join(path).to_string_lossy()).into()
-}
-
-fn ask(requests: &[Value], bench: &Bench) -> Result<Vec<Value>, Halt> {
-    let replies = bench.start_service(Service::Analysis)?.call(requests, Pace::Everything)?;
-    let answers = replies.into_iter().map(|reply| match reply.answer {
-        Answer::Output(answer) => Ok(answer),
-        Answer::Failed(failure) => Err(Halt::Unusable(format!(
-            "cannot read a Python file: {}",
-            failure.message.lines().next().unwrap_or_default()
-        ))),
-        Answer::Rejected(why) => Err(Halt::Machine(why)),
-    });
-    answers.collect()
+/// What the first few groups show to be wrong with the woven build, if anything.
+fn flaw_of(woven: &Woven, spec: &MutantsSpec, lab: &Lab, host: &mut ThreadHost<'_>) -> Result<Option<String>, Halt> {
+    let bench = host.bench;
+    let plain = lab.sample(&mut *bench.start_original(None, Probing::Coverage(&[]))?, host)?;
+    let trace = |host: &mut ThreadHost<'_>| {
+        let mut tracer = Noting(bench.start_tracing(woven)?, false);
+        Ok((lab.sample(&mut tracer, host)?, tracer.1))
+    };
+    let (traced, is_hit) = match trace(host) {
+        Err(Halt::Unusable(_)) => return Ok(Some("the target does not start with probes woven in".into())),
+        traced => traced?,
+    };
+    if !is_hit && !woven.is_in_the_program(bench)? {
+        let problem = spec.of[0].place.problem("the build makes the same program whatever these files hold");
+        return Err(problem.help("name the files that `build` compiles").into());
+    }
+    let outputs = |Shown { example, .. }: &Shown| (example.source_outputs.clone(), example.followup_outputs.clone());
+    let mut held =
+        plain.iter().zip(&traced).filter(|(plain, _)| plain.verdict == "held" && lab.campaign().target.deterministic);
+    Ok(match held.find(|(plain, traced)| outputs(plain) != outputs(traced)) {
+        Some(_) => Some("the target gives other outputs with probes woven in".into()),
+        None => (!is_hit).then(|| {
+            "the first groups hit no probe; the target may clear its environment, or run none of these files".into()
+        }),
+    })
 }

@@ -42,7 +42,7 @@ impl Supplies {
             variables: &setup.pip_variables,
             containment: &setup.containment,
         };
-        let unpack = |root: &Path| Ok(tree.unpack(root.into())?.folder);
+        let unpack = |root: &Path| Ok(tree.unpack(root).map(|()| tree.variant_at(root.into()).folder)?);
         let environment = Environment::new(&installer, &campaign.target.requirements, packages, tree.upload(), unpack)?;
         if campaign.targets().any(|target| target.function().is_some()) || campaign.hooks().next().is_some() {
             harness::compile(&environment.harness, &setup.python);

@@ -7,8 +7,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use morphgrid_engine::campaign::Campaign;
-use morphgrid_engine::files::{Files, Upload, UploadedFile};
+use morphgrid_engine::files::{CHANGED_LINES, Files, Upload, UploadedFile};
 use morphgrid_engine::host::Halt;
+use morphgrid_engine::mutant::Change;
 use morphgrid_proto::blobs::{self, BlobFolder};
 
 /// A working copy.
@@ -61,16 +62,38 @@ impl Tree {
     /// The files that every working copy starts with.
     pub(super) fn working_files(&self) -> impl Iterator<Item = &UploadedFile> {
         let in_overlay = |path: &str| path.match_indices('/').any(|(end, _)| self.overlays.contains(&path[..end]));
-        self.upload.files.iter().filter(move |file| !in_overlay(&file.path))
+        self.upload.files.iter().filter(move |file| !in_overlay(&file.path) && file.path != CHANGED_LINES)
     }
 
     pub(super) fn variant_at(&self, root: PathBuf) -> Variant {
         Variant { folder: root.join(self.upload.folder()).components().collect(), root }
     }
 
-    pub(super) fn unpack(&self, root: PathBuf) -> io::Result<Variant> {
-        self.working_files().try_for_each(|file| self.copy(&file.path, &root.join(&file.path)))?;
-        Ok(self.variant_at(root))
+    pub(super) fn unpack(&self, root: &Path) -> io::Result<()> {
+        self.working_files().try_for_each(|file| self.copy(&file.path, &root.join(&file.path)))
+    }
+
+    pub(super) fn changed_by(&self, change: &Change) -> Vec<String> {
+        match change {
+            Change::Overlay { folder } => {
+                self.upload.below(folder).map(|(_, name)| self.upload.resolve(name)).collect()
+            }
+            _ => change.edits().iter().map(|edit| edit.path.clone()).collect(),
+        }
+    }
+
+    /// Makes a change in the working copy at `root`.
+    pub(super) fn apply(&self, change: &Change, root: &Path) -> Result<(), Halt> {
+        if let Change::Overlay { folder } = change {
+            self.upload
+                .below(folder)
+                .try_for_each(|(path, name)| self.copy(path, &root.join(self.upload.resolve(name))))?;
+        }
+        for edit in change.edits() {
+            let before = if self.upload.contains(&edit.path) { self.read(&edit.path)? } else { Vec::new() };
+            self.rewrite(&edit.path, root, &edit.apply(&before))?;
+        }
+        Ok(())
     }
 
     fn file(&self, path: &str) -> io::Result<&UploadedFile> {
@@ -86,7 +109,10 @@ impl Tree {
 
     /// Puts `contents` in place of a working copy's file.
     pub(super) fn rewrite(&self, path: &str, root: &Path, contents: &[u8]) -> io::Result<()> {
-        io::Write::write_all(&mut replace(&root.join(path), self.file(path)?.executable)?, contents)
+        io::Write::write_all(
+            &mut replace(&root.join(path), self.file(path).is_ok_and(|file| file.executable))?,
+            contents,
+        )
     }
 }
 

@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fs;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use morphgrid_engine::files::Files;
 use morphgrid_engine::host::Halt;
-use morphgrid_engine::mutant::Change;
-use morphgrid_engine::task::Trial;
+use morphgrid_engine::mutant::Code;
 use tempfile::TempDir;
 
 use super::tree::{Tree, Variant};
-use crate::target::Launcher;
 
 /// Shards that were handed out before a mutant was settled still ask for it, so its build stays a while.
 const RETIRED_KEPT: usize = 64;
@@ -35,80 +33,91 @@ fn survey(folder: &Path) -> Survey {
 }
 
 /// The outcome of a mutant's one build. Threads that want it wait on the lock.
-type Slot = Arc<Mutex<Option<Result<Variant, Halt>>>>;
+type Slot = Arc<Mutex<Option<Result<(Variant, Code), Halt>>>>;
 
 pub(super) struct Variants {
     home: PathBuf,
     mutants: Mutex<HashMap<u64, Slot>>,
     retired: Mutex<VecDeque<u64>>,
-    spares: Mutex<Vec<(TempDir, Variant, Survey)>>,
 }
+
+/// Like copies, for mutants that have no files of their own.
+#[derive(Default)]
+pub(super) struct Spares(Mutex<Vec<(TempDir, Variant, Survey)>>);
 
 impl Variants {
     pub(super) fn new(home: PathBuf) -> Self {
-        Self { home, mutants: Mutex::default(), retired: Mutex::default(), spares: Mutex::default() }
+        Self { home, mutants: Mutex::default(), retired: Mutex::default() }
     }
 
-    /// Makes the copy called `name`, unless an earlier runner finished it, and then runs `finish` on it.
+    /// Has `fill` make the copy called `name`, unless an earlier runner finished it.
     pub(super) fn make(
         &self,
         name: &str,
         tree: &Tree,
-        finish: impl FnOnce(&Variant) -> Result<(), Halt>,
+        fill: impl FnOnce(&Variant) -> Result<(), Halt>,
     ) -> Result<Variant, Halt> {
-        let root = self.home.join(name);
+        let variant = tree.variant_at(self.home.join(name));
         if self.marker(name).exists() {
-            return Ok(tree.variant_at(root));
+            return Ok(variant);
         }
-        let _ = fs::remove_dir_all(&root);
-        let variant = tree.unpack(root)?;
-        finish(&variant)?;
+        let _ = fs::remove_dir_all(&variant.root);
+        fill(&variant)?;
         let _ = fs::remove_file(self.marker(name));
         fs::File::create_new(self.marker(name))?;
         Ok(variant)
+    }
+
+    /// An empty one, which goes when the folder is dropped.
+    pub(super) fn passing(&self, tree: &Tree) -> io::Result<(TempDir, Variant)> {
+        let home = TempDir::new_in(&self.home)?;
+        let variant = tree.variant_at(home.path().into());
+        Ok((home, variant))
     }
 
     fn marker(&self, name: &str) -> PathBuf {
         self.home.join(format!("{name}.ready"))
     }
 
-    /// A mutant's built copy. It stays on disk for as long as the returned handle is held.
+    /// The copy of the mutant at `position`, which `build` makes under the name that it is given. It stays on disk for
+    /// as long as the returned handle is held.
     pub(super) fn of_mutant(
         &self,
-        trial: &Trial,
-        tree: &Tree,
-        launcher: &Launcher,
-    ) -> Result<(Variant, impl Sized + use<>), Halt> {
-        let slot = self.mutants.lock().expect("a panic aborts").entry(trial.position).or_default().clone();
+        position: u64,
+        build: impl FnOnce(&str) -> Result<(Variant, Code), Halt>,
+    ) -> Result<(Variant, Code, Slot), Halt> {
+        let slot = self.mutants.lock().expect("a panic aborts").entry(position).or_default().clone();
         let mut built = slot.lock().expect("a panic aborts");
         let outcome = match built.take() {
-            None | Some(Err(Halt::Machine(_))) => self.make(&trial.position.to_string(), tree, |variant| {
-                apply(&trial.mutant.change, tree, &variant.root)?;
-                launcher.build(variant)
-            }),
+            None | Some(Err(Halt::Machine(_))) => build(&position.to_string()),
             Some(known) => known,
         };
-        let variant = built.insert(outcome).clone();
+        let (variant, code) = built.insert(outcome).clone()?;
         drop(built);
-        Ok((variant?, slot))
+        Ok((variant, code, slot))
     }
 
-    /// Lends `work` an untouched copy of the original, for a mutant that is loaded from memory. A mutant
-    /// may write or delete anything in its folder, so a copy is lent again only if it did not.
-    pub(super) fn with_spare<T>(&self, tree: &Tree, work: impl FnOnce(&Variant) -> Result<T, Halt>) -> Result<T, Halt> {
-        let spare = self.spares.lock().expect("a panic aborts").pop();
+    /// Lends `work` an untouched copy, which `fill` makes. A mutant may write or delete anything in its folder, so a
+    /// copy is lent again only if it did not.
+    pub(super) fn with_spare<T>(
+        &self,
+        (Spares(spares), tree): (&Spares, &Tree),
+        fill: impl FnOnce(&Path) -> io::Result<()>,
+        work: impl FnOnce(&Variant) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let spare = spares.lock().expect("a panic aborts").pop();
         let (home, variant, untouched) = match spare {
             Some(spare) => spare,
             None => {
-                let home = TempDir::new_in(&self.home)?;
-                let variant = tree.unpack(home.path().into())?;
+                let (home, variant) = self.passing(tree)?;
+                fill(&variant.root)?;
                 let untouched = survey(&variant.root);
                 (home, variant, untouched)
             }
         };
         let outcome = work(&variant);
         if survey(&variant.root) == untouched {
-            self.spares.lock().expect("a panic aborts").push((home, variant, untouched));
+            spares.lock().expect("a panic aborts").push((home, variant, untouched));
         }
         outcome
     }
@@ -117,7 +126,7 @@ impl Variants {
     pub(super) fn retire(&self, position: u64) {
         let (mut mutants, mut retired) =
             (self.mutants.lock().expect("a panic aborts"), self.retired.lock().expect("a panic aborts"));
-        retired.push_back(position);
+        retired.extend(mutants.contains_key(&position).then_some(position));
         let Some(oldest) = (retired.len() > RETIRED_KEPT).then(|| retired.pop_front()).flatten() else { return };
         if mutants.get(&oldest).is_some_and(|slot| Arc::strong_count(slot) == 1) {
             mutants.remove(&oldest);
@@ -125,17 +134,4 @@ impl Variants {
             let _ = fs::remove_dir_all(self.home.join(oldest.to_string()));
         }
     }
-}
-
-fn apply(change: &Change, tree: &Tree, root: &Path) -> Result<(), Halt> {
-    match change {
-        Change::Edit(edit) => tree.rewrite(&edit.path, root, &edit.apply(&tree.read(&edit.path)?))?,
-        Change::Recipe(_) => {}
-        Change::Overlay { folder } => {
-            for (path, name) in tree.upload().below(folder) {
-                tree.copy(path, &root.join(tree.upload().resolve(name)))?;
-            }
-        }
-    }
-    Ok(())
 }

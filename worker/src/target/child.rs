@@ -36,6 +36,7 @@ pub(crate) struct Child {
     pipes: Pipes,
     stopped_reading: bool,
     complaints: Vec<u8>,
+    complaints_kept: usize,
     reaper: Option<Reaper>,
 }
 
@@ -77,7 +78,8 @@ impl Child {
         }
         let exit = process::pidfd_open(pid, PidfdFlags::empty())
             .map_err(|error| io::Error::other(format!("cannot watch a process, which needs Linux 5.3: {error}")))?;
-        Ok(Self { pid, exit, pipes, stopped_reading: false, complaints: Vec::new(), reaper: Some(reaper) })
+        let (complaints, complaints_kept) = (Vec::new(), COMPLAINT_BYTES);
+        Ok(Self { pid, exit, pipes, stopped_reading: false, complaints, complaints_kept, reaper: Some(reaper) })
     }
 
     pub(crate) fn pid(&self) -> Pid {
@@ -135,7 +137,7 @@ impl Child {
         }
         if errors || ended {
             read_available(&mut self.pipes.errors, &mut self.complaints)?;
-            self.complaints.drain(..self.complaints.len().saturating_sub(COMPLAINT_BYTES));
+            self.complaints.drain(..self.complaints.len().saturating_sub(self.complaints_kept));
         }
         if input {
             self.send(unsent)?;
@@ -146,6 +148,14 @@ impl Child {
     /// The end of what it has written to standard error.
     pub(crate) fn complaints(&self) -> String {
         last_lines(&self.complaints)
+    }
+
+    pub(super) fn keep_complaints(&mut self, bytes: usize) {
+        self.complaints_kept = bytes;
+    }
+
+    pub(super) fn all_complaints(&self) -> &[u8] {
+        &self.complaints
     }
 
     /// Ends the group, and returns the status of its leader.

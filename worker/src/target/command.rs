@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
@@ -14,7 +14,8 @@ use morphgrid_engine::value::{MAX_BYTES, Value};
 use rustix::fs::{AtFlags, Mode, OFlags};
 use tempfile::TempDir;
 
-use super::{Breakdown, Child, Limits, Program, Watch, child, encoding};
+use super::fork_server::ForkServer;
+use super::{Breakdown, Child, Limits, Program, Watch, child, encoding, one_by_one};
 
 pub(super) struct PerInput {
     program: Program,
@@ -22,6 +23,8 @@ pub(super) struct PerInput {
     command: CommandSpec,
     /// Present if the command names `{input}`.
     input_file: Option<InputFile>,
+    server: Option<ForkServer>,
+    scratch: PathBuf,
 }
 
 struct InputFile {
@@ -66,10 +69,22 @@ impl PerInput {
         let wants_file =
             command.arguments.iter().chain(spec.env.iter().map(|(_, value)| value)).any(Template::names_input_file);
         let input_file = wants_file.then(|| InputFile::new(scratch)).transpose()?;
-        Ok(Self { program, spec, command, input_file })
+        let mut target = Self { program, spec, command, input_file, server: None, scratch: scratch.into() };
+        target.server = target.start_server();
+        Ok(target)
     }
 
-    fn answer(&self, input: &Value) -> Result<Reply, Halt> {
+    /// Only the campaign's own programs are forked: what others do as they start is not known.
+    fn start_server(&self) -> Option<ForkServer> {
+        let is_wanted = self.command.fork_server && self.program.is_the_campaigns();
+        let blanks = vec![String::new(); self.command.arguments.len()];
+        let variables =
+            self.spec.env.iter().filter(|(_, value)| value.as_literal().is_none()).map(|(name, _)| format!("{name}="));
+        let command = is_wanted.then(|| self.command_with(&blanks.into_iter().chain(variables).collect::<Vec<_>>()))?;
+        ForkServer::start(command, self.spec.memory, &self.scratch)
+    }
+
+    fn answer(&mut self, input: &Value) -> Result<Reply, Halt> {
         Ok(match self.run(input, false)? {
             Run::Answered(answer) => answer.into(),
             Run::Broke(breakdown, _) if breakdown.may_be_the_machine() => match self.run(input, true)? {
@@ -81,34 +96,51 @@ impl PerInput {
         })
     }
 
-    fn prepare(&self, input: &Value) -> Result<(Command, Vec<u8>), String> {
+    /// The arguments, and then as `NAME=VALUE` the variables that depend on the input.
+    fn words(&self, input: &Value) -> Result<Vec<String>, String> {
         let path = self.input_file.as_ref().map_or("", |file| &file.path);
-        let mut command = self.program.command();
-        for argument in &self.command.arguments {
-            command.arg(argument.fill(input, path)?);
-        }
-        for (name, value) in self.spec.env.iter().filter(|(_, value)| value.as_literal().is_none()) {
-            command.env(name, value.fill(input, path)?);
-        }
-        Ok((command, encoding::encode(input, self.command.input)?))
+        let variables = self.spec.env.iter().filter(|(_, value)| value.as_literal().is_none());
+        let variables = variables.map(|(name, value)| Ok(format!("{name}={}", value.fill(input, path)?)));
+        self.command.arguments.iter().map(|argument| argument.fill(input, path)).chain(variables).collect()
     }
 
-    fn run(&self, input: &Value, allow_for_load: bool) -> Result<Run, Halt> {
+    fn command_with(&self, words: &[String]) -> Command {
+        let (mut command, (arguments, variables)) =
+            (self.program.command(), words.split_at(self.command.arguments.len()));
+        command.args(arguments).envs(variables.iter().filter_map(|variable| variable.split_once('=')));
+        command
+    }
+
+    /// A call that decides, as it is alone and allows for load, gets a process as the user would start it.
+    fn fork(&mut self, words: &[String], is_decisive: bool) -> Option<Child> {
+        let forked = self.server.as_ref().filter(|_| !is_decisive)?.fork(words, self.input_file.is_none());
+        if forked.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::ArgumentListTooLong) {
+            self.server = self.start_server();
+        }
+        forked.ok()
+    }
+
+    fn run(&mut self, input: &Value, allow_for_load: bool) -> Result<Run, Halt> {
         let unfit = |why: &str| Ok(Run::Answered(Failure::new(ERROR, Some("target.command"), why).into()));
-        let (mut command, bytes) = match self.prepare(input) {
-            Ok(prepared) => prepared,
-            Err(why) => return unfit(&why),
-        };
+        let (words, bytes) =
+            match self.words(input).and_then(|words| Ok((words, encoding::encode(input, self.command.input)?))) {
+                Ok(prepared) => prepared,
+                Err(why) => return unfit(&why),
+            };
         let mut unsent = bytes.as_slice();
-        match &self.input_file {
-            Some(file) => file.write(std::mem::take(&mut unsent)).map(|()| command.stdin(Stdio::null()))?,
-            None => command.stdin(Stdio::piped()),
-        };
-        let mut child = match Child::try_spawn(&mut command, self.spec.memory) {
-            Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
-                return unfit("the input makes the command's arguments too long");
+        self.input_file.as_ref().map(|file| file.write(std::mem::take(&mut unsent))).transpose()?;
+        let mut child = match self.fork(&words, allow_for_load) {
+            Some(child) => child,
+            None => {
+                let mut command = self.command_with(&words);
+                command.stdin(if self.input_file.is_some() { Stdio::null() } else { Stdio::piped() });
+                match Child::try_spawn(&mut command, self.spec.memory) {
+                    Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
+                        return unfit("the input makes the command's arguments too long");
+                    }
+                    other => other.map_err(|error| child::cannot_start(&command, &error))?,
+                }
             }
-            other => other.map_err(|error| child::cannot_start(&command, &error))?,
         };
 
         let (mut watch, mut output) = (Watch::new(Limits::of(&self.spec), allow_for_load), Vec::new());
@@ -141,13 +173,6 @@ impl PerInput {
 
 impl Target for PerInput {
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
-        let mut replies: Vec<Reply> = Vec::with_capacity(inputs.len());
-        for input in inputs {
-            if pace == Pace::StopAtTimeout && replies.last().is_some_and(Reply::timed_out) {
-                break;
-            }
-            replies.push(self.answer(input)?);
-        }
-        Ok(replies)
+        one_by_one(inputs, pace, |input| self.answer(input))
     }
 }

@@ -95,7 +95,7 @@ fn settings(spec: &TargetSpec) -> Json {
         TargetKind::Python(PythonSpec { function, spread, batch }) => {
             json!(["python", function.value.to_string(), spread, batch])
         }
-        TargetKind::Command(CommandSpec { program, arguments, input, output, ok_exit }) => {
+        TargetKind::Command(CommandSpec { program, arguments, input, output, ok_exit, fork_server: _ }) => {
             json!(["command", program.value, arguments, input, output, ok_exit])
         }
         TargetKind::Serve(Placed { value, .. }) => json!(["serve", value]),

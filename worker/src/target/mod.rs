@@ -4,36 +4,48 @@ mod child;
 mod command;
 mod disk;
 mod encoding;
+mod errand;
+mod fed;
+mod fork_server;
 mod identity;
 mod launch;
 pub(crate) mod native;
+mod panel;
 mod persistent;
 mod serve;
+mod toolchain;
 mod watch;
+mod woven;
 
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::process::Command;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use morphgrid_engine::campaign::{TargetKind, TargetSpec};
 use morphgrid_engine::host::Halt;
-use morphgrid_engine::problem::{Place, Placed};
+use morphgrid_engine::problem::Place;
 use morphgrid_engine::study::{Study, Subject};
-use morphgrid_engine::target::Target;
+use morphgrid_engine::target::{Pace, Reply, Target};
 use morphgrid_engine::task::Packages;
+use morphgrid_engine::value::Value;
+use tempfile::TempDir;
 
 pub(crate) use child::{Child, Pipes, signal_name};
+pub(crate) use errand::{run_keeping, run_to_end};
+pub(crate) use panel::{Panel, as_out_of_steps, out_of_steps};
 pub(crate) use persistent::{Exchange, Persistent, Session, Starter};
+pub(crate) use toolchain::{Purpose, Unbuilt};
 pub(crate) use watch::{Breakdown, Limits, Watch};
+pub(crate) use woven::{Switched, Tracing};
 
 use crate::python::{self, Environment, Interpreter};
 use crate::runner::Variant;
 
-const BUILD_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+/// The last value of a name counts.
+pub(crate) type Variables = Vec<(String, OsString)>;
 
 /// A worker fills its cores with tasks. A larger thread pool in each would only get in their way, and
 /// make sums depend on the machine.
@@ -50,8 +62,8 @@ const THREAD_COUNTS: [&str; 6] = [
 pub(crate) enum Probing<'a> {
     Coverage(&'a [String]),
     Reach(&'a [String]),
-    /// A mutant, with the text of one file to load in place of the original's.
-    Mutant(Option<(&'a str, Vec<u8>)>),
+    /// A mutant, with any texts to load in place of the original's. These count their steps, in the panel.
+    Mutant(Vec<(&'a str, Vec<u8>)>),
 }
 
 /// One variant of a target, to be started.
@@ -59,6 +71,7 @@ pub(crate) struct Start<'a> {
     pub original: &'a Variant,
     pub variant: &'a Variant,
     pub probing: Probing<'a>,
+    pub variables: Variables,
     /// The rest is for a target whose kind is a tool's.
     pub study: Option<&'a dyn Study>,
     pub rival: Option<usize>,
@@ -81,6 +94,8 @@ pub(crate) struct Launcher {
     machine_class: OnceLock<String>,
     interpreter: OnceLock<Arc<Interpreter>>,
     python_path: OnceLock<String>,
+    /// Those that stand in for compilers.
+    scripts: Mutex<Option<TempDir>>,
 }
 
 impl Launcher {
@@ -100,6 +115,7 @@ impl Launcher {
             machine_class: OnceLock::new(),
             interpreter: OnceLock::new(),
             python_path: OnceLock::new(),
+            scripts: Mutex::default(),
         }
     }
 
@@ -119,7 +135,7 @@ impl Launcher {
     }
 
     fn start_unguarded(&self, start: Start<'_>) -> Result<Box<dyn Target>, Halt> {
-        let Start { original, variant, probing, study, rival, recipe } = start;
+        let Start { original, variant, probing, variables, study, rival, recipe } = start;
         Ok(match &self.spec.kind {
             TargetKind::Network(_) => {
                 let study = study.ok_or_else(|| Halt::Unusable("no tool in this build runs networks".into()))?;
@@ -128,16 +144,17 @@ impl Launcher {
                 study.start(Subject { spec: &self.spec, rival, recipe }, &launch)?
             }
             TargetKind::Python(python) => {
-                let job = python::Job::target(self.interpreter(original)?, &self.spec, python, variant, probing);
+                let job =
+                    python::Job::target(self.interpreter(original)?, &self.spec, python, variant, probing, &variables);
                 Box::new(Persistent::start(job, self.spec.deterministic)?)
             }
             TargetKind::Command(command) => {
-                let program = self.program(&command.program.value, &command.program.place, variant)?;
+                let program = self.program(&command.program.value, &command.program.place, variant, &variables)?;
                 Box::new(command::PerInput::new(program, self.spec.clone(), command.clone(), &self.scratch)?)
             }
             TargetKind::Serve(argv) => {
                 let server = serve::Server {
-                    program: self.program(&argv.value[0], &argv.place, variant)?,
+                    program: self.program(&argv.value[0], &argv.place, variant, &variables)?,
                     argv: argv.clone(),
                     spec: self.spec.clone(),
                 };
@@ -151,12 +168,11 @@ impl Launcher {
         disk::guarded(Persistent::start(job, true).map(|started| Box::new(started) as _), &self.scratch)
     }
 
-    pub(crate) fn build(&self, variant: &Variant) -> Result<(), Halt> {
-        let Some(Placed { value: argv, place }) = &self.spec.build else { return Ok(()) };
-        let mut command = self.program(&argv[0], place, variant)?.command();
-        let output = run_to_end(command.args(&argv[1..]), BUILD_TIME_LIMIT)?;
-        let Err(why) = output else { return Ok(()) };
-        Err(disk::blame(Halt::Unusable(format!("{}\n{why}", place.problem("the build failed"))), &self.scratch))
+    /// For a program that writes its counts as it exits.
+    pub(crate) fn start_to_the_end(&self, start: Start<'_>) -> Result<Box<dyn Target>, Halt> {
+        let TargetKind::Serve(argv) = &self.spec.kind else { return self.start(start) };
+        let program = self.program(&argv.value[0], &argv.place, start.variant, &start.variables)?;
+        Ok(Box::new(fed::Fed(serve::Server { program, argv: argv.clone(), spec: self.spec.clone() })))
     }
 
     fn interpreter(&self, original: &Variant) -> Result<Arc<Interpreter>, Halt> {
@@ -172,8 +188,8 @@ impl Launcher {
             .clone())
     }
 
-    fn program(&self, name: &str, place: &Place, variant: &Variant) -> Result<Program, Halt> {
-        self.find(name, variant).ok_or_else(|| {
+    fn program(&self, name: &str, place: &Place, variant: &Variant, more: &Variables) -> Result<Program, Halt> {
+        self.find_with(name, variant, [self.variables(), more.clone()].concat()).ok_or_else(|| {
             let help = match variant.folder.join(name).metadata() {
                 Ok(file) if file.is_file() && file.permissions().mode() & 0o111 == 0 => {
                     format!("make it executable: chmod +x {name}")
@@ -187,18 +203,20 @@ impl Launcher {
         })
     }
 
+    pub(crate) fn find(&self, name: &str, variant: &Variant) -> Option<Program> {
+        self.find_with(name, variant, self.variables())
+    }
+
+    fn search_path(&self) -> OsString {
+        search_path(&self.variables())
+    }
+
     /// Searches `PATH` once, and not at every start.
-    fn find(&self, name: &str, variant: &Variant) -> Option<Program> {
-        let variables = self.variables();
-        let search = variables
-            .iter()
-            .rfind(|(name, _)| name == "PATH")
-            .map(|(_, path)| path.clone())
-            .or_else(|| std::env::var_os("PATH"));
+    fn find_with(&self, name: &str, variant: &Variant, variables: Variables) -> Option<Program> {
         let folders = if name.contains('/') {
             vec![PathBuf::new()]
         } else {
-            std::env::split_paths(&search.unwrap_or_default()).collect()
+            std::env::split_paths(&search_path(&variables)).collect()
         };
         let mut candidates = folders.into_iter().map(|folder| variant.folder.join(folder).join(name));
         let path = candidates
@@ -206,28 +224,41 @@ impl Launcher {
         Some(Program { path, name: name.to_owned(), folder: variant.folder.clone(), variables })
     }
 
-    /// What every process of the campaign gets, on top of the runner's clean environment. The last value counts.
-    fn variables(&self) -> Vec<(String, OsString)> {
+    /// What every process of the campaign gets, on top of the runner's clean environment.
+    fn variables(&self) -> Variables {
         let own = self.spec.env.iter().filter_map(|(name, value)| Some((name.clone(), value.as_literal()?.into())));
         let threads = THREAD_COUNTS.into_iter().filter(|name| std::env::var_os(name).is_none());
-        let mut variables: Vec<(String, OsString)> =
-            threads.map(|name| (name.into(), self.cpus.to_string().into())).collect();
+        let mut variables: Variables = threads.map(|name| (name.into(), self.cpus.to_string().into())).collect();
         variables.push(("PYTHONHASHSEED".into(), "0".into()));
         variables.extend(own);
         variables.push(("CUDA_VISIBLE_DEVICES".into(), self.devices.join(",").into()));
         if let Some(home) = &self.environment.home {
-            let rest = variables
-                .iter()
-                .find(|(name, _)| name == "PATH")
-                .map(|(_, path)| path.clone())
-                .or_else(|| std::env::var_os("PATH"));
             let mut path = OsString::from(home.join("bin"));
-            path.push(":");
-            path.push(rest.unwrap_or_default());
+            path.extend([":".into(), search_path(&variables)]);
             variables.push(("PATH".into(), path));
         }
         variables
     }
+}
+
+fn search_path(variables: &Variables) -> OsString {
+    let own = variables.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
+    own.or_else(|| std::env::var_os("PATH")).unwrap_or_default()
+}
+
+fn one_by_one(
+    inputs: &[Value],
+    pace: Pace,
+    mut answer: impl FnMut(&Value) -> Result<Reply, Halt>,
+) -> Result<Vec<Reply>, Halt> {
+    let mut replies: Vec<Reply> = Vec::with_capacity(inputs.len());
+    for input in inputs {
+        if pace.stops_after(&replies) {
+            break;
+        }
+        replies.push(answer(input)?);
+    }
+    Ok(replies)
 }
 
 /// A program that has been found, with where and how it is to run.
@@ -235,10 +266,14 @@ pub(crate) struct Program {
     path: PathBuf,
     name: String,
     folder: PathBuf,
-    variables: Vec<(String, OsString)>,
+    variables: Variables,
 }
 
 impl Program {
+    fn is_the_campaigns(&self) -> bool {
+        self.name.contains('/') && !self.name.starts_with('/')
+    }
+
     pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
         // Its own messages then name it as the campaign does, and not by a scratch path.
@@ -248,31 +283,4 @@ impl Program {
         command.current_dir(&self.folder).envs(self.variables.iter().map(|(name, value)| (name, value)));
         command
     }
-}
-
-/// Runs a tool such as a compiler or pip. Gives its standard output, or else how it failed.
-pub(crate) fn run_to_end(command: &mut Command, time: Duration) -> Result<Result<String, String>, Halt> {
-    let mut child = Child::spawn(command.stdin(Stdio::null()), None)?;
-    let mut watch = Watch::new(Limits { time, memory: u64::MAX }, false);
-    let mut output = Vec::new();
-    let breakdown = loop {
-        let ended = child.pump(&mut &[][..], &mut output, watch.tick())?;
-        output.drain(..output.len().saturating_sub(1 << 20));
-        if ended {
-            match child.finish()? {
-                status if status.success() => return Ok(Ok(String::from_utf8_lossy(&output).into_owned())),
-                status => break Breakdown::Ended(status),
-            }
-        }
-        if let Some(breakdown) = watch.look(&child) {
-            break breakdown;
-        }
-    };
-    let said = format!("{}\n{}", child::last_lines(&output), child.complaints());
-    let report = format!("it {}\n{}", breakdown.story(), said.trim());
-    // These say nothing about the campaign, and must not make a mutant invalid.
-    if breakdown.was_killed() || disk::is_named_in(&said) {
-        return Err(Halt::Machine(format!("cannot run {}: {report}", command.get_program().display())));
-    }
-    Ok(Err(report))
 }

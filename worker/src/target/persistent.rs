@@ -135,6 +135,9 @@ impl<S: Starter> Persistent<S> {
             let done = answered.len();
             replies.extend(answered);
             let Some((breakdown, culprit)) = breakdown else {
+                if pace.stops_after(replies) {
+                    return Ok(false);
+                }
                 inputs = &inputs[done..];
                 continue;
             };

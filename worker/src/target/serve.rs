@@ -15,7 +15,7 @@ use morphgrid_engine::value::{MAX_BYTES, Value};
 use super::{Breakdown, Child, Exchange, Limits, Program, Session, Starter, Watch};
 
 /// The time that a program has to read its first line, which does not count against that call.
-const START_LIMIT: Duration = Duration::from_secs(60);
+pub(super) const START_LIMIT: Duration = Duration::from_secs(60);
 
 pub(super) struct Server {
     pub program: Program,

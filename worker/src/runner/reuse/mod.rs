@@ -111,7 +111,7 @@ impl<'a> Cached<'a> {
                 covered.merge(&own);
                 self.probes.merge(&own);
             }
-            Subject::Tracer => entry.lingering.iter().for_each(|&probe| self.probes.insert(probe)),
+            Subject::Tracer | Subject::Woven => entry.lingering.iter().for_each(|&probe| self.probes.insert(probe)),
             Subject::Mutant(_) => {}
         }
         true
@@ -156,7 +156,7 @@ impl<'a> Cached<'a> {
     }
 
     fn counts_coverage(&self) -> bool {
-        matches!(self.subject, Subject::Original) && !self.bench.built.covered.is_empty()
+        matches!(self.subject, Subject::Original) && !self.bench.built.files.covered.is_empty()
     }
 
     /// Stores new answers, and checks repeated ones against those that are `known`.

@@ -7,6 +7,7 @@ use morphgrid_engine::files::{self, Files, UploadedFile};
 use morphgrid_engine::mutant::{Change, Edit};
 use morphgrid_engine::problem::Document;
 use morphgrid_engine::{task, text};
+use morphgrid_mutation::Schemata;
 use serde_json::json;
 
 use crate::cache::Key;
@@ -25,6 +26,8 @@ pub(in crate::runner) enum Subject<'a> {
     Original,
     /// The original, tracing what each call reaches.
     Tracer,
+    /// Likewise, in compiled files.
+    Woven,
     Mutant(&'a Change),
 }
 
@@ -72,11 +75,12 @@ fn campaigns_and_scripts(Supplies { campaign, tree, .. }: &Supplies) -> BTreeSet
 
 impl Subject<'_> {
     /// The files that have probes in them.
-    fn probed(self, bench: &Bench) -> &[String] {
+    fn probed(self, bench: &Bench) -> Vec<String> {
         match self {
-            Self::Original => &bench.built.covered,
-            Self::Tracer => &bench.built.traced,
-            Self::Mutant(_) => &[],
+            Self::Original => bench.built.files.covered.clone(),
+            Self::Tracer => bench.built.files.traced.clone(),
+            Self::Woven => bench.built.files.compiled_and_watched(),
+            Self::Mutant(_) => Vec::new(),
         }
     }
 
@@ -84,19 +88,32 @@ impl Subject<'_> {
         let target = &bench.supplies.campaign.target;
         // What a whole batch covers cannot be divided among its inputs.
         let is_batch = matches!(&target.kind, TargetKind::Python(python) if python.batch);
-        target.is_cacheable() && !(is_batch && matches!(self, Self::Original) && !bench.built.covered.is_empty())
+        target.is_cacheable() && !(is_batch && matches!(self, Self::Original) && !bench.built.files.covered.is_empty())
     }
 
     /// A mutant goes by its change, since its id and position depend on the other mutants.
     pub(super) fn hash(self, bench: &Bench) -> Key {
-        let upload = bench.supplies.tree.upload();
+        let (upload, files) = (bench.supplies.tree.upload(), &bench.built.files);
+        let switched: Vec<_> = files.switched.iter().map(|path| upload.as_written(path)).collect();
         let probed: Vec<_> = self.probed(bench).iter().map(|path| upload.as_written(path)).collect();
         hash(&match self {
             Self::Original | Self::Tracer if probed.is_empty() => json!("plain"),
             Self::Original => json!(["covered", probed]),
             Self::Tracer => json!(["traced", probed]),
-            Self::Mutant(Change::Edit(Edit { path, start, end, replacement, line: _ })) => {
-                json!(["edit", upload.as_written(path), start, end, replacement, bench.built.traced.is_empty()])
+            Self::Woven => json!(["woven", probed, switched, Schemata::VERSION]),
+            Self::Mutant(change @ (Change::Edit(_) | Change::Patch(_))) => {
+                let edits = change.edits().iter().map(|Edit { path, start, end, replacement, line: _ }| {
+                    json!([upload.as_written(path), start, end, replacement])
+                });
+                let is_a_patch = matches!(change, Change::Patch(_));
+                json!([
+                    "edits",
+                    edits.collect::<Vec<_>>(),
+                    is_a_patch,
+                    files.traced.is_empty(),
+                    switched,
+                    Schemata::VERSION
+                ])
             }
             Self::Mutant(Change::Recipe(recipe)) => json!(["recipe", recipe]),
             Self::Mutant(Change::Overlay { folder }) => {
