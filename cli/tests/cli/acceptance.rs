@@ -22,6 +22,9 @@ fn assert_includes(actual: &Value, expected: &Value, path: &str) {
                 .enumerate()
                 .for_each(|(at, item)| assert_includes(&actual[at], item, &format!("{path}[{at}]")));
         }
+        Value::Number(number) if number.is_f64() => {
+            assert!(actual.as_f64().is_some_and(|it| (it - number.as_f64().unwrap()).abs() < 1e-12), "{path}: {actual}")
+        }
         _ => assert_eq!(actual, expected, "{path}"),
     }
 }

@@ -1,10 +1,12 @@
 //! The binary as its users run it, on real interpreters, programs and sockets.
 
 mod acceptance;
+mod analysis;
 mod baseline;
 mod cache;
 mod cluster;
 mod commands;
+mod compiled;
 mod containment;
 mod hooks;
 mod limits;

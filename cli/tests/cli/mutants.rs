@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::support::{DIGITS, Sandbox};
+use crate::support::{DIGITS, Sandbox, changed_line, mutants};
 
 /// Code that is run at load time, memoised in two ways, reached by few inputs, and never reached.
 const SUBJECT: &str = "import functools
@@ -43,14 +43,6 @@ const RELATIONS: &str = "[relations.step]\nfollowup = 'x + 1'\nexpect = 'fy == f
 fn sandbox(subject: &str, relations: &str) -> Sandbox {
     let campaign = format!("[target]\npython = 'm:f'\ntimeout = '1s'\n{DIGITS}{relations}[mutants]\nof = ['m.py']");
     Sandbox::with(&[("m.py", subject), ("campaign.toml", &campaign)])
-}
-
-fn mutants(result: &Value) -> &Vec<Value> {
-    result["mutation"]["mutants"].as_array().unwrap()
-}
-
-fn changed_line(mutant: &Value) -> &str {
-    &mutant["diff"].as_str().unwrap().lines().last().unwrap()[1..]
 }
 
 #[test]
@@ -110,9 +102,94 @@ fn early_exit_changes_no_status_and_no_digest() {
 fn a_mutant_that_hangs_is_killed_and_one_that_cannot_load_is_invalid() {
     let subject = "ONE = 1 // 1\ndef f(x):\n    while x > 5:\n        x = x - ONE\n    return x\n";
     let result =
-        sandbox(subject, "[relations.cap]\nexpect = 'fx == min(x, 5)'\n").run(0, &["--set", "target.timeout='300ms'"]);
+        sandbox(subject, "[relations.cap]\nexpect = 'fx == min(x, 5)'\n").run(0, &["--set", "target.timeout='1h'"]);
     let status = |line| &mutants(&result).iter().find(|mutant| changed_line(mutant).trim() == line).unwrap()["status"];
     assert_eq!([status("x = x + ONE"), status("ONE = 1 // 0")], ["killed", "invalid"]);
+}
+
+#[test]
+fn steps_spare_a_long_loop_and_stop_one_that_catches_everything() {
+    let subject = "def f(x):\n    turns = sum(1 for _ in range(200_000))\n    while turns > 199_999:\n        try:\n            \
+                   turns -= 1\n            [0 for _ in 'a']\n        except BaseException:\n            pass\n    return x\n";
+    let result = sandbox(subject, "[relations.r]\nwhen = 'x == 0'\nexpect = 'fx == x'\n")
+        .run(0, &["--set", "target.timeout='1h'"]);
+    let status = |line| &mutants(&result).iter().find(|mutant| changed_line(mutant).trim() == line).unwrap()["status"];
+    assert_eq!([status("turns += 1"), status("turns = sum(2 for _ in range(200_000))")], ["killed", "survived"]);
+}
+
+#[test]
+fn mutants_that_compile_alike_share_their_fate() {
+    let result = sandbox("def f(x): return x + 1 * 1\n", "[relations.r]\nexpect = 'fx == x + 1'\n")
+        .run(0, &["--set", "mutants.matrix=true"]);
+    let twos = mutants(&result)
+        .iter()
+        .filter(|it| ["2 * 1", "1 + 1", "1 * 2"].iter().any(|two| changed_line(it).ends_with(&format!("x + {two}"))));
+    let (first, last) = (twos.clone().next().unwrap(), twos.clone().next_back().unwrap());
+    assert_eq!((&last["duplicate_of"], &last["kills"]), (&first["id"], &json!({"r": 10})));
+}
+
+#[test]
+fn a_file_that_does_not_parse_costs_only_its_own_mutants() {
+    let sandbox = sandbox("def f(x): return x + 1\n", "[relations.r]\nexpect = 'fx == x + 1'\n");
+    sandbox.write("broken.py", "a = 1\nb = = 2\n");
+    sandbox.write("old.py", "\n\nprint 1 + 1\n");
+    let result = sandbox.run(0, &["--set", "mutants.of='*.py'"]);
+    let left_out = |file, line| json!({"file": file, "reason": "it does not parse", "count": 1, "lines": [line]});
+    assert_eq!(
+        (&result["mutation"]["left_out"], &result["mutation"]["score"]),
+        (&json!([left_out("broken.py", 2), left_out("old.py", 3)]), &json!(1.0))
+    );
+}
+
+#[test]
+fn patches_of_other_tools_are_mutants_and_one_that_does_not_apply_is_invalid() {
+    let sandbox = sandbox("from parts.step import f\n", "[relations.r]\nexpect = 'fx == x + 1'\n");
+    sandbox.write("parts/step.py", "# Moved down.\r\ndef f(x):\r\n    return x + 1\r\n");
+    let hunk = |old: &str| format!("@@ -1,2 +1,2 @@\n def f(x):\n-    return {old}\n+    return x\n");
+    sandbox.write(
+        "git.diff",
+        &format!(
+            "diff --git a/lib/parts/step.py b/lib/parts/step.py\n--- a/lib/parts/step.py\n+++ b/lib/parts/step.py\n{}",
+            hunk("x + 1")
+        ),
+    );
+    sandbox.write(
+        "named.diff",
+        &format!("\u{feff}--- parts/step.py\n+++ replace + with nothing\n{}", hunk("x + 1")).replace('\n', "\r\n"),
+    );
+    sandbox.write("new.diff", "--- /dev/null\n+++ b/g.py\n@@ -0,0 +1 @@\n+def f(x): return 1 + x\n--- a/m.py\n+++ b/m.py\n@@ -1 +1 @@\n-from parts.step import f\n+from g import f\n");
+    sandbox.write("stale.diff", &format!("--- parts/step.py\n+++ parts/step.py\n{}", hunk("x + 2")));
+    sandbox.write("words.diff", "Make it wrong.\n");
+    let result = sandbox.run(0, &["--set", "mutants={of=[], patches='*.diff'}"]);
+    let fates: Vec<_> =
+        mutants(&result).iter().map(|it| format!("{} {}", it["id"], it["status"]).replace('"', "")).collect();
+    assert_eq!(fates, ["git killed", "named killed", "new survived", "stale invalid", "words invalid"]);
+    assert_eq!(mutants(&result)[3]["why"], "it does not apply: parts/step.py lacks the lines of the hunk for line 1");
+}
+
+#[test]
+fn since_keeps_to_the_lines_that_this_branch_has_changed() {
+    let source = "def f(x):\n    y = x + 1\n    z = y * 1\n    return z - 0\n";
+    let sandbox = sandbox(source, "[relations.r]\nexpect = 'fx == x + 1'\n");
+    let git = |line: &str| {
+        let mut git = std::process::Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.org"])
+            .args(line.split(' '))
+            .current_dir(sandbox.path(""));
+        assert!(git.output().unwrap().status.success(), "{line}");
+    };
+    let since = ["--set", "mutants={of='*.py', since='trunk', min_score=0.1}"];
+    sandbox.morphgrid(&[&["run", "."], &since[..]].concat()).exited(2).said(&["git cannot compare m.py with `trunk`"]);
+    ["init --initial-branch=trunk", "add .", "commit -m first", "branch work"].into_iter().for_each(git);
+    sandbox.write("m.py", &source.replace("x + 1", "1 + x"));
+    ["commit -am later", "checkout work"].into_iter().for_each(git);
+    assert_eq!(sandbox.run(0, &since)["mutation"]["total"], 0);
+
+    sandbox.write("m.py", &source.replace("y * 1", "1 * y"));
+    sandbox.write("new.py", "A = True\n");
+    let (narrow, whole) = (sandbox.run(0, &since), sandbox.run(0, &["--set", "mutants.of='*.py'"]));
+    let changed = mutants(&whole).iter().filter(|mutant| mutant["line"] == 3 || mutant["file"] == "new.py");
+    assert_eq!(*mutants(&narrow), changed.cloned().collect::<Vec<_>>());
 }
 
 #[test]

@@ -162,6 +162,14 @@ impl Drop for Running {
     }
 }
 
+pub fn mutants(result: &Value) -> &Vec<Value> {
+    result["mutation"]["mutants"].as_array().unwrap()
+}
+
+pub fn changed_line(mutant: &Value) -> &str {
+    &mutant["diff"].as_str().unwrap().lines().last().unwrap()[1..]
+}
+
 /// Each finding as `kind: cause × count`, sorted.
 pub fn findings(result: &Value) -> Vec<String> {
     let described = result["findings"].as_array().unwrap().iter().map(|found| {

@@ -64,6 +64,10 @@ impl Containment {
         // A target may trace the thread that started it, which shares its memory with unconfined ones.
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
         rules::enforce(self, grants).map_err(|error| io::Error::other(format!("cannot set Landlock up: {error}")))?;
+        // Root would otherwise seem to gain them at each `exec`, and Linux then turns address randomisation back on.
+        for capability in CapabilitySet::all().difference(CAPABILITIES_KEPT).iter() {
+            let _ = rustix::thread::remove_capability_from_bounding_set(capability);
+        }
         let mut held = rustix::thread::capabilities(None)?;
         for set in [&mut held.effective, &mut held.permitted, &mut held.inheritable] {
             *set &= CAPABILITIES_KEPT;

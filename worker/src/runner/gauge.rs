@@ -17,7 +17,8 @@ pub(super) struct Gauge {
     twin: Box<dyn Target>,
     /// Where gcov's counts go. Without it, the twin's replies say what they reached.
     counts: Option<TempDir>,
-    hits: Bitmap,
+    /// They go to the twin together, so that a server sees a whole shard, as the original's does.
+    inputs: Vec<Value>,
 }
 
 fn with_probes<T>(bench: &Bench, work: impl FnOnce(&Woven) -> Result<T, Halt>) -> Result<T, Halt> {
@@ -52,14 +53,15 @@ impl Gauge {
             }
             None => (with_probes(bench, |woven| bench.start_tracing(woven))?, None),
         };
-        Ok(Self { twin, counts, hits: Bitmap::default() })
+        Ok(Self { twin, counts, inputs: Vec::new() })
     }
 
-    /// All that has been covered so far.
-    pub(super) fn read(&self, bench: &Bench) -> Result<Bitmap, Halt> {
+    /// At least what the calls since the last time cover.
+    pub(super) fn read(&mut self, bench: &Bench) -> Result<Bitmap, Halt> {
+        let replies = self.twin.call(&std::mem::take(&mut self.inputs), Pace::Everything)?;
         match self.counts.as_ref().zip(bench.gcov()?.as_ref().as_ref()) {
             Some((counts, gcov)) => gcov.hits(counts.path()),
-            None => Ok(self.hits.clone()),
+            None => Ok(replies.iter().filter_map(|reply| reply.reach.as_deref()).flatten().copied().collect()),
         }
     }
 }
@@ -74,11 +76,9 @@ impl Target for Gauged<'_> {
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
         let replies = self.original.call(inputs, pace)?;
         let ends_well = |reply: &Reply| !matches!(reply.trouble, Some(Trouble::AtLimit | Trouble::FailedAlone));
-        let inputs: Vec<_> =
-            inputs.iter().zip(&replies).filter(|(_, reply)| ends_well(reply)).map(|it| it.0.clone()).collect();
-        for reach in self.gauge.twin.call(&inputs, Pace::Everything)?.into_iter().filter_map(|reply| reply.reach) {
-            reach.iter().for_each(|&probe| self.gauge.hits.insert(probe));
-        }
+        self.gauge
+            .inputs
+            .extend(inputs.iter().zip(&replies).filter(|(_, reply)| ends_well(reply)).map(|it| it.0.clone()));
         Ok(replies)
     }
 }

@@ -1,6 +1,7 @@
 //! One thread of the pool, with the target processes that it keeps from task to task.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
@@ -116,11 +117,15 @@ impl Kept {
         }
         let (batches, mates) = (&mut self.batches, self.mates.get_or_insert_default());
         let mut run = |target: &mut Cached<'_>| batches::run(shard, lab, target, host, batches, mates);
-        let (area, mut tally, took) = match &mut self.gauge {
+        let (area, mut tally, mut took) = match &mut self.gauge {
             Some(gauge) => run(&mut Cached::never(&mut Gauged { original, gauge }, bench))?,
             None => run(&mut Cached::new(original, Subject::Original, bench, *cache_from))?,
         };
-        self.gauge.as_ref().map(|gauge| gauge.read(bench)).transpose()?.inspect(|hits| tally.probes.merge(hits));
+        if let Some(gauge) = &mut self.gauge {
+            let began = Instant::now();
+            tally.probes.merge(&gauge.read(bench)?);
+            took += began.elapsed();
+        }
         if let Some(part) = profile::part_of(&area, lab) {
             if self.watcher.is_none() {
                 self.watcher = bench.start_watching(lab.study())?;

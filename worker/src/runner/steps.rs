@@ -39,9 +39,7 @@ impl Stepped<'_> {
 impl Target for Stepped<'_> {
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
         let mut replies = Vec::<Reply>::with_capacity(inputs.len());
-        while replies.len() < inputs.len()
-            && !pace.stops_after(&replies)
-        {
+        while replies.len() < inputs.len() && !pace.stops_after(&replies) {
             self.panel.limit_steps(self.least);
             for reply in self.mutant.call(&inputs[replies.len()..], pace)? {
                 let is_doubtful = as_out_of_steps(&reply).is_some();

@@ -35,7 +35,11 @@ impl Target for Switched<'_> {
             self.panel.begin_call();
             let answered = self.target.call(next, pace);
             let fitting = (self.panel.limit() / 4).saturating_mul(next.len() as u64) / self.panel.steps().max(1);
-            self.together = if self.panel.is_overrun() { 1 } else { (fitting as usize).clamp(1, 2 * self.together.min(MOST_TOGETHER)) };
+            self.together = if self.panel.is_overrun() {
+                1
+            } else {
+                (fitting as usize).clamp(1, 2 * self.together.min(MOST_TOGETHER))
+            };
             match answered {
                 _ if !self.panel.is_overrun() => replies.extend(answered?),
                 _ if next.len() > 1 => {}

@@ -1,0 +1,24 @@
+// A template in a header, a constexpr function, an overloaded operator, a lambda and an exception.
+#include <stdio.h>
+
+#include "sums.hpp"
+
+constexpr int offset() { return 1 + 2; }
+
+struct Step {
+    int size;
+    Step operator+(Step other) const { return {size + other.size}; }
+};
+
+static int f(int x) {
+    const int base = offset();
+    auto rare = [&](int at) { return x == at ? x - at : 0; };
+    if (x > 1000) throw x;
+    Step both = Step{sum_to(x)} + Step{-sum_to(x - 1)};
+    return both.size + rare(7) + base;
+}
+
+int main() {
+    int x;
+    if (scanf("%d", &x) == 1) printf("%d\n", f(x));
+}
