@@ -16,7 +16,10 @@ from pathlib import Path
 from typing import Any
 
 import measure
-from subjects import REPOSITORY, Tools, added_rate, runtime_library
+from subjects import NetworkTools as Tools
+from subjects import added_rate, runtime_library
+
+from tools import REPOSITORY
 
 ON_GPU = ("resources.gpus=1", "resources.cpus=2")
 # The example's network in torch, with the weights of its ONNX file.

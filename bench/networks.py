@@ -10,7 +10,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import measure
-from subjects import REPOSITORY, Tools, added_rate, runtime_library
+from subjects import NetworkTools as Tools
+from subjects import added_rate, runtime_library
+
+from tools import REPOSITORY
 
 STRATEGIES = {
     "the default: `margin`, `frontier`": [],

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from random import Random
@@ -14,7 +12,8 @@ from typing import Any
 
 import measure
 
-REPOSITORY = Path(__file__).resolve().parents[1]
+from tools import REPOSITORY, Tools
+
 WEIGHTS = "timm/resnet18.a1_in1k/model.safetensors"
 
 FUZZ = """
@@ -46,25 +45,7 @@ file = "seeds.npy"
 """
 
 
-@dataclass(frozen=True)
-class Tools:
-    morphgrid: Path
-    bare: Path
-    work: Path
-
-    def run(self, campaign: Path, *settings: str, cores: int | None = None) -> tuple[Any, measure.Usage]:
-        """The result, and what all of its processes used."""
-        command = [str(self.morphgrid), "run", str(campaign), "--json", "--no-cache", "--data", str(self.work / "data")]
-        command += [part for setting in settings for part in ("--set", setting)]
-        usage = measure.run(command, {"MORPHGRID_PYTHON": sys.executable}, cores, good_exits=(0, 1))
-        return json.loads(usage.output), usage
-
-    def write(self, name: str, text: str) -> Path:
-        campaign = self.work / name
-        campaign.parent.mkdir(parents=True, exist_ok=True)
-        campaign.write_text(text)
-        return campaign
-
+class NetworkTools(Tools):
     def mnist(self, data: Path, model: str, guided: bool) -> Path:
         text = f'[target]\nonnx = "{data}/{model}.onnx"\ndivide = 255\n[sources]\nfile = "{data}/mnist_seeds_x.npy"\n'
         rest = GUIDED.format(profile=f"{data}/mnist_profile_x.npy") if guided else "[fuzz]\n"

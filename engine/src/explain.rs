@@ -1,12 +1,13 @@
 //! Where a finding's fault may lie, and which single mutants would mend it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::bitmap::Bitmap;
 use crate::coverage::FileMap;
-use crate::group::Group;
+use crate::group::Verdict;
 use crate::host::{Halt, Host};
 use crate::lab::{Lab, Slice};
 use crate::mutant::Mutant;
@@ -16,7 +17,9 @@ use crate::task::Replay;
 use crate::trial::{Placed, judge, run_again};
 
 /// Of the finding's groups, those on which each mutant is tried first.
-const FIRST_FAILING: usize = 16;
+const FIRST_FAILING: usize = 5;
+/// What is left of a line's recency with each probe that is first hit after it.
+const FADING: f64 = 0.9;
 const FRESH_INDICES: u64 = 200;
 const INDICES_AT_A_TIME: u64 = 32;
 
@@ -30,7 +33,7 @@ pub struct Explain {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Explanation {
-    /// The traced groups of the finding, and those of its relation that held.
+    /// The traced groups of the finding, and those of any relation that held.
     pub failing: u64,
     pub held: u64,
     /// The most suspicious first.
@@ -44,7 +47,9 @@ pub struct Explanation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suspect {
     pub file: String,
+    /// Where its statement begins and ends.
     pub line: u32,
+    pub last_line: u32,
     /// Ochiai's: failing ÷ √(all failing × (failing + held)).
     pub suspicion: f64,
     /// The groups that ran the line, or took its most suspicious branch.
@@ -52,6 +57,8 @@ pub struct Suspect {
     pub held: u64,
     /// From 0 to 1, how near its best mutant comes to a repair.
     pub repair: f64,
+    /// From 0 to 1, how soon after first running it the failing calls failed.
+    pub recency: f64,
 }
 
 /// A mutant under which every relation holds.
@@ -66,7 +73,6 @@ pub struct Repair {
 
 /// The original's groups, with what they reached.
 pub struct Inquiry {
-    relation: u64,
     /// It is shrunk, so it cannot share a batch with the other groups of its index.
     witness: Option<Placed>,
     failing: Vec<Placed>,
@@ -87,28 +93,44 @@ impl Inquiry {
         let (failing, rest): (_, Vec<_>) = groups.into_iter().partition(is_of_the_finding);
         let (also_wrong, mut held): (_, Vec<Placed>) = rest.into_iter().partition(|it: &Placed| it.1.went_wrong());
         held.retain(|(_, group)| group.held());
-        Ok(Self { relation, witness, failing, also_wrong, held, pervasive: tracer.take_probes() })
+        Ok(Self { witness, failing, also_wrong, held, pervasive: tracer.take_probes() })
     }
 
-    fn all_failing(&self) -> impl Iterator<Item = &Group> {
-        self.witness.iter().chain(&self.failing).map(|(_, group)| group)
+    /// What each failing run reached, and each that went well. A run is a group, but where one call failed it is known
+    /// to be at fault, and those before it are not.
+    fn runs(&self) -> [Vec<&[Arc<[u32]>]>; 2] {
+        let (mut failing, mut held) = (Vec::new(), Vec::from_iter(self.held.iter().map(|(_, group)| &group.reach[..])));
+        for (_, group) in self.witness.iter().chain(&self.failing) {
+            let answered = group.outputs().count();
+            let has_a_failed_call = answered < group.sources.len() + group.followups.len();
+            let (before, rest) =
+                group.reach.split_at(if has_a_failed_call { answered.min(group.reach.len()) } else { 0 });
+            held.extend(Some(before).filter(|before| !before.is_empty()));
+            failing.push(rest);
+        }
+        [failing, held]
     }
 
-    fn held_alike(&self) -> impl Iterator<Item = &Group> {
-        self.held.iter().filter(|(relation, _)| *relation == self.relation).map(|(_, group)| group)
+    /// By probe, summed over the failing groups.
+    fn recencies(&self) -> BTreeMap<u32, f64> {
+        let mut sums = BTreeMap::new();
+        for (_, group) in self.witness.iter().chain(&self.failing) {
+            let Some(Verdict::Failed(failure)) = &group.verdict else { continue };
+            (0..).zip(&failure.trail).for_each(|(later, &probe)| *sums.entry(probe).or_default() += FADING.powi(later));
+        }
+        sums
     }
 
     /// Ranks the lines that any failing group ran. `further` has more probes of a line, by its file's position in `maps`.
     pub fn rank(&self, maps: &[FileMap], further: impl Iterator<Item = (usize, u32, u32)>) -> Explanation {
-        let ([all_failing, all_held], [failing, held]) = (
-            [self.all_failing().count() as u64, self.held_alike().count() as u64],
-            [count_hits(self.all_failing()), count_hits(self.held_alike())],
-        );
+        let runs = self.runs();
+        let ([all_failing, all_held], [failing, held]) =
+            (runs.each_ref().map(|it| it.len() as u64), runs.map(count_hits));
         let own = maps.iter().enumerate().flat_map(|(file, map)| {
             let branches = map.branches.iter().flat_map(|it| it.probes.iter().map(|&probe| (it.from, probe)));
             map.statements.iter().map(|it| (it.first, it.probe)).chain(branches).map(move |it| (file, it.0, it.1))
         });
-        let mut lines = BTreeMap::<_, Suspect>::new();
+        let (mut lines, recencies) = (BTreeMap::<_, Suspect>::new(), self.recencies());
         for (file, line, probe) in own.chain(further) {
             let count = |hits: &BTreeMap<u32, u64>, all| match self.pervasive.contains(probe) {
                 true => all,
@@ -116,9 +138,22 @@ impl Inquiry {
             };
             let (failing, held) = (count(&failing, all_failing), count(&held, all_held));
             let suspicion = failing as f64 / ((all_failing * (failing + held)) as f64).sqrt();
-            if failing > 0 && lines.get(&(file, line)).is_none_or(|known| known.suspicion < suspicion) {
-                let suspect = Suspect { file: maps[file].path.clone(), line, suspicion, failing, held, repair: 0.0 };
-                lines.insert((file, line), suspect);
+            let last_line = || maps[file].statements.iter().find(|it| it.first == line).map_or(line, |it| it.last);
+            let recency = recencies.get(&probe).map_or(0.0, |sum| sum / all_failing as f64);
+            if failing > 0 {
+                let own = Suspect {
+                    file: maps[file].path.clone(),
+                    line,
+                    last_line: last_line(),
+                    suspicion,
+                    failing,
+                    held,
+                    repair: 0.0,
+                    recency,
+                };
+                let known = lines.entry((file, line)).or_insert_with(|| own.clone());
+                let recency = recency.max(known.recency);
+                *known = Suspect { recency, ..if known.suspicion < suspicion { own } else { known.clone() } };
             }
         }
         let lines = lines.into_values().collect();
@@ -172,10 +207,16 @@ impl Inquiry {
     }
 }
 
+impl Suspect {
+    /// Lines that run together are equally suspicious. Their mutants tell them apart, and less surely their recency.
+    pub fn score(&self) -> f64 {
+        self.suspicion * (1.0 + self.repair + (1.0 - self.repair) * self.recency / 2.0) / 2.0
+    }
+}
+
 impl Explanation {
-    /// Lines that run together are equally suspicious, and only their mutants can tell them apart.
     pub fn sort(&mut self) {
-        self.lines.sort_by(|a, b| b.suspicion.total_cmp(&a.suspicion).then(b.repair.total_cmp(&a.repair)));
+        self.lines.sort_by(|a, b| b.score().total_cmp(&a.score()));
         self.repairs.sort_by_key(|repair| repair.changed_groups);
     }
 }
@@ -190,10 +231,10 @@ fn slices(lab: &Lab, first: u64, count: u64) -> impl Iterator<Item = Slice<'stat
     })
 }
 
-fn count_hits<'g>(groups: impl Iterator<Item = &'g Group>) -> BTreeMap<u32, u64> {
+fn count_hits(runs: Vec<&[Arc<[u32]>]>) -> BTreeMap<u32, u64> {
     let mut counts = BTreeMap::new();
-    for group in groups {
-        let hits = BTreeSet::from_iter(group.reach.iter().flat_map(|hits| hits.iter().copied()));
+    for calls in runs {
+        let hits = BTreeSet::from_iter(calls.iter().flat_map(|hits| hits.iter().copied()));
         hits.into_iter().for_each(|probe| *counts.entry(probe).or_default() += 1);
     }
     counts

@@ -26,11 +26,14 @@ pub struct Failure {
     /// What tells this failure's finding from others of its kind.
     pub cause: Option<Value>,
     pub message: String,
+    /// Where calls are traced, the last probes that the failing one hit for the first time, the newest first.
+    pub trail: Vec<u32>,
 }
 
 impl Failure {
     pub fn new(kind: &'static str, cause: Option<&str>, message: impl AsRef<str>) -> Self {
-        Self { kind, cause: cause.map(Value::from), message: text::clipped(message.as_ref(), MAX_MESSAGE_BYTES) }
+        let message = text::clipped(message.as_ref(), MAX_MESSAGE_BYTES);
+        Self { kind, cause: cause.map(Value::from), message, trail: Vec::new() }
     }
 
     pub fn crash(cause: &str, message: impl AsRef<str>) -> Self {

@@ -110,6 +110,11 @@ impl Shown<'_> {
                 "diff": mutant.diff, "fresh_groups": fresh_groups, "held_groups": held_groups, "changed_groups": changed_groups,
             })
         };
+        let lines = Vec::from_iter(lines.iter().map(|suspect| {
+            let mut line = json!(suspect);
+            line["score"] = suspect.score().into();
+            line
+        }));
         let (repairs, near) = self.repairs();
         let [repairs, near] = [repairs, near].map(|them| Vec::from_iter(them.into_iter().map(repair)));
         json!({
@@ -128,6 +133,7 @@ impl Shown<'_> {
         page.gap();
         let rows = lines.iter().take(LINES_SHOWN).map(|suspect| {
             let figures = [
+                format!("{:.2}", suspect.score()),
                 format!("{:.2}", suspect.suspicion),
                 thousands(suspect.failing),
                 thousands(suspect.held),
@@ -144,7 +150,11 @@ impl Shown<'_> {
                 Tone::Wary,
                 "The failing groups run no line of these files, or end their process before that is known.",
             )]),
-            false => page.table(&["line", "", "suspicion", "failing", "held", "repair"], 2, &rows.collect::<Vec<_>>()),
+            false => page.table(
+                &["line", "", "score", "suspicion", "failing", "held", "repair"],
+                2,
+                &rows.collect::<Vec<_>>(),
+            ),
         }
         page.gap();
         let (repairs, near) = self.repairs();

@@ -154,8 +154,8 @@ impl Walk {
         let callee =
             value.filter(|it| it.kind() == "call_expression").and_then(|it| it.child_by_field_name("function"));
         let callee = callee.map(|name| file.text(name)).unwrap_or_default();
-        // Outside a function, or before a block, it is a macro that stands for a head.
-        if !is_in_a_function(file) || (node.kind() == "expression_statement" && value.is_none()) {
+        // Outside a function, it is a macro that stands for a declaration.
+        if !is_in_a_function(file) {
             return;
         }
         if node.has_error() {
@@ -181,7 +181,7 @@ impl Walk {
             {
                 file.replace_apart("return", value, value.byte_range(), "0")
             }
-            ("return_statement", _) => {}
+            ("return_statement", _) | ("expression_statement", None) => {}
             _ if file.text(node).starts_with("(void)") => {}
             _ => file.propose("deletion", node, whole, ";", ";"),
         }

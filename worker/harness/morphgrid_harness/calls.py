@@ -3,7 +3,7 @@
 A request is a byte that says whether to itemise the probes by call, and `[packed, has_tensors, inputs]`,
 where packed inputs are each marshalled bytes. Its reply is `[answers, probes, reach, lingering]`. An
 answer is a number, a boolean or None as it is; any other output as marshalled bytes; or else
-`[kind, cause, message]`. There may be fewer answers than inputs.
+`[kind, cause, message]`, to which a tracer adds the newest probes. There may be fewer answers than inputs.
 
 The position of the running call is kept in shared memory, which tells the worker that the batch is
 moving, and whom to blame if it stops.
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 INLINE = frozenset({type(None), bool, int, float})
 MAX_OUTPUT_BYTES = 64 << 20
 NO_CALL = 2**63
+TRAIL = 16
 
 
 def serve(job: dict[str, Any], requests: int, replies: int, progress_fd: int) -> None:
@@ -241,7 +242,7 @@ class Tracer(Caller):
             _, second = self.trace(position, x_again)
             if first != second:
                 self.lingering.update(probe for probe, _ in first.items() ^ second.items())
-            answers.append(answer)
+            answers.append([*answer, list(first)[: -TRAIL - 1 : -1]] if type(answer) is list else answer)
             reach.append(sorted(first))
             if ran_out_of_memory(answer):
                 break

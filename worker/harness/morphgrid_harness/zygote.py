@@ -77,6 +77,8 @@ def preload(modules: list[str], own: list[str], path: list[str], environ: dict[s
             # Some entries of `sys.modules` were never importable by name. The child imports what it needs.
             continue
     sys.path[:] = own_path + [entry for entry in sys.path if entry not in path]
+    # The first compilation makes the types of the syntax tree, which takes as long as a small mutant's own.
+    compile("", "", "exec")
     gc.freeze()
     has_threads = len(os.listdir("/proc/self/task")) > 1
     return not has_threads and (set(sys.modules) - before).isdisjoint(own)

@@ -198,7 +198,7 @@ fn read_answer(answer: &Value) -> Result<Answer, Breakdown> {
                 "memory" => {
                     return Err(Breakdown::Spoiled { failure: Failure::crash(part(1), part(2)), at_limit: true });
                 }
-                _ => Failure::crash(part(1), part(2)).into(),
+                _ => Failure { trail: probes(parts.get(3)).collect(), ..Failure::crash(part(1), part(2)) }.into(),
             }
         }
         inline => Answer::Output(inline.clone()),

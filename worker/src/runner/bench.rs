@@ -65,6 +65,7 @@ pub(super) struct Built {
     pub builds: Builds,
     pub mutating: Mutating,
     pub outcomes: Outcomes,
+    inspecting: Mutex<Option<Box<dyn Target>>>,
 }
 
 impl Built {
@@ -74,7 +75,8 @@ impl Built {
             tree.unpack(&variant.root)?;
             launcher.build(variant)
         })?;
-        let inspector = Inspector { launcher, original: &original };
+        let inspecting = Mutex::default();
+        let inspector = Inspector { launcher, original: &original, process: &inspecting };
         let files = Watched::new(campaign, tree.upload(), |paths| inspector.first_errors(paths))?;
         Ok(Self {
             mutating: Mutating::new(&files.traced, tree)?,
@@ -83,6 +85,7 @@ impl Built {
             files,
             builds: Builds::default(),
             outcomes: Outcomes::default(),
+            inspecting,
         })
     }
 }
@@ -152,6 +155,6 @@ impl Bench {
     }
 
     pub(super) fn inspector(&self) -> Inspector<'_> {
-        Inspector { launcher: &self.launcher, original: &self.built.original }
+        Inspector { launcher: &self.launcher, original: &self.built.original, process: &self.built.inspecting }
     }
 }

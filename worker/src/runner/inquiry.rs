@@ -10,8 +10,6 @@ use morphgrid_engine::task::{Compare, Trial};
 use super::host::ThreadHost;
 use super::prepare;
 
-/// Lines that tie with the last of these are tried too, up to the limit on mutants.
-const LINES_TRIED: usize = 50;
 const MOST_MUTANTS: usize = 2_000;
 
 pub(super) fn explain(task: &Explain, lab: &Lab, host: &mut ThreadHost<'_>) -> Result<Explanation, Halt> {
@@ -44,7 +42,8 @@ pub(super) fn explain(task: &Explain, lab: &Lab, host: &mut ThreadHost<'_>) -> R
     });
     let mut explanation = Explanation { warnings, ..inquiry.rank(&maps, further) };
 
-    let least = explanation.lines.get(LINES_TRIED - 1).map_or(0.0, |line| line.suspicion);
+    // Not even a repair could lift a line below this to the top.
+    let least = explanation.lines.first().map_or(0.0, |line| line.suspicion / 2.0);
     let mut placed: Vec<_> = (0..)
         .zip(mutants)
         .filter(|(_, mutant)| mutant.proof.is_none())

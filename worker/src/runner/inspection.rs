@@ -1,15 +1,17 @@
 //! Asks Python's own compiler about Python files. The other end is the harness's `analysis.py`.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 
 use morphgrid_engine::coverage::FileMap;
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::mutant::{Change, Mutant, Proof};
-use morphgrid_engine::target::{Answer, Pace};
+use morphgrid_engine::target::{Answer, Pace, Target};
 use morphgrid_engine::task;
 use morphgrid_engine::value::Value;
 
+use super::host::started;
 use super::tree::Variant;
 use crate::python::Service;
 use crate::target::Launcher;
@@ -17,6 +19,8 @@ use crate::target::Launcher;
 pub(super) struct Inspector<'a> {
     pub launcher: &'a Launcher,
     pub original: &'a Variant,
+    /// Kept, as its imports take longer than most questions.
+    pub process: &'a Mutex<Option<Box<dyn Target>>>,
 }
 
 impl Inspector<'_> {
@@ -78,8 +82,9 @@ impl Inspector<'_> {
     }
 
     fn ask(&self, requests: &[Value]) -> Result<Vec<Value>, Halt> {
-        let replies =
-            self.launcher.start_service(self.original, Service::Analysis)?.call(requests, Pace::Everything)?;
+        let mut process = self.process.lock().expect("a panic aborts");
+        let start = || self.launcher.start_service(self.original, Service::Analysis);
+        let replies = started(&mut process, start)?.call(requests, Pace::Everything)?;
         let answers = replies.into_iter().map(|reply| match reply.answer {
             Answer::Output(answer) => Ok(answer),
             Answer::Failed(failure) => Err(Halt::Unusable(format!(

@@ -22,8 +22,11 @@ struct Head {
     limit: AtomicU64,
     steps: AtomicU64,
     overrun: AtomicU64,
+    /// How many probes have been hit for the first time. `trail` is a ring of the last of them.
+    firsts: AtomicU64,
     probe: AtomicU32,
     alternative: AtomicU32,
+    trail: [AtomicU32; 16],
 }
 
 pub(crate) struct Panel {
@@ -67,7 +70,7 @@ impl Panel {
     }
 
     pub(super) fn begin_call(&self) {
-        let Head { limit, steps, overrun, probe, alternative } = self.head();
+        let Head { limit, steps, overrun, probe, alternative, .. } = self.head();
         limit.store(self.limit.load(Relaxed), Relaxed);
         steps.store(0, Relaxed);
         overrun.store(0, Relaxed);
@@ -86,6 +89,13 @@ impl Panel {
 
     pub(super) fn is_overrun(&self) -> bool {
         self.head().overrun.load(Relaxed) == 1
+    }
+
+    /// Since the last time, the newest first.
+    pub(super) fn take_trail(&self) -> Vec<u32> {
+        let Head { firsts, trail, .. } = self.head();
+        let places = (0..firsts.swap(0, Relaxed) as usize).rev().take(trail.len());
+        places.map(|place| trail[place % trail.len()].load(Relaxed)).collect()
     }
 
     /// The probes that have been hit since the last time, in order, each with a number that differs if its count does.

@@ -5,7 +5,7 @@ use std::slice;
 
 use morphgrid_engine::bitmap::Bitmap;
 use morphgrid_engine::host::Halt;
-use morphgrid_engine::target::{Pace, Reply, Target, Trouble};
+use morphgrid_engine::target::{Answer, Pace, Reply, Target, Trouble};
 use morphgrid_engine::value::Value;
 
 use super::one_by_one;
@@ -71,8 +71,11 @@ impl Tracing {
 impl Target for Tracing {
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
         one_by_one(inputs, pace, |input| {
-            let reply = self.target.call(slice::from_ref(input), pace)?.swap_remove(0);
-            let hits = self.panel.take_hits();
+            let mut reply = self.target.call(slice::from_ref(input), pace)?.swap_remove(0);
+            let (hits, trail) = (self.panel.take_hits(), self.panel.take_trail());
+            if let Answer::Failed(failure) = &mut reply.answer {
+                failure.trail = trail;
+            }
             if self.remembers && !reply.timed_out() {
                 self.target.call(slice::from_ref(input), pace)?;
                 let (first, second) =

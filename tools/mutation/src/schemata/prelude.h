@@ -12,8 +12,8 @@ void *morphgrid_mmap(void *, unsigned long, int, int, int, long) __asm__("mmap")
 void morphgrid_exit(int) __asm__("_exit");
 
 struct morphgrid_layout {
-    unsigned long long limit, steps, overrun;
-    unsigned active, alternative, hits[MORPHGRID_PROBES];
+    unsigned long long limit, steps, overrun, firsts;
+    unsigned active, alternative, trail[16], hits[MORPHGRID_PROBES];
 };
 __attribute__((weak, visibility("hidden"))) struct morphgrid_layout *morphgrid_panel;
 
@@ -31,6 +31,7 @@ __attribute__((weak, visibility("hidden"), noinline)) unsigned morphgrid_at(unsi
         }
         morphgrid_panel = panel;
     }
+    if (!panel->hits[probe]) panel->trail[panel->firsts++ % 16] = probe;
     panel->hits[probe] = (unsigned)(panel->hits[probe] + 1ull) | 1u << 31;
     if (++panel->steps > panel->limit && panel->limit) {
         panel->steps = 0;

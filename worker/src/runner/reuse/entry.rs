@@ -123,7 +123,7 @@ impl Entry {
             failure => {
                 let [cause, message] = failure.as_list()? else { return None };
                 let cause = Some(cause.clone()).filter(|cause| *cause != Value::Null);
-                Failure { kind: CRASH, cause, message: message.as_str()?.into() }.into()
+                Failure { cause, ..Failure::new(CRASH, None, message.as_str()?) }.into()
             }
         };
         let probes = |list: &Value| list.as_list()?.iter().map(|probe| probe.as_i64()?.try_into().ok()).collect();
