@@ -85,7 +85,7 @@ def write_groups(tools: Tools, folder: Path, path: Path) -> None:
     """A finding for each group is the way to have a campaign give out its inputs."""
     names = [relation["name"] for relation in tools.run(folder / "groups.toml", "sources.count=1")[0]["relations"]]
     settings = [f"relations.{name}={{expect='False', cause='hash(x)'}}" for name in names]
-    followups = defaultdict(list)
+    followups: dict[tuple[int, str], list[str]] = defaultdict(list)
     for finding in tools.run(folder / "groups.toml", "budget.shrink_steps=0", *settings)[0]["findings"]:
         followups[finding["index"], finding["sources"][0]] += finding["followups"]
     path.write_bytes(
@@ -145,7 +145,7 @@ def fork(tools: Tools) -> None:
 
 @contextlib.contextmanager
 def overloaded() -> Iterator[None]:
-    """Beside a run that fills every core, three more busy processes for each. They end by themselves in half an hour."""
+    """Beside a run that fills every core, three more busy processes for each. They end within half an hour."""
     spin = [sys.executable, "-c", "import time\nend = time.time() + 1800\nwhile time.time() < end: pass"]
     spinners = [subprocess.Popen(spin, start_new_session=True) for _ in range(3 * len(os.sched_getaffinity(0)))]
     try:
@@ -171,9 +171,8 @@ def load(tools: Tools, examples: list[str]) -> None:
             if a["killed_by"] != b["killed_by"]
         ]
         figures = (f"{it['mutation']['score']:.4f} in {it['seconds']:.0f} s" for it in (calm, loaded))
-        print(
-            f"{example}: {' calm, '.join(figures)} overloaded; one digest: {calm['digest'] == loaded['digest']}; moved: {moved}"
-        )
+        is_one = calm["digest"] == loaded["digest"]
+        print(f"{example}: {' calm, '.join(figures)} overloaded; one digest: {is_one}; moved: {moved}", flush=True)
 
 
 def main() -> None:

@@ -50,7 +50,7 @@ def explain(tools: Tools, folder: Path) -> Any:
 
 
 def rank_faults(tools: Tools, examples: list[str], seed: int) -> None:
-    ranks = []
+    ranks: list[list[int | None]] = []
     for example in examples:
         listing = ["sources.count=8", "mutants={matrix=false, quick=true, equivalence='none'}"]
         mutants = tools.run(tools.copy(f"examples/{example}"), *listing)[0]["mutation"]["mutants"]
@@ -63,9 +63,7 @@ def rank_faults(tools: Tools, examples: list[str], seed: int) -> None:
             if explanation := explain(tools, folder):
                 ranks.append([worst_rank(explanation["lines"], mutant, keys) for keys in (["score"], ["suspicion"])])
                 what = f"{explanation['kind']}, {len(explanation['repairs'])} repairs, {explanation['seconds']:.0f} s"
-                print(
-                    f"{mutant['id']} line {mutant['line']}: rank {ranks[-1][0]}, by Ochiai alone {ranks[-1][1]}; {what}",
-                    flush=True,
-                )
+                rank = f"rank {ranks[-1][0]}, by Ochiai alone {ranks[-1][1]}"
+                print(f"{mutant['id']} line {mutant['line']}: {rank}; {what}", flush=True)
     both, alone = (sum(rank is not None and rank <= TOP for rank in column) for column in zip(*ranks))
     print(f"In the top {TOP}: {both} of {len(ranks)}, and {alone} by Ochiai alone")

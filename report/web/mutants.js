@@ -112,7 +112,11 @@ export async function mutantsView(campaign, summary, [wanted]) {
   const map = chosen.length
     ? heatMap({ relations: summary.relations, rows, chosen, isMatrix: mode === "matrix" }, place, link)
     : nothing("No mutant matches.");
-  const kills = card("Which relation kills which mutant", h("span.faint", {}, hint), h("div.body", {}, filters, map, asides));
+  const kills = card(
+    "Which relation kills which mutant",
+    h("span.faint", {}, hint),
+    h("div.body", {}, filters, map, asides),
+  );
   if (!chosen.length) return [kills];
 
   const first = place - (place % MUTANTS_A_PAGE);

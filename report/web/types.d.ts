@@ -207,5 +207,10 @@ interface SourceFile {
   text: string | null;
   killed: Record<number, number>;
   survivors: Survivor[];
-  coverage: { covered_lines: number[]; missing_lines: number[]; missing_branches: [number, number][]; numbered_branches: boolean } | null;
+  coverage: {
+    covered_lines: number[];
+    missing_lines: number[];
+    missing_branches: [number, number][];
+    numbered_branches: boolean;
+  } | null;
 }

@@ -76,6 +76,31 @@ fn the_examples_end_as_their_readme_says() {
 }
 
 #[test]
+fn the_libraries_of_others_keep_their_relations_and_have_mutants_killed() {
+    for (example, file) in
+        [("zlib", "zlib/inffast.c"), ("roxmltree", "roxmltree/src/parse.rs"), ("statistics", "statistics.py")]
+    {
+        let sandbox = Sandbox::with(&[]);
+        let fetch = format!("cp -r '{}/.' . && ./fetch", repository(&format!("examples/{example}")));
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", &fetch])
+                .current_dir(sandbox.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+        let few = format!("mutants={{of='{file}', matrix=false, quick=true, equivalence='none'}}");
+        let result = sandbox.run(0, &["--count=2", "--set", &few]);
+        assert!(
+            result["mutation"]["killed"].as_u64() > Some(30)
+                && result["coverage"]["lines"]["covered"].as_u64() > Some(200)
+        );
+        assert!(!result["warnings"].to_string().contains("a build of its own"), "{}", result["warnings"]);
+    }
+}
+
+#[test]
 fn the_classifiers_keep_their_necessary_properties() {
     for example in ["knn", "naive-bayes"] {
         run(&format!("examples/classifiers/{example}.toml"), 0, &["--set", "budget.shrink_steps=0"]);

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from playwright.sync_api import expect
-from sandbox import BINARY, HOSTILE, get
+from sandbox import BINARY, HOSTILE, REPOSITORY, get
 
 expect.set_options(timeout=60_000)
 
@@ -236,3 +236,16 @@ def test_a_hundred_thousand_mutants_make_a_page_of_the_usual_size(page, shop, sa
     page.get_by_role("slider").press("End")
     expect(page.locator(".mutant h2")).to_have_text("m99999")
     assert page.locator("*").count() < 2_000
+
+
+def test_the_analysis_shows_the_order_and_the_distances_of_the_result(page, sandbox):
+    stddev = str(REPOSITORY / "cli/tests/campaigns/stddev")
+    analysis = json.loads(sandbox.morphgrid(0, "run", stddev, "--json", "--out", "out"))["analysis"]
+    page.goto(sandbox.url("out/report.html"))
+    page.get_by_role("link", name="analysis").click()
+    order, distances = page.get_by_role("table").first, page.get_by_role("table").last
+    expect(order.locator("tbody tr")).to_contain_text([turn["relation"] for turn in analysis["order"]])
+    expect(order.get_by_text("in the cheapest set")).to_have_count(len(analysis["cheapest"]["relations"]))
+    expect(distances.get_by_title("reverse and negate")).to_have_text("0.87")
+    page.get_by_role("button", name="dsmr").click()
+    expect(distances.get_by_title("negate and reverse")).to_have_text("0.31")

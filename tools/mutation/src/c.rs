@@ -192,7 +192,10 @@ impl Walk {
         let is_local = is_in_a_function(file) && node.kind() == "declaration";
         let initialised: Vec<_> = children(node).into_iter().filter(|it| it.kind() == "init_declarator").collect();
         if node.has_error() && is_local {
-            return has_code(&file.text(node)).then(|| file.leave_out(UNPARSED, node)).unwrap_or_default();
+            if has_code(&file.text(node)) {
+                file.leave_out(UNPARSED, node);
+            }
+            return;
         }
         let names_a_variable = |node| {
             descendants(node, |_| true)

@@ -75,7 +75,7 @@ def lines_with_probes(source: Source) -> set[int]:
 
 @deep_recursion()
 def judge_edit(path: str, line: int, start: int, end: int, replacement: str) -> bool | str | bytes:
-    """True if the edit compiles to the original's code, the error if it does not compile, or else a hash of its code."""
+    """True if the edit compiles to the original's code, the error if it does not compile, or else its code's hash."""
     text, pieces = read(path)
 
     def judge_within(first: int, last: int) -> bool | bytes:
@@ -84,7 +84,7 @@ def judge_edit(path: str, line: int, start: int, end: int, replacement: str) -> 
             return True
         return blake2b(repr((path, first, last, edited)).encode(), digest_size=16).digest()
 
-    # A piece can show a difference. Only the whole file, with its encoding and `__future__`, can prove that there is none.
+    # A piece can show a difference. Only the whole file, with its encoding and `__future__`, can prove anything.
     piece = next(((first, last) for first, last in pieces if first <= start and end <= last), None)
     try:
         if piece and behaviour_of_piece(path, *piece) and (code := judge_within(*piece)) is not True:

@@ -67,7 +67,7 @@ impl Bench {
                 work(&mut *self.launcher.start(start)?, None)
             }
             (Change::Edit(edit), _) if self.built.mutating.paced.contains_key(&edit.path) => {
-                self.from_memory(edit, |mutant| work(mutant, None))
+                self.in_memory(edit, |mutant| work(mutant, None))
             }
             _ => {
                 let (variant, code, _in_use) = self.own_build(trial)?;
@@ -95,7 +95,7 @@ impl Bench {
         })
     }
 
-    fn from_memory<T>(&self, edit: &Edit, work: impl FnOnce(&mut dyn Target) -> Result<T, Halt>) -> Result<T, Halt> {
+    fn in_memory<T>(&self, edit: &Edit, work: impl FnOnce(&mut dyn Target) -> Result<T, Halt>) -> Result<T, Halt> {
         let (Mutating { paced, spares, .. }, tree) = (&self.built.mutating, &*self.supplies.tree);
         let start = |variant: &Variant, texts| {
             let panel = Panel::new(&self.supplies.scratch, 0, (0, 0))?;

@@ -25,9 +25,11 @@ const MOST_OUTCOMES_KEPT: usize = 4_096;
 /// A hash of code, its probe, and the indices and relations that it ran on.
 type Question = (u64, Option<u32>, Range<u64>, Vec<u64>);
 
+type Slot = Arc<Mutex<Option<Arc<Tried>>>>;
+
 /// Lets mutants that have been built to the same code run once.
 #[derive(Default)]
-pub(super) struct Outcomes(Mutex<HashMap<Question, Arc<Mutex<Option<Arc<Tried>>>>>>);
+pub(super) struct Outcomes(Mutex<HashMap<Question, Slot>>);
 
 impl Outcomes {
     fn once(&self, question: Question, run: impl FnOnce() -> Result<Tried, Halt>) -> Result<Tried, Halt> {

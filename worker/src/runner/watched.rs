@@ -44,7 +44,8 @@ impl Watched {
             }
         };
         let (compiled_and_covered, covered) = sorted(&campaign.coverage, "coverage can be measured")?;
-        if !covered.is_empty() && !(is_a_function && compiled_and_covered.is_empty()) {
+        let can_cover_python = is_a_function && compiled_and_covered.is_empty();
+        if !(covered.is_empty() || can_cover_python) {
             let problem = "the coverage of Python files takes a `python` target, and no compiled files beside them";
             return Err(campaign.coverage[0].place.problem(problem).help("name only one sort").into());
         }

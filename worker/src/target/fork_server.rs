@@ -84,11 +84,11 @@ fn receive(mut control: &UnixStream) -> io::Result<i32> {
     control.read_exact(&mut number).map(|()| i32::from_ne_bytes(number))
 }
 
-/// The name of an executable's loader follows its headers.
+/// And of 64 bits, as the library is. The name of an executable's loader follows its headers.
 fn is_loaded_by_glibc(program: &Path) -> bool {
     let mut start = Vec::new();
     let is_read = File::open(program).and_then(|file| file.take(4096).read_to_end(&mut start)).is_ok();
-    is_read && start.starts_with(b"\x7fELF") && start.windows(9).any(|bytes| bytes == b"/ld-linux")
+    is_read && start.starts_with(b"\x7fELF\x02") && start.windows(9).any(|bytes| bytes == b"/ld-linux")
 }
 
 fn library_in(scratch: &Path) -> io::Result<PathBuf> {

@@ -59,6 +59,9 @@ struct Alternative {
     instead: Option<Placement>,
 }
 
+/// An edit's site and its position there, or why it has none.
+type Seat = Result<(usize, usize), &'static str>;
+
 /// One file.
 struct Sheet {
     path: String,
@@ -69,8 +72,8 @@ struct Sheet {
     alternatives: Vec<Vec<Alternative>>,
     functions: Vec<Range<usize>>,
     dropped: BTreeSet<usize>,
-    /// By an edit's bytes and replacement: its site and its position there, or why it has none.
-    homes: HashMap<(usize, usize, String), Result<(usize, usize), &'static str>>,
+    /// By an edit's bytes and replacement.
+    homes: HashMap<(usize, usize, String), Seat>,
     origins: Vec<Origin>,
 }
 
