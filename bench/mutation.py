@@ -23,7 +23,7 @@ import planted
 from tools import REPOSITORY, Tools
 
 SOURCES = 100
-# cargo-mutants takes a second or more for each of its mutants, so it gets every eighth.
+# cargo-mutants takes a build for each of its mutants, so it gets every eighth.
 SHARDS = 8
 # All three tools stop a mutant after about a second.
 MUTMUT = (
@@ -98,7 +98,7 @@ def rust(tools: Tools) -> None:
     text = (folder / "campaign.toml").read_text().partition("[coverage]")[0]
     (folder / "campaign.toml").write_text(text)
     (folder / "groups.toml").write_text(text.partition("[mutants]")[0])
-    own, uncompared = ours(tools, folder), ours(tools, folder, "mutants.equivalence='none'")
+    own = ours(tools, folder)
 
     peer = tools.copy("examples/roxmltree", "peer")
     write_groups(tools, folder, peer / "groups")
@@ -129,7 +129,7 @@ def rust(tools: Tools) -> None:
         usage = measure.run(command, variables, cores=1, good_exits=(0, 2, 3))
         fates = Counter(it["summary"] for it in json.loads(Path("mutants.out/outcomes.json").read_text())["outcomes"])
     theirs = rate("cargo-mutants", fates.total(), usage.cpu_seconds, fates)
-    print(f"Rust: {own / theirs:.1f} times, and {uncompared / theirs:.1f} times without proofs of equivalence")
+    print(f"Rust: {own / theirs:.1f} times cargo-mutants")
 
 
 def fork(tools: Tools) -> None:

@@ -158,12 +158,12 @@ fn mutants_that_compile_alike_run_once() {
 #[test]
 fn steps_stop_an_endless_loop_and_spare_a_long_one() {
     let source =
-        "int f(int x) {\n    volatile long turns = 0;\n    while (turns < 3000000) turns++;\n    return x + 3;\n}\n";
+        "int f(int x) {\n    volatile long turns = 0;\n    while (turns < 6000000) turns++;\n    return x + 3;\n}\n";
     let result = function(source, "-O1")
         .run(0, &["--set", "target.timeout='1h'", "--set", "mutants={quick=true, equivalence='none'}"]);
     let status = |line| &mutant(&result, line)["status"];
     assert_eq!(
-        [status("while (turns < 3000000) ;"), status("while (turns < 3000001) turns++;")],
+        [status("while (turns < 6000000) ;"), status("while (turns < 6000001) turns++;")],
         ["killed", "survived"]
     );
     assert_eq!(result["executions"]["at_limit"], 0);
@@ -250,10 +250,10 @@ fn what_cannot_be_woven_costs_only_its_own_mutants() {
 
 #[test]
 fn code_that_the_build_runs_or_that_probes_would_change_is_built_apart() {
-    let sandbox = function("int f(int x) {\n    return x + __LINE__ + 1;\n}\n", "");
+    let sandbox = function("int f(int x) {\n    x += __COUNTER__ + 1;\n    return x + __COUNTER__ + 1;\n}\n", "");
     let result = sandbox.run(0, &[]);
     assert!(result["warnings"][0].as_str().unwrap().ends_with("the target gives other outputs with probes woven in"));
-    assert_eq!(mutant(&result, "return x + __LINE__ + 2;")["status"], "killed");
+    assert_eq!(mutant(&result, "return x + __COUNTER__ + 2;")["status"], "killed");
 
     let sandbox = function("int three(void) {\n    return 3;\n}\nint f(int x) {\n    return x + OFFSET;\n}\n", "");
     sandbox.write("table.c", "int three(void);\nint main(void) { return three(); }");
@@ -261,6 +261,26 @@ fn code_that_the_build_runs_or_that_probes_would_change_is_built_apart() {
     let result = sandbox.run(0, &["--set", &format!("target.build=['sh', '-c', '{build}']")]);
     let generator = mutant(&result, "return 4;");
     assert_eq!([&generator["own_build"], &generator["status"]], ["the build itself runs it", "killed"]);
+}
+
+#[test]
+fn line_numbers_and_names_of_the_c_library_survive_weaving() {
+    let source = "static int open, close;\nint f(int x) {\n    x += open + close;\n    return x + __LINE__ - 1;\n}\n";
+    let result = function(source, "").run(0, &["--set", "mutants.equivalence='none'"]);
+    assert_eq!(
+        [&result["warnings"], &mutant(&result, "return x + __LINE__ - 2;")["own_build"]],
+        [&json!([]), &Value::Null]
+    );
+}
+
+#[test]
+fn a_header_of_constants_is_rebuilt_even_if_old_objects_have_travelled() {
+    let sandbox = function("#include \"k.h\"\nint f(int x) { return x + K; }\n", "");
+    sandbox.write("k.h", "enum { K = 3 };\n");
+    sandbox.write("Makefile", "subject: main.o f.o\n\tcc -o subject main.o f.o\n");
+    assert!(Command::new("make").arg("--silent").current_dir(sandbox.path("")).status().unwrap().success());
+    let result = sandbox.run(0, &["--set", "target.build=['make']", "--set", "mutants.of='k.h'"]);
+    assert_eq!([&result["mutation"]["total"], &result["mutation"]["killed"]], [2, 2]);
 }
 
 #[test]

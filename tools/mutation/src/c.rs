@@ -87,14 +87,12 @@ impl Walk {
                     file.setting.home = Home::Apart(CONSTANT);
                 }
                 file.reading.functions.push(node.byte_range());
-                self.visit_all(
-                    file,
-                    field("body").into_iter().chain(
-                        children(node)
-                            .into_iter()
-                            .filter(|it| it.kind() == "try_statement" && field("body") != Some(*it)),
-                    ),
-                );
+                self.visit_all(file, all_but(&["type"]));
+            }
+            "field_initializer" => children(node).pop().into_iter().for_each(|values| self.value(file, values)),
+            "parameter_list" => {
+                let defaults = children(node).into_iter().filter_map(|it| it.child_by_field_name("default_value"));
+                defaults.for_each(|default| self.apart(file, Some(default), CONSTANT));
             }
             "expression_statement"
             | "return_statement"
@@ -118,6 +116,7 @@ impl Walk {
                 let subject = field("condition")
                     .and_then(|it| it.child_by_field_name("value").or(children(it).pop()))
                     .or(field("right"));
+                self.opening(file, field("condition").unwrap_or(node));
                 subject.into_iter().for_each(|subject| self.value(file, subject));
                 field("value").filter(|&label| holds(label, &LITERALS)).inspect(|&label| file.leave_out(SHAPE, label));
                 self.visit_all(file, all_but(&["condition", "right", "value", "declarator", "type", "initializer"]));
@@ -136,7 +135,6 @@ impl Walk {
             | "type_descriptor"
             | "type_definition"
             | "alias_declaration"
-            | "parameter_list"
             | "template_parameter_list"
             | "attribute_specifier"
             | "attribute_declaration"
@@ -270,7 +268,20 @@ impl Walk {
         match clause.child_by_field_name("value").or(children(clause).pop()) {
             _ if clause.has_error() => file.leave_out(UNPARSED, clause),
             Some(test) if test.kind() != "declaration" => self.test(file, test),
-            _ => {}
+            declared => {
+                declared.and_then(|it| it.child_by_field_name("value")).into_iter().for_each(|it| self.value(file, it))
+            }
+        }
+        self.opening(file, clause);
+    }
+
+    /// As in `if (int rest = a % b; rest > 1)`.
+    fn opening<'t>(self, file: &mut Reader<'t>, clause: Node<'t>) {
+        for part in clause.child_by_field_name("initializer").into_iter().flat_map(children) {
+            match part.kind() {
+                "declaration" => self.visit(file, part),
+                _ => self.apart(file, children(part).pop(), "no switch can stand there"),
+            }
         }
     }
 
@@ -298,7 +309,14 @@ impl Walk {
             }
             ("unary_expression", Some(sign)) if sign.kind() != "+" => {
                 let operator = if matches!(sign.kind(), "-" | "~") { "arithmetic" } else { "logical" };
+                let outer = file.setting.home;
+                let is_a_value =
+                    matches!(outer, Home::Site(site) if std::ptr::eq(file.reading.sites[site].form, &VALUE));
+                if self.is_cpp && is_a_value {
+                    file.setting.home = Home::Apart("beside the original, one of the two would change its type");
+                }
                 file.replace_apart(operator, node, sign.byte_range(), "");
+                file.setting.home = outer;
             }
             ("conditional_expression", _)
                 if field("consequence").is_some() && matches!(file.setting.home, Home::Site(_)) =>

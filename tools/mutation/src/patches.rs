@@ -77,10 +77,7 @@ fn parse(patch: &str) -> Vec<FilePatch<'_>> {
     let (mut parts, mut lines) = (Vec::<FilePatch<'_>>::new(), patch.lines().peekable());
     while let Some(line) = lines.next() {
         if let Some(new) = lines.next_if(|next| line.starts_with("--- ") && next.starts_with("+++ ")) {
-            parts.push((
-                [line, new].map(|it| it[4..].split('\t').next().unwrap_or_default().trim().trim_matches('"')),
-                Vec::new(),
-            ));
+            parts.push(([line, new].map(|it| it[4..].split('\t').next().unwrap_or_default().trim()), Vec::new()));
         } else if let Some(((_, hunks), [(first, mut old), (_, mut new)])) = parts.last_mut().zip(ranges(line)) {
             let mut hunk = Hunk { start: if old == 0 { first } else { first.saturating_sub(1) }, lines: Vec::new() };
             while let Some(line) =
@@ -110,8 +107,28 @@ fn ranges(line: &str) -> Option<[(usize, usize); 2]> {
     Some([range(old)?, range(new)?])
 }
 
+/// git quotes an unusual name, and writes its bytes past ASCII in octal.
+fn unquoted(name: &str) -> String {
+    let Some(mut rest) = name.strip_prefix('"').and_then(|it| it.strip_suffix('"')).map(str::as_bytes) else {
+        return name.into();
+    };
+    let mut bytes = Vec::new();
+    loop {
+        let (byte, after) = match rest {
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..] => {
+                ((a & 7) << 6 | (b & 7) << 3 | c & 7, after)
+            }
+            [b'\\', byte, after @ ..] | [byte, after @ ..] => (*byte, after),
+        };
+        bytes.push(byte);
+        rest = after;
+    }
+}
+
 /// Tools write paths from their own root, so leading folders are dropped until one file is left that ends so.
-fn target([old, new]: [&str; 2], upload: &Upload) -> Option<String> {
+fn target(names: [&str; 2], upload: &Upload) -> Option<String> {
+    let [old, new] = &names.map(unquoted);
     if old == "/dev/null" {
         return Some(upload.resolve(new.strip_prefix("b/").unwrap_or(new))).filter(|path| !path.is_empty());
     }
@@ -162,6 +179,11 @@ mod tests {
         let patch = format!("Subject: words\n--- a/f\t2026-01-01\n+++ b/f\n{hunks}");
         let edit = apply(&parse(&patch)[0].1, "f", before.as_bytes())?;
         Ok(String::from_utf8(edit.apply(before.as_bytes())).unwrap())
+    }
+
+    #[test]
+    fn a_name_that_git_has_quoted_is_read() {
+        assert_eq!(unquoted(r#""b/\303\251 \"f\".c""#), "b/é \"f\".c");
     }
 
     #[test]

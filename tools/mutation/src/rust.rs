@@ -50,7 +50,8 @@ fn visit_all<'t>(file: &mut Reader<'t>, nodes: impl IntoIterator<Item = Node<'t>
         let own = std::mem::take(&mut attributes);
         if !own.contains("cfg(test)") && !own.contains("test]") && !own.contains("mutants::skip") {
             file.enter(node, |file| {
-                file.setting.is_conditional |= own.contains("cfg(");
+                // A whole item that is compiled and never used is dropped by the linker, and would seem compiled out.
+                file.setting.is_conditional |= own.contains("cfg(") && file.is_in(&["block"]);
                 if own.is_empty() && file.is_in(&["block"]) {
                     statement(file, node);
                 }

@@ -111,21 +111,24 @@ pub(super) fn list(
 
     let is_compiled =
         |mutant: &&mut Mutant| matches!(&mutant.change, Change::Edit(edit) if Language::is_compiled(&edit.path));
-    let mut compiled = all.mutants.iter_mut().filter(is_compiled).peekable();
-    if spec.schemata && compiled.peek().is_some() {
+    let compiled: Vec<_> = all.mutants.iter_mut().filter(is_compiled).collect();
+    if spec.schemata && !compiled.is_empty() {
         let woven = bench.woven()?;
         let flaw = match &*woven {
+            Ok(woven) if compiled.iter().all(|mutant| woven.place(&mut Mutant::clone(mutant)).is_none()) => None,
             Ok(woven) => flaw_of(woven, spec, lab, host)?,
             Err(why) => Some(why.clone()),
         };
         match (flaw, &*woven) {
-            (None, Ok(woven)) => compiled.for_each(|mutant| _ = woven.place(mutant)),
+            (None, Ok(woven)) => compiled.into_iter().for_each(|mutant| _ = woven.place(mutant)),
             (flaw, _) => {
                 warnings.push(format!(
                     "each mutant needs a build of its own, which is slow, since {}",
                     flaw.unwrap_or_default()
                 ));
-                compiled.for_each(|mutant| mutant.own_build = Some("the woven build cannot be used".into()));
+                compiled
+                    .into_iter()
+                    .for_each(|mutant| mutant.own_build = Some("the woven build cannot be used".into()));
             }
         }
     }
@@ -163,7 +166,10 @@ fn flaw_of(woven: &Woven, spec: &MutantsSpec, lab: &Lab, host: &mut ThreadHost<'
     let mut held =
         plain.iter().zip(&traced).filter(|(plain, _)| plain.verdict == "held" && lab.campaign().target.deterministic);
     Ok(match held.find(|(plain, traced)| outputs(plain) != outputs(traced)) {
-        Some(_) => Some("the target gives other outputs with probes woven in".into()),
+        Some((Shown { example, .. }, _)) => {
+            let source = example.sources.first().map(|source| source.preview(80)).unwrap_or_default();
+            Some(format!("in a group of {source}, the target gives other outputs with probes woven in"))
+        }
         None => (!is_hit).then(|| {
             "the first groups hit no probe; the target may clear its environment, or run none of these files".into()
         }),

@@ -9,7 +9,7 @@ use morphgrid_engine::value::Value;
 use crate::target::{Panel, as_out_of_steps};
 
 /// Any call may take this many: some hundredths of a second in either sort of language.
-pub(super) const LEAST_COMPILED: u64 = 2_000_000;
+pub(super) const LEAST_COMPILED: u64 = 10_000_000;
 pub(super) const LEAST_IN_PYTHON: u64 = 100_000;
 const TIMES_THE_ORIGINAL: u64 = 100;
 

@@ -5,11 +5,13 @@ use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use morphgrid_engine::campaign::Campaign;
 use morphgrid_engine::files::{CHANGED_LINES, Files, Upload, UploadedFile};
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::mutant::Change;
+use morphgrid_mutation::Language;
 use morphgrid_proto::blobs::{self, BlobFolder};
 
 /// A working copy.
@@ -69,8 +71,13 @@ impl Tree {
         Variant { folder: root.join(self.upload.folder()).components().collect(), root }
     }
 
+    /// Sources come out newer than all else, so that make trusts no object that has travelled with them.
     pub(super) fn unpack(&self, root: &Path) -> io::Result<()> {
-        self.working_files().try_for_each(|file| self.copy(&file.path, &root.join(&file.path)))
+        let earlier = SystemTime::now() - Duration::from_secs(60);
+        self.working_files().try_for_each(|file| {
+            let copy = self.copy(&file.path, &root.join(&file.path))?;
+            if Language::is_compiled(&file.path) { Ok(()) } else { copy.set_modified(earlier) }
+        })
     }
 
     pub(super) fn changed_by(&self, change: &Change) -> Vec<String> {
@@ -87,7 +94,7 @@ impl Tree {
         if let Change::Overlay { folder } = change {
             self.upload
                 .below(folder)
-                .try_for_each(|(path, name)| self.copy(path, &root.join(self.upload.resolve(name))))?;
+                .try_for_each(|(path, name)| self.copy(path, &root.join(self.upload.resolve(name))).map(drop))?;
         }
         for edit in change.edits() {
             let before = if self.upload.contains(&edit.path) { self.read(&edit.path)? } else { Vec::new() };
@@ -102,9 +109,10 @@ impl Tree {
     }
 
     /// A real copy, as a build or a target may write to it.
-    pub(super) fn copy(&self, path: &str, to: &Path) -> io::Result<()> {
+    pub(super) fn copy(&self, path: &str, to: &Path) -> io::Result<File> {
         let file = self.file(path)?;
-        io::copy(&mut File::open(self.blobs.path(&file.digest)?)?, &mut replace(to, file.executable)?).map(drop)
+        let mut copy = replace(to, file.executable)?;
+        io::copy(&mut File::open(self.blobs.path(&file.digest)?)?, &mut copy).map(|_| copy)
     }
 
     /// Puts `contents` in place of a working copy's file.

@@ -78,7 +78,15 @@ impl Trials<'_, '_> {
             }
             let mut trial = trial.clone();
             // This worker's compiler may have refused other sites than the plan's.
-            is_woven(&trial).then(|| bench.with_woven(|woven| Ok(woven.place(&mut trial.mutant)))).transpose()?;
+            if is_woven(&trial) {
+                bench.with_woven(|woven| {
+                    woven.place(&mut trial.mutant);
+                    if woven.is_literal && !trial.mutant.may_be_compiled_out {
+                        trial.compare = Compare::No;
+                    }
+                    Ok(())
+                })?;
+            }
             let Tried { tally: mut found, kills } = match baseline.concerns(&trial) {
                 true => self.try_mutant(baseline, &trial, area, &mut tally, &mut notional)?,
                 false => Tried::default(),

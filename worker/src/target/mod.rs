@@ -37,7 +37,7 @@ pub(crate) use child::{Child, Pipes, signal_name};
 pub(crate) use errand::{run_keeping, run_to_end};
 pub(crate) use panel::{Panel, as_out_of_steps, out_of_steps};
 pub(crate) use persistent::{Exchange, Persistent, Session, Starter};
-pub(crate) use toolchain::{Purpose, Unbuilt};
+pub(crate) use toolchain::{OPTIMISED, Purpose, Unbuilt};
 pub(crate) use watch::{Breakdown, Limits, Watch};
 pub(crate) use woven::{Switched, Tracing};
 

@@ -25,8 +25,12 @@ const COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
 /// and the second makes the same code in every folder.
 const FLAGS: [&str; 3] = ["-ftrivial-auto-var-init=zero", "-ffile-prefix-map=\"$MORPHGRID_ROOT\"=.", "-ferror-limit=0"];
 
+/// Names a file that is written if rustc optimises the campaign's own code.
+pub(crate) const OPTIMISED: &str = "MORPHGRID_OPTIMISED";
+
 /// cargo passes the flag itself for the packages of a registry, and rustc takes it only once.
 const RUSTC_WRAPPER: &str = r#"case " $* " in *" --cap-lints"*) exec "$@" ;; esac
+case " $* " in *opt-level=[123sz]* | *" -O "*) echo >"${MORPHGRID_OPTIMISED:-/dev/null}" ;; esac
 exec "$@" $MORPHGRID_RUSTC_FLAGS"#;
 
 /// What a build other than the user's own is for.

@@ -10,7 +10,12 @@ pub(super) struct Complaint<'a> {
 impl Complaint<'_> {
     /// Whether it says that an operator does not apply to its operands, which no text around them could change.
     pub(super) fn is_about_operands(&self) -> bool {
-        let in_c = ["invalid operands", "no match for ‘operator", "no match for 'operator"];
+        let in_c = [
+            "invalid operands",
+            "incompatible types when returning",
+            "no match for ‘operator",
+            "no match for 'operator",
+        ];
         let in_rust = ["[E0277]: cannot ", "[E0368]", "[E0369]", "[E0600]"];
         in_c.iter().chain(&in_rust).any(|words| self.message.contains(words))
     }

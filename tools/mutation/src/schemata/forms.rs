@@ -10,7 +10,8 @@ pub(crate) struct Form {
     pub each: [&'static str; 2],
     /// With two parts, a plain copy of the original stands between them.
     pub end: &'static [&'static str],
-    /// Whether an alternative has the very context that it would have in a build of its own.
+    /// Whether an alternative has the very context that it would have in a build of its own. In C a macro may
+    /// hold half a block, and in C++ a type may be deduced from the original.
     pub is_exact: bool,
 }
 
@@ -46,21 +47,21 @@ pub(crate) mod c {
         around: ["{ if (!morphgrid_at({p})) { ", " }"],
         each: ["else if (morphgrid_is({k})) { ", " }"],
         end: &[" }"],
-        is_exact: true,
+        is_exact: false,
     };
     pub(crate) static CONDITION: Form = Form {
         role: Role::Line,
         around: ["(!morphgrid_at({p}) ? ((", ") ? 1 : 0) :"],
         each: ["morphgrid_is({k}) ? ((", ") ? 1 : 0) :"],
         end: &[" 0)"],
-        is_exact: true,
+        is_exact: false,
     };
     pub(crate) static EFFECT: Form = Form {
         role: Role::Switch,
         around: ["(!morphgrid_at({p}) ? (void)(", ") :"],
         each: ["morphgrid_is({k}) ? (void)(", ") :"],
         end: &[" (void)0)"],
-        is_exact: true,
+        is_exact: false,
     };
     pub(crate) static VALUE: Form = Form {
         role: Role::Switch,

@@ -100,11 +100,12 @@ impl Schemata {
         self.probes
     }
 
-    /// Each file's path, and its text as it is to be built now.
-    pub fn weave(&mut self) -> Vec<(String, Vec<u8>)> {
+    /// Each file's path, and its text as it is to be built now. One that `keeps_lines` has the original's `__LINE__`,
+    /// but cannot be mended.
+    pub fn weave(&mut self, keeps_lines: bool) -> Vec<(String, Vec<u8>)> {
         let texts = self.sheets.iter_mut().map(|sheet| {
             let Woven { text, origins } = match (0..sheet.sites.len()).any(|site| sheet.is_woven(site)) {
-                true => weave::weave(sheet, self.probes),
+                true => weave::weave(sheet, self.probes, keeps_lines),
                 false => Woven { text: sheet.source.clone(), origins: Vec::new() },
             };
             sheet.origins = origins;

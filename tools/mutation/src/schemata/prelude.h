@@ -6,8 +6,16 @@
 extern "C" {
 #endif
 char *morphgrid_getenv(const char *) __asm__("getenv");
-int morphgrid_open(const char *, int, ...) __asm__("open");
-int morphgrid_close(int) __asm__("close");
+/* Not `open` and `close`, which the file may well have as names of its own. */
+int morphgrid_openat(int, const char *, int, ...) __asm__("openat");
+long morphgrid_syscall(long, ...) __asm__("syscall");
+#if defined __x86_64__
+#define MORPHGRID_CLOSE 3
+#elif defined __aarch64__ || defined __riscv || defined __loongarch__
+#define MORPHGRID_CLOSE 57
+#else
+#define MORPHGRID_CLOSE 6
+#endif
 void *morphgrid_mmap(void *, unsigned long, int, int, int, long) __asm__("mmap");
 void morphgrid_exit(int) __asm__("_exit");
 
@@ -21,13 +29,13 @@ __attribute__((weak, visibility("hidden"), noinline)) unsigned morphgrid_at(unsi
     static struct morphgrid_layout unshared;
     struct morphgrid_layout *panel = morphgrid_panel;
     if (!panel) {
-        const int read_write = 2, readable_writable = 3, shared = 1;
+        const int from_here = -100, read_write = 2, readable_writable = 3, shared = 1;
         const char *path = morphgrid_getenv("MORPHGRID_PANEL");
-        int file = path ? morphgrid_open(path, read_write) : -1;
+        int file = path ? morphgrid_openat(from_here, path, read_write) : -1;
         panel = &unshared;
         if (file >= 0) {
             panel = (struct morphgrid_layout *)morphgrid_mmap(0, sizeof *panel, readable_writable, shared, file, 0);
-            morphgrid_close(file);
+            morphgrid_syscall(MORPHGRID_CLOSE, file);
         }
         morphgrid_panel = panel;
     }

@@ -28,15 +28,23 @@ struct Loom<'s> {
     woven: Woven,
     /// How much of the original has been copied.
     copied: usize,
+    /// Whether directives give every line its number in the original. Errors can then not be told apart.
+    keeps_lines: bool,
 }
 
-pub(super) fn weave(sheet: &Sheet, probes: u32) -> Woven {
-    let mut loom = Loom { sheet, woven: Woven { text: Vec::new(), origins: vec![Origin::Prelude] }, copied: 0 };
-    let prelude = |text: &str| text.replace("MORPHGRID_PROBES", &probes.to_string());
+pub(super) fn weave(sheet: &Sheet, probes: u32, keeps_lines: bool) -> Woven {
     let is_c = Language::of(&sheet.path) == Some(Language::C);
+    let mut loom = Loom {
+        keeps_lines: keeps_lines && is_c,
+        sheet,
+        woven: Woven { text: Vec::new(), origins: vec![Origin::Prelude] },
+        copied: 0,
+    };
+    let prelude = |text: &str| text.replace("MORPHGRID_PROBES", &probes.to_string());
     if is_c {
         loom.copied = if sheet.source.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
         loom.write(prelude(C_PRELUDE).as_bytes(), Origin::Prelude);
+        loom.break_line(0, Origin::Prelude);
     }
     loom.woven.origins.pop();
     loom.woven.origins.push(Origin::Source(loom.copied, loom.copied));
@@ -71,6 +79,13 @@ impl Loom<'_> {
         self.woven.origins.extend(text.iter().filter(|&&byte| byte == b'\n').map(|_| origin));
     }
 
+    /// Begins a line that stands for the one with this byte of the original.
+    fn break_line(&mut self, byte: usize, origin: Origin) {
+        let line = || 1 + self.sheet.source[..byte].iter().filter(|&&byte| byte == b'\n').count();
+        let text = if self.keeps_lines { format!("\n#line {}\n", line()) } else { "\n".into() };
+        self.write(text.as_bytes(), origin);
+    }
+
     fn copy_to(&mut self, end: usize) {
         let source = &self.sheet.source;
         for piece in source[self.copied..end.max(self.copied)].split_inclusive(|&byte| byte == b'\n') {
@@ -96,16 +111,17 @@ impl Loom<'_> {
         let here = Origin::Source(bytes.start, bytes.end);
         for (position, Alternative { edit, .. }) in self.sheet.live_alternatives(site) {
             let origin = Origin::Alternative(site, position);
-            self.write(b"\n", origin);
+            self.break_line(bytes.start, origin);
             self.fill(form.each[0], site, position + 1);
             for part in [&source[bytes.start..edit.start], edit.replacement.as_bytes(), &source[edit.end..bytes.end]] {
                 self.write(part, origin);
             }
             self.fill(form.each[1], site, position + 1);
-            self.write(b"\n", here);
+            self.break_line(bytes.end, here);
         }
         for (position, part) in form.end.iter().enumerate() {
             if position > 0 {
+                self.break_line(bytes.start, here);
                 self.write(&source[bytes.clone()], here);
             }
             self.fill(part, site, 0);

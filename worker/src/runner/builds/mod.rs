@@ -76,7 +76,7 @@ impl Workshop {
     ) -> Result<Result<(), Unbuilt>, Halt> {
         let (tree, root) = (&bench.supplies.tree, &self.variant.root);
         if self.is_incremental {
-            self.changed.iter().try_for_each(|path| tree.copy(path, &root.join(path)))?;
+            self.changed.iter().try_for_each(|path| tree.copy(path, &root.join(path)).map(drop))?;
         } else {
             std::fs::remove_dir_all(root)?;
             tree.unpack(root)?;

@@ -1,22 +1,26 @@
 //! The one build that holds every mutant that can be switched on, and the probes that trace a call.
 
 use morphgrid_engine::bitmap::Bitmap;
+use morphgrid_engine::files::Files;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::mutant::{Change, Mutant, Proof};
-use morphgrid_mutation::{Placement, Schemata};
+use morphgrid_mutation::{Language, Placement, Schemata};
+use tempfile::NamedTempFile;
 
 use super::Workshop;
 use super::products::{self, Extent};
 use crate::runner::bench::Bench;
-use crate::runner::tree::Variant;
+use crate::runner::tree::{Tree, Variant};
 use crate::runner::variants::Spares;
-use crate::target::{Panel, Purpose};
+use crate::target::{OPTIMISED, Panel, Purpose};
 
 /// A compiler shows one sort of error at a time: of syntax, of types, of borrows. A build of several parts stops at the first.
 const MOST_BUILDS: usize = 40;
 
 pub(in crate::runner) struct Woven {
     pub schemata: Schemata,
+    /// Whether it is unoptimised Rust, in which a change to code that runs all but never leaves the program the same.
+    pub is_literal: bool,
     workshop: Workshop,
     /// Such code may have a part in what is built, as in a generator of tables.
     run_by_the_build: Bitmap,
@@ -29,10 +33,14 @@ impl Woven {
         let mut schemata = Schemata::new(&files.switched, &files.compiled_and_watched(), tree)?;
         let mut workshop = Workshop::new(bench, bench.builds_incrementally(files.compiled_and_watched().iter()))?;
         let panel = Panel::new(&bench.supplies.scratch, schemata.probes(), (0, 0))?;
+        let mark = NamedTempFile::new_in(&bench.supplies.scratch)?;
+        let variables = vec![panel.variable(), (OPTIMISED.into(), mark.path().into())];
+        let (needs_its_lines, mut keeps_lines) = (reads_line_numbers(tree)?, false);
         for builds in 1.. {
-            match workshop.build(bench, schemata.weave(), Purpose::Woven, vec![panel.variable()])? {
+            match workshop.build(bench, schemata.weave(keeps_lines), Purpose::Woven, variables.clone())? {
+                Ok(()) if needs_its_lines && !keeps_lines => keeps_lines = true,
                 Ok(()) => break,
-                Err(unbuilt) if builds < MOST_BUILDS && schemata.mend(&unbuilt.said) => {}
+                Err(unbuilt) if builds < MOST_BUILDS && !keeps_lines && schemata.mend(&unbuilt.said) => {}
                 Err(unbuilt) => {
                     let error = unbuilt.said.lines().find(|line| line.contains("error")).unwrap_or("it names no error");
                     return Ok(Err(format!("the build fails with probes woven in: {}", error.trim())));
@@ -40,7 +48,8 @@ impl Woven {
             }
         }
         let run_by_the_build = panel.take_hits().into_iter().map(|(probe, _)| probe).collect();
-        Ok(Ok(Self { schemata, workshop, run_by_the_build, spares: Spares::default() }))
+        let is_literal = files.switched.iter().all(|path| path.ends_with(".rs")) && mark.path().metadata()?.len() == 0;
+        Ok(Ok(Self { schemata, is_literal, workshop, run_by_the_build, spares: Spares::default() }))
     }
 
     pub(in crate::runner) fn variant(&self) -> &Variant {
@@ -84,4 +93,15 @@ impl Woven {
         let fill = |root: &_| products::copy(&self.variant().root, root, Extent::WhatRuns);
         bench.built.variants.with_spare((&self.spares, &bench.supplies.tree), fill, work)
     }
+}
+
+/// The system's own headers use them only in messages.
+fn reads_line_numbers(tree: &Tree) -> Result<bool, Halt> {
+    for file in tree.working_files().filter(|file| Language::of(&file.path) == Some(Language::C)) {
+        let text = String::from_utf8_lossy(&tree.read(&file.path)?).into_owned();
+        if ["__LINE__", "source_location"].iter().any(|word| text.contains(word)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -1,4 +1,4 @@
-// A template in a header, a constexpr function, an overloaded operator, a lambda and an exception.
+// A template in a header, a constexpr function, an overloaded operator, deduced types and an exception.
 #include <stdio.h>
 
 #include "sums.hpp"
@@ -13,7 +13,9 @@ struct Step {
 static int f(int x) {
     const int base = offset();
     auto rare = [&](int at) { return x == at ? x - at : 0; };
-    if (x > 1000) throw x;
+    auto is_even = [](int number) { return !(number % 2); };
+    auto is_small = !(x / 100);
+    if (int size = sizeof is_small; size > is_even(0) || x > 1000) throw x;
     Step both = Step{sum_to(x)} + Step{-sum_to(x - 1)};
     return both.size + rare(7) + base;
 }
