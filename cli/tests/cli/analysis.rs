@@ -65,16 +65,31 @@ fn explain_ranks_the_faulty_line_first_and_finds_its_repair() {
     for (target, file, source) in subjects {
         let (sandbox, finding) = explained(target, file, source);
         let explanation = sandbox.morphgrid(&["explain", ".", &finding, "--json"]).json(0);
-        // Every failing group runs both clamps, and no other group runs either.
-        let top = explanation["lines"].as_array().unwrap().iter().take_while(|line| line["suspicion"] == 1.0);
-        let mendable: Vec<_> = top.filter(|line| line["repair"] == 1.0).map(|line| &line["line"]).collect();
-        assert_eq!(mendable, [3, 5], "{explanation}");
-        assert!(explanation["lines"][0]["repair"] == 1.0 && explanation["lines"][0]["file"] == file);
+        // Every failing group runs both clamps, and a change to either makes them agree.
+        let top = &explanation["lines"].as_array().unwrap()[..2];
+        assert!([3, 5].iter().all(|&number| top.iter().any(|line| line["line"] == number)), "{explanation}");
+        for line in top {
+            let [failing, held] = ["failing", "held"].map(|count| line[count].as_f64().unwrap());
+            assert_eq!(
+                [&line["failing"], &line["repair"], &line["file"]],
+                [&explanation["failing"], &json!(1.0), &json!(file)]
+            );
+            assert!((line["suspicion"].as_f64().unwrap() - (failing / (failing + held)).sqrt()).abs() < 1e-12);
+        }
         sandbox.morphgrid(&["explain", ".", &finding]).exited(0).said(&["+         return -20", "2 repairs and"]);
 
         sandbox.write(file, &source.replace("-21", "-20"));
         sandbox.morphgrid(&["explain", ".", &finding]).exited(2).said(&["does not come back"]);
     }
+}
+
+#[test]
+fn where_every_call_crashes_the_last_lines_to_run_come_first() {
+    let source = "def f(x):\n    a = x\n    b = a\n    c = b\n    return missing(c)\n";
+    let (sandbox, finding) = explained("python = 'm:f'", "m.py", source);
+    let explanation = sandbox.morphgrid(&["explain", ".", &finding, "--json"]).json(0);
+    let lines: Vec<_> = explanation["lines"].as_array().unwrap().iter().map(|line| &line["line"]).collect();
+    assert_eq!(lines, [5, 4, 3, 2, 1]);
 }
 
 #[test]

@@ -146,8 +146,9 @@ fn a_build_runs_once_for_each_variant_and_never_in_the_campaigns_folder() {
         .map(|mutant| mutant["status"].as_str().unwrap())
         .collect();
     assert_eq!(statuses, ["invalid", "equivalent", "killed", "survived"]);
+    // The original is also built as the mutants are, to compare their code with.
     assert!(
-        !sandbox.path("square").exists() && sandbox.read("../log").lines().count() == 4,
+        !sandbox.path("square").exists() && sandbox.read("../log").lines().count() == 5,
         "{:?}",
         sandbox.read("../log")
     );

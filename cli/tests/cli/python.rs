@@ -122,7 +122,7 @@ fn coverage_counts_sources_and_follow_ups_and_needs_no_relation() {
     let alone = sandbox.run(1, &[]);
     assert_eq!((&alone["findings"][0]["relation"], &alone["sources_alone"]["held"]), (&Value::Null, &json!(9)));
     let file = json!({"path": "m.py", "lines": {"covered": 5, "total": 6}, "branches": {"covered": 3, "total": 4}, "missing_lines": [3], "missing_branches": [[2, 3]],
-        "covered_lines": [1, 2, 4, 5, 6], "covered_branches": [[2, 4], [4, 5], [4, 6]]});
+        "covered_lines": [1, 2, 4, 5, 6], "covered_branches": [[2, 4], [4, 5], [4, 6]], "numbered_branches": false});
     assert_eq!(alone["coverage"]["files"], json!([file]));
     sandbox.run(0, &["--count=9"]);
     let negated = sandbox.run(1, &["--set", "relations.r={followup='-x', expect='True'}"]);

@@ -130,7 +130,7 @@ impl Kept {
             if self.watcher.is_none() {
                 self.watcher = bench.start_watching(lab.study())?;
             }
-            profile::run(&part, lab, original, self.watcher.as_mut(), host, &mut tally)?;
+            profile::run(&part, lab, (original, self.watcher.as_mut()), host, *cache_from, &mut tally)?;
         }
         Ok(Done::Tallied { area, tally, took })
     }

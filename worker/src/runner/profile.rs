@@ -1,14 +1,17 @@
 //! Runs each relation alone on the first indices, to see what it costs and how far its follow-ups stray.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use morphgrid_engine::area::Area;
 use morphgrid_engine::contrast::PROFILED_INDICES;
 use morphgrid_engine::group::Verdict;
-use morphgrid_engine::host::{Halt, Host};
+use morphgrid_engine::host::Halt;
 use morphgrid_engine::lab::{Lab, Overlap, Slice};
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::target::Target;
+
+use super::host::ThreadHost;
+use super::reuse::{Cached, Subject};
 
 /// Of `area`, those indices that are to be profiled.
 pub(super) fn part_of(area: &Area, lab: &Lab) -> Option<Area> {
@@ -16,31 +19,29 @@ pub(super) fn part_of(area: &Area, lab: &Lab) -> Option<Area> {
     (lab.compares_relations() && !sources.is_empty()).then(|| Area { sources, ..area.clone() })
 }
 
-/// Neither target may be behind the cache.
 pub(super) fn run(
     area: &Area,
     lab: &Lab,
-    original: &mut dyn Target,
-    mut tracer: Option<&mut Box<dyn Target>>,
-    host: &mut dyn Host,
+    (original, mut watcher): (&mut dyn Target, Option<&mut Box<dyn Target>>),
+    host: &mut ThreadHost<'_>,
+    cache_from: Option<Duration>,
     tally: &mut Tally,
 ) -> Result<(), Halt> {
-    let relations =
-        if lab.guide().is_some() { 0..lab.campaign().relations.len() as u64 } else { area.relations.clone() };
-    let mut calls = Tally::default();
-    for relation in relations {
+    let (bench, all, mut calls) = (host.bench, &lab.campaign().relations, Tally::default());
+    for relation in if lab.guide().is_some() { 0..all.len() as u64 } else { area.relations.clone() } {
         let profile = tally.contrast.get_or_insert_default().profiles.entry(relation).or_default();
         let mut judge = |target: &mut dyn Target| {
             let slice = Slice { relations: relation..relation + 1, indices: area.sources.clone(), round: None };
             let parts = lab.judged(slice, target, host, &mut Overlap::default(), &mut calls)?;
             Ok::<_, Halt>(parts.into_iter().flat_map(|part| part.groups))
         };
+        let timed = &mut Cached::new(&mut *original, Subject::Timed(&all[relation as usize].name), bench, cache_from);
         let began = Instant::now();
-        profile.groups += judge(original)?.count() as u64;
-        profile.nanoseconds += began.elapsed().as_nanos() as u64;
-        if let Some(tracer) = tracer.as_mut() {
-            let compared = judge(&mut ***tracer)?
-                .filter(|it| matches!(it.verdict, Some(Verdict::Held | Verdict::Violated { .. })));
+        profile.groups += judge(timed)?.count() as u64;
+        profile.nanoseconds += (began.elapsed() + timed.time_saved()).as_nanos() as u64;
+        if let Some(watcher) = watcher.as_mut() {
+            let groups = judge(&mut Cached::new(&mut ***watcher, Subject::Watcher, bench, cache_from))?;
+            let compared = groups.filter(|it| matches!(it.verdict, Some(Verdict::Held | Verdict::Violated { .. })));
             compared.for_each(|group| profile.note_paths(&group));
         }
     }

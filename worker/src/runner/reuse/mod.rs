@@ -71,6 +71,10 @@ impl<'a> Cached<'a> {
         self.time_saved / 10
     }
 
+    pub(super) fn time_saved(&self) -> Duration {
+        self.time_saved
+    }
+
     fn cost(&self) -> MutexGuard<'a, Cost> {
         self.bench.experience.cost.lock().expect("a panic aborts")
     }
@@ -112,7 +116,7 @@ impl<'a> Cached<'a> {
                 self.probes.merge(&own);
             }
             Subject::Tracer | Subject::Woven => entry.lingering.iter().for_each(|&probe| self.probes.insert(probe)),
-            Subject::Mutant(_) => {}
+            Subject::Watcher | Subject::Timed(_) | Subject::Mutant(_) => {}
         }
         true
     }

@@ -28,6 +28,10 @@ pub(in crate::runner) enum Subject<'a> {
     Tracer,
     /// Likewise, in compiled files.
     Woven,
+    /// Likewise, in all that are mutated or covered.
+    Watcher,
+    /// The original under one relation alone. An entry has the mean time of its batch, which must be that relation's.
+    Timed(&'a str),
     Mutant(&'a Change),
 }
 
@@ -80,7 +84,8 @@ impl Subject<'_> {
             Self::Original => bench.built.files.covered.clone(),
             Self::Tracer => bench.built.files.traced.clone(),
             Self::Woven => bench.built.files.compiled_and_watched(),
-            Self::Mutant(_) => Vec::new(),
+            Self::Watcher => [bench.built.files.compiled_and_watched(), bench.built.files.python()].concat(),
+            Self::Timed(_) | Self::Mutant(_) => Vec::new(),
         }
     }
 
@@ -100,6 +105,8 @@ impl Subject<'_> {
             Self::Original | Self::Tracer if probed.is_empty() => json!("plain"),
             Self::Original => json!(["covered", probed]),
             Self::Tracer => json!(["traced", probed]),
+            Self::Timed(relation) => json!(["timed", relation]),
+            Self::Watcher => json!(["watched", probed, switched, Schemata::VERSION]),
             Self::Woven => json!(["woven", probed, switched, Schemata::VERSION]),
             Self::Mutant(change @ (Change::Edit(_) | Change::Patch(_))) => {
                 let edits = change.edits().iter().map(|Edit { path, start, end, replacement, line: _ }| {
