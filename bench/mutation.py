@@ -160,10 +160,10 @@ def load(tools: Tools, examples: list[str]) -> None:
     settings = ["sources.count=8", "target.timeout='100ms'", "mutants={matrix=false, equivalence='none'}"]
     for example in examples:
         folder = tools.copy(f"examples/{example}")
-        calm = tools.run(folder, *settings)[0]
+        calm, command = tools.run(folder, *settings)[0], tools.command(folder, *settings)
         with overloaded():
             loaded = json.loads(
-                subprocess.check_output(tools.command(folder, *settings), env={**os.environ, **tools.variables})
+                subprocess.check_output(command, env={**os.environ, **tools.variables}, stderr=subprocess.DEVNULL)
             )
         moved = [
             a["id"]

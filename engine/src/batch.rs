@@ -221,7 +221,11 @@ impl<'a> Calls<'a> {
             let mut answers = calls
                 .iter()
                 .filter_map(|call| Some((*call, &self.replies[*call].as_ref()?.answer, &again.get(call)?.answer)));
-            if let Some((call, first, second)) = answers.find(|(_, first, second)| !first.agrees_with(second)) {
+            // A mutant that spoils its memory may die in one way and then in another, and is no less dead for that.
+            let both_kill = |a: &Answer, b: &Answer| {
+                group.is_on_a_mutant && matches!((a, b), (Answer::Failed(_), Answer::Failed(_)))
+            };
+            if let Some((call, first, second)) = answers.find(|(_, a, b)| !(a.agrees_with(b) || both_kill(a, b))) {
                 group.fail(flaky(&self.inputs[call], &first.summary(), &second.summary()));
             }
         }

@@ -13,6 +13,7 @@ pub struct Group {
     pub index: u64,
     /// Tells apart the runs of one index: on different mutants, and at each step of shrinking.
     pub occasion: u64,
+    pub is_on_a_mutant: bool,
     pub draws: Draws,
     pub sources: Vec<Value>,
     pub source_outputs: Vec<Value>,

@@ -161,7 +161,7 @@ pub(crate) fn run_again<'g>(
         let guided = before.draws.numbers().map(|numbers| Draws::scripted(numbers.collect()));
         let draws = guided.unwrap_or_else(|| lab.group_draws(*relation, before.index));
         let blank = Group::new(before.index, occasion, draws).of_source(before.notes().source);
-        Group { sources: before.sources.clone(), ..blank }
+        Group { sources: before.sources.clone(), is_on_a_mutant: true, ..blank }
     };
     groups.sort_by_key(|(relation, group)| (*relation, group.index));
     let of_relations = groups.chunk_by(|a, b| a.0 == b.0);

@@ -205,6 +205,13 @@ fn neither_a_skip_nor_a_flaky_answer_kills() {
 }
 
 #[test]
+fn a_mutant_that_fails_differently_each_time_is_killed() {
+    let sandbox = sandbox("def f(x): return 1", "[relations.r]\nexpect = 'fx == 1'\n");
+    sandbox.write("mutants/restless/m.py", "import time\ndef f(x): raise type(f'E{time.time_ns()}', (Exception,), {})");
+    assert_eq!(sandbox.run(0, &["--set", "mutants={of=[], overlays='mutants/*'}"])["mutation"]["killed"], 1);
+}
+
+#[test]
 fn a_failing_baseline_scores_nothing_and_min_score_is_a_gate() {
     let broken = sandbox("def f(x): return x + 1", "[relations.r]\nexpect = 'fx == x'\n").run(1, &[]);
     assert_eq!(broken["mutation"]["killed"], 0);

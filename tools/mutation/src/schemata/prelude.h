@@ -23,7 +23,8 @@ struct morphgrid_layout {
     unsigned long long limit, steps, overrun, firsts;
     unsigned active, alternative, trail[16], hits[MORPHGRID_PROBES];
 };
-__attribute__((weak, visibility("hidden"))) struct morphgrid_layout *morphgrid_panel;
+/* Among the zeroed variables, it would lie in the way of a mutant that overruns an array. */
+__attribute__((weak, visibility("hidden"), section(".data"))) struct morphgrid_layout *morphgrid_panel;
 
 __attribute__((weak, visibility("hidden"), noinline)) unsigned morphgrid_at(unsigned probe) {
     static struct morphgrid_layout unshared;
