@@ -21,10 +21,13 @@ const RESULT: &str = "result.json";
 const FILES: [&str; 7] = [RESULT, "report.txt", "junit.xml", "summary.md", "mutation.json", "lcov.info", "report.html"];
 /// For the covered files that are not on this machine as they ran.
 const COPIES: &str = "covered-sources";
+/// For the files that show findings without morphgrid.
+const FINDINGS: &str = "findings";
 
 #[derive(Args)]
 pub struct Reports {
-    /// Also write the report files into this folder: JSON, text, HTML, JUnit, Markdown, LCOV and Stryker's format
+    /// Also write the report files into this folder: JSON, text, HTML, JUnit, Markdown, LCOV, Stryker's format,
+    /// and findings as files of their own
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Fail only on findings that this earlier result lacks, or has clearly less often
@@ -39,7 +42,7 @@ impl Reports {
 
     /// These never travel with a campaign. The files are named too, as `--out` may be the campaign's own folder.
     pub fn own_paths(&self) -> Vec<PathBuf> {
-        let written = self.out.iter().flat_map(|out| FILES.iter().chain([&COPIES]).map(|name| out.join(name)));
+        let written = self.out.iter().flat_map(|out| FILES.iter().chain([&COPIES, &FINDINGS]).map(|name| out.join(name)));
         written.chain(self.out.clone()).chain(self.baseline_file()).collect()
     }
 
@@ -138,8 +141,19 @@ impl Delivery {
         files.try_for_each(|(path, contents)| match spared {
             Some(spared) if path.canonicalize().is_ok_and(|real| real == *spared) => Ok(()),
             _ => fs::write(path, contents()?),
-        })
+        })?;
+        write_findings(&out.join(FINDINGS), report)
     }
+}
+
+/// Those of earlier runs stay, as a person may be working on one. A result is data, so its names must lead nowhere.
+fn write_findings(folder: &Path, report: &Report) -> io::Result<()> {
+    for (name, text) in report.findings.iter().flat_map(|finding| &finding.files) {
+        fs::create_dir_all(folder)?;
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ".-".contains(letter);
+        fs::write(folder.join(name.trim_start_matches('.').replace(|letter| !is_plain(letter), "_")), text)?;
+    }
+    Ok(())
 }
 
 /// Readers of `lcov.info` open the files that it names, which must be those that ran.

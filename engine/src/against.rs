@@ -31,8 +31,11 @@ impl Comparison {
         // A rival that hangs says nothing about a mutant, so nothing is put off for it.
         let pace = if pace == Pace::StopAtTimeout { Pace::Everything } else { pace };
         for (position, name) in self.names.iter().enumerate() {
-            let groups = parts.iter_mut().flat_map(|part| &mut part.groups);
-            let held: Vec<_> = groups.filter(|group| group.held()).collect();
+            let held = parts.iter_mut().flat_map(|part| {
+                let with_sources = part.relation.examiner().is_none();
+                part.groups.iter_mut().filter(|group| group.held()).map(move |group| Held { group, with_sources })
+            });
+            let held: Vec<_> = held.collect();
             let (mut pairs, pairs_of_groups) = pair_up(&held);
             let inputs: Vec<_> = pairs.iter().map(|pair| pair.sources[0].clone()).collect();
             let replies = batch::call(host.rival(position)?, &inputs, &[], pace, &mut executions)?;
@@ -47,16 +50,22 @@ impl Comparison {
                 pair.verdict = boolean(agrees)?.then_some(Verdict::Held);
                 Ok(())
             })?;
-            held.into_iter().zip(pairs_of_groups).for_each(|(group, own)| conclude(group, &own, &pairs, name));
+            held.into_iter().zip(pairs_of_groups).for_each(|(held, own)| conclude(held, &own, &pairs, (position, name)));
         }
         Ok(executions)
     }
 }
 
+struct Held<'a> {
+    group: &'a mut Group,
+    /// Whether its sources are compared too.
+    with_sources: bool,
+}
+
 /// An open group for each distinct call, with its input and the target's output; and each group's share of them.
-fn pair_up(held: &[&mut Group]) -> (Vec<Group>, Vec<Vec<usize>>) {
+fn pair_up(held: &[Held<'_>]) -> (Vec<Group>, Vec<Vec<usize>>) {
     let (mut pairs, mut of_sources) = (Vec::new(), HashMap::new());
-    let of_groups = held.iter().map(|group| {
+    let of_groups = held.iter().map(|Held { group, with_sources }| {
         let mut add = |input: &Value, ours: &Value| {
             let blank = Group::new(group.index, group.occasion, Default::default());
             pairs.push(Group { sources: vec![input.clone()], source_outputs: vec![ours.clone()], ..blank });
@@ -64,6 +73,7 @@ fn pair_up(held: &[&mut Group]) -> (Vec<Group>, Vec<Vec<usize>>) {
         };
         let sources = (group.source_index()..).zip(group.sources.iter().zip(&group.source_outputs));
         let mut own: Vec<_> = sources
+            .filter(|_| *with_sources)
             .map(|(index, (input, ours))| *of_sources.entry(index).or_insert_with(|| add(input, ours)))
             .collect();
         own.extend(group.followups.iter().zip(&group.followup_outputs).map(|(input, ours)| add(input, ours)));
@@ -73,14 +83,15 @@ fn pair_up(held: &[&mut Group]) -> (Vec<Group>, Vec<Vec<usize>>) {
     (pairs, of_groups)
 }
 
-fn conclude(group: &mut Group, own: &[usize], pairs: &[Group], rival: &str) {
+fn conclude(Held { group, with_sources }: Held<'_>, own: &[usize], pairs: &[Group], (position, rival): (usize, &str)) {
     let calls = own.iter().map(|&at| &pairs[at]).enumerate();
     let Some((call, pair)) = calls.into_iter().find(|(_, pair)| !matches!(pair.verdict, Some(Verdict::Held))) else {
         return;
     };
     let cause = Some(format!("disagrees with {rival}").as_str().into());
     group.verdict = pair.verdict.clone().or(Some(Verdict::Violated { cause }));
-    group.notes_mut().source_is_disputed = call < group.sources.len();
+    group.notes_mut().source_is_disputed = with_sources && call < group.sources.len();
+    group.notes_mut().rival = Some(position);
     if let Some(theirs) = pair.followup_outputs.first() {
         let input = if group.notes().source_is_disputed { "source" } else { "follow-up" };
         group.remark(&format!("for the {input}, {rival} gives {}", theirs.preview(300)));

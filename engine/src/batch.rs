@@ -60,6 +60,20 @@ pub(crate) fn run(
     Ok(calls.executions)
 }
 
+/// Has each relation that examines its own findings do so.
+pub(crate) fn confirm(parts: &mut [Part<'_>], target: &mut dyn Target, host: &mut dyn Host) -> Result<Executions, Halt> {
+    let mut executions = Executions::default();
+    for Part { relation, groups, .. } in parts {
+        let Some(examiner) = relation.examiner() else { continue };
+        for group in groups.iter_mut().filter(|group| group.went_wrong()) {
+            let before = group.notes().queries;
+            examiner.confirm(group, target, host)?;
+            executions.run += group.notes().queries - before;
+        }
+    }
+    Ok(executions)
+}
+
 fn groups<'p>(parts: &'p mut [Part<'_>]) -> impl Iterator<Item = &'p mut Group> {
     parts.iter_mut().flat_map(|part| &mut part.groups)
 }
@@ -203,7 +217,11 @@ impl<'a> Calls<'a> {
     /// Repeats the calls of every group that went wrong. One that answers otherwise makes it flaky.
     fn expose_flakes(&mut self, parts: &mut [Part<'_>]) -> Result<(), Halt> {
         let (mut suspects, is_proven) = (Vec::new(), self.target.fixed_batch().is_some());
-        for (group, (called, followup_calls)) in groups(parts).zip(&self.group_calls) {
+        let groups = parts.iter_mut().flat_map(|part| {
+            let is_examined = part.relation.examiner().is_some();
+            part.groups.iter_mut().map(move |group| (group, is_examined))
+        });
+        for ((group, _), (called, followup_calls)) in groups.zip(&self.group_calls).filter(|((_, it), _)| !it) {
             if let Some(failure) = repeated_input_disagrees(group) {
                 group.fail(failure);
             } else if *called && !is_proven && group.went_wrong() {

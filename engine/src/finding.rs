@@ -95,6 +95,10 @@ pub struct Example {
     /// Whether the values were left out for their size. The index still leads back to them.
     pub omitted: bool,
     pub inputs_hash: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<(String, String)>,
 }
 
 impl Example {
@@ -113,6 +117,7 @@ impl Example {
                 Some(Verdict::Skipped(reason)) => Some(reason.to_string()),
                 _ => Some(group.notes().remarks.join("\n")).filter(|remarks| !remarks.is_empty()),
             },
+            class: group.notes().class.map(str::to_owned),
             omitted: true,
             inputs_hash: hash::of_bytes(&inputs),
             ..Self::default()
@@ -129,6 +134,7 @@ impl Example {
             source_outputs: group.source_outputs.clone(),
             followup_outputs: group.followup_outputs.clone(),
             lets,
+            files: group.notes().files.clone(),
             omitted: false,
             ..bare
         }

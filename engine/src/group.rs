@@ -39,8 +39,14 @@ pub struct Notes {
     pub queries: u64,
     /// Whether a rival disagrees about a source, before any follow-up.
     pub source_is_disputed: bool,
+    /// The position of the rival that failed or disagrees.
+    pub rival: Option<usize>,
     /// For a person who looks at it.
     pub remarks: Vec<String>,
+    /// What its tool calls this sort of finding.
+    pub class: Option<&'static str>,
+    /// Texts that show the finding without morphgrid, each with what follows the finding's id in its name.
+    pub files: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -92,7 +98,10 @@ impl Group {
             inner: Vec::new(),
             queries: 0,
             source_is_disputed: false,
+            rival: None,
             remarks: Vec::new(),
+            class: None,
+            files: Vec::new(),
         };
         self.notes.as_deref().unwrap_or(&NONE)
     }
@@ -130,6 +139,10 @@ impl Group {
 
     pub fn is_open(&self) -> bool {
         self.verdict.is_none()
+    }
+
+    pub fn skip(&mut self, reason: impl Into<Cow<'static, str>>) {
+        self.verdict = Some(Verdict::Skipped(reason.into()));
     }
 
     pub fn fail(&mut self, failure: Failure) {

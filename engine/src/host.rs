@@ -43,6 +43,11 @@ pub trait Host {
     /// The interpreter that serves the campaign's Python hooks, in the protocol of `expr/hook.rs`.
     fn hooks(&mut self) -> Result<&mut dyn Target, Halt>;
 
+    /// How many `[target] against` names.
+    fn rivals(&self) -> usize {
+        0
+    }
+
     /// By its position in `[target] against`.
     fn rival(&mut self, position: usize) -> Result<&mut dyn Target, Halt>;
 }

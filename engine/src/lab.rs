@@ -14,13 +14,13 @@ use crate::files::Files;
 use crate::finding::{self, Example};
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
-use crate::relation::{Relation, SourcesAlone, WrittenRelation};
+use crate::relation::{Examiner, Relation, SourcesAlone, WrittenRelation};
 use crate::sources::{Opened, Opener};
 use crate::study::{Guide, Round, Study};
 use crate::tally::{Executions, Tally};
 use crate::target::{Pace, Target};
 use crate::task::{RelationPlan, Replay, Shown};
-use crate::tool::{self, Tool};
+use crate::tool::{self, Scene, Tool};
 use crate::value::{MAX_BYTES, Value};
 
 pub struct Lab {
@@ -62,12 +62,12 @@ impl Lab {
         let source_indices = campaign.sources.count.or(opened.sources.case_count());
         let source_indices = source_indices.ok_or_else(|| Halt::Unusable("[sources] needs a `count`".into()))?;
 
-        let mut relations = Vec::new();
+        let (mut relations, scene) = (Vec::new(), Scene { campaign: &campaign, sources: &*opened.sources });
         for spec in &campaign.relations {
             let relation: Arc<dyn Relation> = match &spec.kind {
                 RelationKind::Written(written) => Arc::new(WrittenRelation::new(written, &program)),
                 RelationKind::Tool(usage) => {
-                    let offered = tools.iter().find_map(|tool| tool.relation(usage, &*files));
+                    let offered = tools.iter().find_map(|tool| tool.relation(usage, &scene));
                     offered.ok_or_else(|| tool::not_offered(usage, "`followup` and `expect`"))??.into()
                 }
             };
@@ -76,7 +76,8 @@ impl Lab {
         let plain: Vec<_> = relations.iter().map(|(relation, _)| relation.clone()).collect();
         let guide = study.clone().and_then(|study| study.guide(&campaign, &plain));
         if relations.is_empty() {
-            relations.push((Arc::new(SourcesAlone), Streams::of_relation(campaign.seed, "")));
+            let alone = tools.iter().find_map(|tool| tool.sources_alone(&scene));
+            relations.push((alone.unwrap_or_else(|| Box::new(SourcesAlone)).into(), Streams::of_relation(campaign.seed, "")));
         }
         let comparison = campaign.against.as_ref().map(|against| Comparison::new(against, &program));
         Ok(Self { campaign, setting, opened, profile, source_indices, relations, comparison, study, guide })
@@ -199,9 +200,12 @@ impl Lab {
         let &Replay { relation, index, source, .. } = replay;
         let draws = replay.draws.as_deref().map_or_else(|| self.group_draws(relation, index), Draws::replaying);
         let mut group = Group::new(index, 0, draws).of_source(source);
-        match replay.sources.as_ref().filter(|sources| sources.len() == self.source_count(relation)) {
-            Some(sources) => group.sources.clone_from(sources),
-            None => {
+        match &replay.sources {
+            Some(sources) if !sources.is_empty() && self.examiner(relation).is_some() => {
+                (group.sources, group.followups) = (sources.clone(), replay.followups.clone());
+            }
+            Some(sources) if sources.len() == self.source_count(relation) => group.sources.clone_from(sources),
+            _ => {
                 let indices = (group.source_index()..).take(self.source_count(relation));
                 take_sources(&mut group, &self.make_sources(indices, host)?)
             }
@@ -228,6 +232,10 @@ impl Lab {
 
     pub(crate) fn source_count(&self, relation: u64) -> usize {
         self.relations[relation as usize].0.source_count()
+    }
+
+    pub(crate) fn examiner(&self, relation: u64) -> Option<&dyn Examiner> {
+        self.relations[relation as usize].0.examiner()
     }
 
     pub(crate) fn source_draws(&self, index: u64) -> Draws {
@@ -296,6 +304,7 @@ impl Lab {
         if let Some(comparison) = &self.comparison {
             executions.merge(comparison.run(parts, pace, host)?);
         }
+        executions.merge(batch::confirm(parts, target, host)?);
         if let Some(study) = self.study() {
             let groups = parts.iter_mut().flat_map(|part| &mut part.groups);
             for group in groups.filter(|group| group.went_wrong()) {

@@ -22,6 +22,7 @@ pub mod lab;
 pub mod measures;
 pub mod mutant;
 pub mod problem;
+pub mod programs;
 pub mod relation;
 mod shrink;
 pub mod sources;

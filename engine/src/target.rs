@@ -63,6 +63,18 @@ impl Pace {
     pub fn stops_after(self, replies: &[Reply]) -> bool {
         self == Self::StopAtTimeout && replies.last().is_some_and(Reply::timed_out)
     }
+
+    /// [`Target::call`], for a target that has no use for batches.
+    pub fn one_by_one(self, inputs: &[Value], mut answer: impl FnMut(&Value) -> Result<Reply, Halt>) -> Result<Vec<Reply>, Halt> {
+        let mut replies = Vec::with_capacity(inputs.len());
+        for input in inputs {
+            if self.stops_after(&replies) {
+                break;
+            }
+            replies.push(answer(input)?);
+        }
+        Ok(replies)
+    }
 }
 
 #[derive(Clone, Debug)]

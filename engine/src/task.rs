@@ -188,6 +188,8 @@ pub struct Replay {
     /// The index of its source, if a guide chose that.
     pub source: Option<u64>,
     pub sources: Option<Vec<Value>>,
+    /// Only a relation that reduces its own findings takes these as they are.
+    pub followups: Vec<Value>,
     pub draws: Option<Vec<Value>>,
 }
 

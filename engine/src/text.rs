@@ -56,3 +56,12 @@ pub fn printable(text: &str) -> String {
 pub fn clipped(text: &str, limit: usize) -> String {
     if text.len() <= limit { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
 }
+
+/// Keeps "index 3 is out of range" and "index 7 is out of range" in one finding.
+pub fn without_numbers(text: &str) -> String {
+    let is_number = |word: &str| {
+        word.trim_matches(|character: char| character.is_ascii_punctuation())
+            .starts_with(|first: char| first.is_ascii_digit())
+    };
+    text.split(' ').map(|word| if is_number(word) { "N" } else { word }).collect::<Vec<_>>().join(" ")
+}

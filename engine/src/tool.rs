@@ -2,28 +2,46 @@
 
 use std::sync::Arc;
 
-use crate::campaign::{Campaign, MutantsSpec, ToolUse};
+use crate::campaign::{Campaign, MutantsSpec, TargetSpec, ToolUse};
 use crate::expr::Builtin;
 use crate::files::Files;
 use crate::host::Halt;
 use crate::mutant::Listing;
 use crate::problem::Problem;
+use crate::programs::Programs;
 use crate::relation::Relation;
 use crate::sources::{CaseFiles, Sources};
 use crate::study::Study;
+use crate::target::Target;
 use crate::value::Value;
 
 /// Answers the requests of one process. An error is a failure of that request alone.
 pub type Server = Box<dyn FnMut(&Value) -> Result<Value, String>>;
 
+/// What a relation is part of.
+pub struct Scene<'a> {
+    pub campaign: &'a Campaign,
+    pub sources: &'a dyn Sources,
+}
+
 pub trait Tool: Send + Sync {
     /// The relation that `use` names, if it is this tool's.
-    fn relation(&self, _usage: &ToolUse, _files: &dyn Files) -> Option<Result<Box<dyn Relation>, Halt>> {
+    fn relation(&self, _usage: &ToolUse, _scene: &Scene<'_>) -> Option<Result<Box<dyn Relation>, Halt>> {
+        None
+    }
+
+    /// What judges the sources of a campaign without relations, if its target is this tool's.
+    fn sources_alone(&self, _scene: &Scene<'_>) -> Option<Box<dyn Relation>> {
+        None
+    }
+
+    /// Starts a target whose kind this tool drives.
+    fn drive(&self, _spec: &TargetSpec, _programs: &Arc<dyn Programs>) -> Option<Result<Box<dyn Target>, Halt>> {
         None
     }
 
     /// The generator that `use` names, if it is this tool's.
-    fn sources(&self, _usage: &ToolUse, _files: &dyn Files) -> Option<Result<Box<dyn Sources>, Halt>> {
+    fn sources(&self, _usage: &ToolUse, _campaign: &Campaign, _files: &dyn Files) -> Option<Result<Box<dyn Sources>, Halt>> {
         None
     }
 

@@ -187,6 +187,7 @@ impl Finding {
             id: found.id.into(),
             relation: relation.map(|relation| relation.name.clone()),
             kind: found.kind.into(),
+            class: witness.class.clone(),
             cause: found.finding.cause.clone(),
             count: found.finding.count,
             shrunk: shrunk.is_some(),
@@ -201,6 +202,7 @@ impl Finding {
             message,
             draws: witness.draws.clone(),
             examples: others.take(FURTHER_EXAMPLES).map(|other| Example::new(other, let_names)).collect(),
+            files: witness.files.iter().map(|(ending, text)| (format!("{}{ending}", found.id), text.clone())).collect(),
             baseline: None,
         }
     }

@@ -139,6 +139,8 @@ pub struct Finding {
     pub id: String,
     pub relation: Option<String>,
     pub kind: String,
+    /// What its tool calls this sort of finding.
+    pub class: Option<String>,
     pub cause: Option<Value>,
     pub count: u64,
     /// Whether the witness has been through shrinking.
@@ -158,6 +160,9 @@ pub struct Finding {
     /// The relation's draws for this witness, if they are not those of its stream at `index`.
     pub draws: Option<Vec<Value>>,
     pub examples: Vec<Example>,
+    /// Texts that show the witness without morphgrid, by the names that `--out` gives them.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
     /// With `--baseline`.
     pub baseline: Option<Standing>,
 }

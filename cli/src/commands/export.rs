@@ -48,8 +48,8 @@ pub async fn export(arguments: &Export, common: &Common) -> Result<Exit, Failure
             relation,
             index: failure.index,
             source,
-            sources: None,
             draws: failure.draws.clone(),
+            ..task::Replay::default()
         }))
     });
     let tasks = [Ok(Task::Prepare)].into_iter().chain(replays).collect::<Result<Vec<_>, Failure>>()?;

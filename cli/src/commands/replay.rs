@@ -58,12 +58,13 @@ pub(super) fn sought(arguments: &arguments::Replay, data: &Path) -> Result<(Find
 }
 
 pub(super) fn witness(finding: &Finding, campaign: &Campaign) -> Result<task::Replay, Failure> {
-    let Finding { index, source, sources, draws, relation, .. } = finding.clone();
+    let Finding { index, source, sources, followups, draws, relation, .. } = finding.clone();
     Ok(task::Replay {
         relation: position_of(relation.as_ref(), campaign)?,
         index,
         source,
         sources: Some(sources),
+        followups,
         draws,
     })
 }

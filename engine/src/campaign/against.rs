@@ -1,6 +1,6 @@
 //! `[target] against`: other programs that must answer as the target does.
 
-use super::target::{KEYS_OF_SOME_KINDS, KINDS};
+use super::target::{COMMON_KEYS, DRIVEN, KEYS_OF_SOME_KINDS, KINDS};
 use super::{Code, Entry, Expression, Table, TargetKind, TargetSpec};
 use crate::group::Name;
 use crate::problem::{Placed, Problem};
@@ -60,6 +60,10 @@ fn described(rival: &Entry, target: &Table) -> Result<Table, Problem> {
         left_out.extend(KINDS.into_iter().chain(unfit.map(|(key, _)| *key)));
         // These two mean one thing for a network, and another for a function or a command.
         left_out.extend(["batch", "output"].into_iter().filter(|_| kind != target_kind));
+        if kind != target_kind && DRIVEN.contains(&target_kind.as_str()) {
+            let keys = target.entries().iter().map(|entry| entry.key.value.as_str());
+            left_out.extend(keys.filter(|key| !COMMON_KEYS.contains(key)));
+        }
     }
     let mut table = target.without(&left_out);
     table.overlay(own);

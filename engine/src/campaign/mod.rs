@@ -25,7 +25,7 @@ pub use relation::{Code, Expression, Followups, RelationKind, RelationSpec, Writ
 pub use resources::{MAX_CPUS, Resources, label};
 pub use sources::{BY_FOLDER, SourcesKind, SourcesSpec};
 pub use table::{Entry, Table};
-pub use target::{CommandSpec, Encoding, Function, Model, NetworkSpec, PythonSpec, TargetKind, TargetSpec};
+pub use target::{CommandSpec, DrivenSpec, Encoding, Function, Model, NetworkSpec, PythonSpec, TargetKind, TargetSpec};
 pub use template::Template;
 
 use crate::problem::{Document, Placed, Problem};

@@ -29,6 +29,24 @@ pub enum TargetKind {
     Command(CommandSpec),
     Serve(Placed<Vec<String>>),
     Network(NetworkSpec),
+    Driven(DrivenSpec),
+}
+
+/// A program that a tool knows how to talk to.
+#[derive(Clone, Debug)]
+pub struct DrivenSpec {
+    /// The key that names it.
+    pub kind: String,
+    pub argv: Placed<Vec<String>>,
+    /// All of `[target]`. The tool is to check its keys.
+    pub options: Table,
+}
+
+impl DrivenSpec {
+    /// Refuses any key that is neither `own` nor one of all targets.
+    pub fn allow_only(&self, own: &[&str]) -> Result<(), Problem> {
+        self.options.allow_only("[target]", &[&[self.kind.as_str()], own, &COMMON_KEYS].concat())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -98,8 +116,9 @@ impl Function {
     }
 }
 
-pub(super) const KINDS: [&str; 5] = ["python", "command", "serve", "onnx", "torch"];
-const COMMON_KEYS: [&str; 10] =
+pub(super) const KINDS: [&str; 6] = ["python", "command", "serve", "onnx", "torch", "solver"];
+pub(super) const DRIVEN: &[&str] = KINDS.split_at(5).1;
+pub(super) const COMMON_KEYS: [&str; 10] =
     ["build", "requirements", "env", "timeout", "memory", "allow_nan", "deterministic", "rejects", "against", "agree"];
 const NETWORKS: &[&str] = &["onnx", "torch"];
 pub(super) const KEYS_OF_SOME_KINDS: [(&str, &[&str]); 11] = [
@@ -118,10 +137,13 @@ pub(super) const KEYS_OF_SOME_KINDS: [(&str, &[&str]); 11] = [
 
 impl TargetSpec {
     pub(super) fn read(table: &Table) -> Result<Self, Problem> {
-        table.allow_only("[target]", &[&KINDS[..], &COMMON_KEYS, &KEYS_OF_SOME_KINDS.map(|(key, _)| key)].concat())?;
+        if !DRIVEN.iter().any(|kind| table.get(kind).is_some()) {
+            let of_some = KEYS_OF_SOME_KINDS.map(|(key, _)| key);
+            table.allow_only("[target]", &[&KINDS[..], &COMMON_KEYS, &of_some].concat())?;
+        }
         let entry = table.one_of(&KINDS)?.ok_or_else(|| {
             let problem = table.place().problem("[target] does not say what to test");
-            problem.help("add `python`, `command`, `serve`, `onnx` or `torch`")
+            problem.help(format!("add one of `{}`", KINDS.join("`, `")))
         })?;
         for (key, owners) in KEYS_OF_SOME_KINDS {
             if let Some(stray) = table.get(key).filter(|_| !owners.contains(&entry.key.value.as_str())) {
@@ -136,7 +158,8 @@ impl TargetSpec {
             "command" => TargetKind::Command(read_command(entry, table)?),
             "onnx" => network(Model::Onnx(entry.string()?)),
             "torch" => network(Model::Torch(Function::read(entry)?)),
-            _ => TargetKind::Serve(read_argv(entry)?),
+            "serve" => TargetKind::Serve(read_argv(entry)?),
+            kind => TargetKind::Driven(DrivenSpec { kind: kind.into(), argv: read_argv(entry)?, options: table.clone() }),
         };
         let per_input = matches!(kind, TargetKind::Command(_));
         Ok(Self {
@@ -155,12 +178,17 @@ impl TargetSpec {
     }
 
     /// Whether an answer depends on nothing but the program and the input. That is not so for a
-    /// service, or under a perturbed schedule. A network's batches are quicker than the cache.
+    /// service, or under a perturbed schedule. A network's batches are quicker than the cache. A driven
+    /// target's answers rest on further programs, which its identity would not cover.
     pub fn is_cacheable(&self) -> bool {
         match self.kind {
             TargetKind::Python(_) | TargetKind::Command(_) | TargetKind::Serve(_) => self.deterministic,
-            TargetKind::Network(_) => false,
+            TargetKind::Network(_) | TargetKind::Driven(_) => false,
         }
+    }
+
+    pub fn driven(&self, kind: &str) -> Option<&DrivenSpec> {
+        if let TargetKind::Driven(driven) = &self.kind { Some(driven).filter(|it| it.kind == kind) } else { None }
     }
 
     /// The Python function that it is, or that makes it.
@@ -191,7 +219,9 @@ impl TargetSpec {
                 .filter_map(Template::as_literal)
                 .chain([command.program.value.as_str()])
                 .collect(),
-            TargetKind::Serve(argv) => argv.value.iter().map(String::as_str).collect(),
+            TargetKind::Serve(argv) | TargetKind::Driven(DrivenSpec { argv, .. }) => {
+                argv.value.iter().map(String::as_str).collect()
+            }
         };
         words.extend(self.build.iter().flat_map(|argv| &argv.value).map(String::as_str));
         words.extend(self.requirements.iter().map(|requirement| requirement.value.as_str()));

@@ -3,6 +3,7 @@
 //! Every candidate is made by the campaign's own generator and passes its guard, so a shrunk witness
 //! is one that the campaign could have drawn.
 
+mod reduce;
 mod search;
 
 use search::{Attempt, Search};
@@ -27,6 +28,9 @@ impl Lab {
     /// The smallest group found that has the given finding; none if the witness does not show it again.
     pub fn shrink(&self, task: &Shrink, target: &mut dyn Target, host: &mut dyn Host) -> Result<Option<Example>, Halt> {
         let &Shrink { relation, index, source, .. } = task;
+        if let Some(examiner) = self.examiner(relation) {
+            return self.reduce(examiner, task, target, host);
+        }
         let (first_source, is_batched) = (source.unwrap_or(index), target.fixed_batch().is_some_and(|size| size > 1));
         let mut occasion = u64::MAX;
         let mut attempt = |given: Vec<Draws>, pace: Pace| -> Result<Attempt<Made>, Halt> {

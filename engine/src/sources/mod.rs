@@ -6,9 +6,10 @@ mod labels;
 pub mod npy;
 mod table;
 
+use std::any::Any;
 use std::sync::Arc;
 
-use crate::campaign::{Campaign, Encoding, Media, SourcesKind, TargetKind};
+use crate::campaign::{Campaign, Encoding, Media, SourcesKind, TargetKind, TargetSpec};
 use crate::expr::{Compiled, Program};
 use crate::files::Files;
 use crate::group::Group;
@@ -19,7 +20,8 @@ use crate::value::Value;
 
 use cases::Cases;
 
-pub trait Sources: Send + Sync {
+/// A tool's relations can find its own sources again, as they are [`Any`].
+pub trait Sources: Any + Send + Sync {
     /// The number of cases, where there is such a thing.
     fn case_count(&self) -> Option<u64> {
         None
@@ -52,6 +54,7 @@ impl Sources for Generated {
 
 /// Files that are one case each, as a tool is asked to read them.
 pub struct CaseFiles<'a> {
+    pub target: &'a TargetSpec,
     pub glob: &'a Placed<String>,
     /// In the upload, sorted. A tool that reads them removes those that are no cases.
     pub paths: &'a mut Vec<String>,
@@ -107,7 +110,7 @@ impl Opener<'_> {
             SourcesKind::File(path) => (self.file(path)?, Vec::new()),
             SourcesKind::Files(glob) => self.each_file(glob)?,
             SourcesKind::Tool(usage) => {
-                let offered = self.tools.iter().find_map(|tool| tool.sources(usage, files));
+                let offered = self.tools.iter().find_map(|tool| tool.sources(usage, self.campaign, files));
                 nameless(offered.ok_or_else(|| tool::not_offered(usage, "`generate`"))??)
             }
         };
@@ -131,8 +134,8 @@ impl Opener<'_> {
 
     fn each_file(&self, glob: &Placed<String>) -> Result<(Opened, Vec<String>), Halt> {
         let (&Self { campaign, files, wanted_shape, .. }, upload) = (self, self.files.upload());
-        let mut paths = upload.find_cases(glob)?;
-        let mut asked = CaseFiles { glob, paths: &mut paths, files, media: campaign.sources.media, wanted_shape };
+        let (mut paths, target, media) = (upload.find_cases(glob)?, &campaign.target, campaign.sources.media);
+        let mut asked = CaseFiles { target, glob, paths: &mut paths, files, media, wanted_shape };
         let sources = match self.tools.iter().find_map(|tool| tool.cases(&mut asked)) {
             Some(read) => read?,
             None => {

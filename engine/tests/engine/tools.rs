@@ -1,13 +1,13 @@
 //! The test of the design: a tool brings a generator and a relation, and the engine does the rest.
 
-use morphgrid_engine::campaign::ToolUse;
+use morphgrid_engine::campaign::{Campaign, ToolUse};
 use morphgrid_engine::files::Files;
 use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::relation::Relation;
 use morphgrid_engine::sources::Sources;
 use morphgrid_engine::task::Shrink;
-use morphgrid_engine::tool::Tool;
+use morphgrid_engine::tool::{Scene, Tool};
 use morphgrid_engine::value::Value;
 
 use crate::support::{Bare, identity, tally, try_lab};
@@ -16,11 +16,11 @@ struct Dice;
 struct Below(u64);
 
 impl Tool for Dice {
-    fn sources(&self, usage: &ToolUse, _: &dyn Files) -> Option<Result<Box<dyn Sources>, Halt>> {
+    fn sources(&self, usage: &ToolUse, _: &Campaign, _: &dyn Files) -> Option<Result<Box<dyn Sources>, Halt>> {
         (usage.name.value == "dice.rolls").then(|| Ok(Box::new(Dice) as _))
     }
 
-    fn relation(&self, usage: &ToolUse, _: &dyn Files) -> Option<Result<Box<dyn Relation>, Halt>> {
+    fn relation(&self, usage: &ToolUse, _: &Scene<'_>) -> Option<Result<Box<dyn Relation>, Halt>> {
         (usage.name.value == "dice.below").then(|| {
             usage.options.allow_only("dice.below", &["limit"])?;
             Ok(Box::new(Below(usage.options.read("limit", |entry| entry.integer(1, 100))?.unwrap_or(6))) as _)

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use morphgrid_engine::finding::VIOLATION;
 use morphgrid_engine::mutant::LeftOut;
 use morphgrid_engine::tally::Executions;
+use morphgrid_engine::text::clipped;
 
 use super::{Page, Replay, Tone, analysis, counted, percent, skip_reason, thousands};
 use crate::mutation::UNNOTICED;
@@ -35,7 +36,7 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
         finding(&mut page, found, report, &(options.replay)(&found.id));
     }
     note_the_rest(&mut page, report.findings.len(), most, "finding");
-    relations(&mut page, report);
+    relations(&mut page, report, most);
     report.analysis.iter().for_each(|it| analysis::write(&mut page, it));
     for (title, figures) in report.neural.iter().flat_map(|neural| neural.lines()) {
         page.line([(Tone::Strong, format!("{title:10}").as_str()), (Tone::Plain, &figures)]);
@@ -84,13 +85,26 @@ pub(crate) fn finding(page: &mut Page, found: &Finding, report: &Report, replay:
         page.field("about", Tone::Plain, about);
     }
     let expect = relation.and_then(|relation| relation.expect.as_deref()).filter(|_| is_violation);
-    page.group(&found.witness(), expect.map(|expect| (expect, false)), VALUE_WIDTH);
+    page.field("class", Tone::Plain, found.class.as_deref().unwrap_or_default());
+    match found.files.iter().min_by_key(|(name, _)| name.len()) {
+        Some((name, text)) => file(page, name, text),
+        None => page.group(&found.witness(), expect.map(|expect| (expect, false)), VALUE_WIDTH),
+    }
     if let Some(cause) = &found.cause {
         page.field("cause", Tone::Plain, &cause.as_str().map_or_else(|| cause.preview(VALUE_WIDTH), str::to_owned));
     }
     page.field(&found.kind, Tone::Bad, found.message.as_deref().unwrap_or_default());
     page.field("replay", Tone::Plain, replay);
     page.gap();
+}
+
+/// A file says more than the values that it was made from.
+fn file(page: &mut Page, name: &str, text: &str) {
+    const MOST_LINES: usize = 40;
+    let lines: Vec<_> = text.lines().take(MOST_LINES).map(|line| clipped(line, 2 * VALUE_WIDTH)).collect();
+    let more = if text.lines().count() > MOST_LINES { "\n…" } else { "" };
+    page.field("file", Tone::Faint, &format!("findings/{name}, among the files of --out"));
+    page.field("", Tone::Plain, &(lines.join("\n") + more));
 }
 
 fn survivor(page: &mut Page, mutant: &Mutant) {
@@ -111,7 +125,8 @@ fn survivor(page: &mut Page, mutant: &Mutant) {
     page.gap();
 }
 
-fn relations(page: &mut Page, report: &Report) {
+fn relations(page: &mut Page, report: &Report, most: usize) {
+    const LONGEST_LINE: usize = 120;
     if report.relations.is_empty() {
         return;
     }
@@ -144,7 +159,18 @@ fn relations(page: &mut Page, report: &Report) {
             .iter()
             .map(|(reason, count)| format!("{} ({})", thousands(*count), skip_reason(reason)))
             .collect();
-        page.line([(Tone::Faint, format!("{} skipped {}", relation.name, reasons.join(", ")).as_str())]);
+        let line = format!("{} skipped {}", relation.name, reasons.join(", "));
+        if line.len() <= LONGEST_LINE {
+            page.line([(Tone::Faint, line.as_str())]);
+            continue;
+        }
+        page.line([(Tone::Faint, format!("{} skipped", relation.name).as_str())]);
+        let mut reasons = Vec::from_iter(&relation.skip_reasons);
+        reasons.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+        for (reason, count) in reasons.iter().take(most) {
+            page.line([(Tone::Faint, format!("{:>9}  {}", thousands(**count), skip_reason(reason)).as_str())]);
+        }
+        note_the_rest(page, reasons.len(), most, "reason");
     }
     page.gap();
 }

@@ -28,6 +28,7 @@ pub(super) fn listed(report: &Report, finding: &Finding) -> Json {
     };
     json!({
         "id": finding.id, "relation": finding.relation, "kind": finding.kind, "count": finding.count,
+        "class": finding.class.as_deref().map(printable),
         "cause": cause,
         "source": source,
         "fails": report.fails_on(finding),
@@ -49,6 +50,7 @@ pub(super) fn shown(view: &View<'_>, finding: &Finding) -> (Json, Vec<String>) {
     shown["examples"] = examples.collect();
     shown["about"] = json!(relation.and_then(|relation| relation.about.as_ref()));
     shown["expect"] = json!(relation.and_then(|relation| relation.expect.as_ref()));
+    shown["files"] = finding.files.iter().map(|(name, text)| json!({"name": name, "text": text})).collect();
     shown["shrunk"] = finding.shrunk.into();
     shown["replay"] = (view.replay)(&finding.id).into();
     (shown, cut)

@@ -22,7 +22,7 @@ use morphgrid_engine::files::Files;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::relation::Relation;
 use morphgrid_engine::study::Study;
-use morphgrid_engine::tool::{Server, Tool};
+use morphgrid_engine::tool::{Scene, Server, Tool};
 use morphgrid_engine::value::Value;
 
 pub use onnx::bare::bare_inference;
@@ -39,7 +39,7 @@ impl Tool for Neural {
         &oracles::BUILTINS
     }
 
-    fn relation(&self, usage: &ToolUse, _files: &dyn Files) -> Option<Result<Box<dyn Relation>, Halt>> {
+    fn relation(&self, usage: &ToolUse, _scene: &Scene<'_>) -> Option<Result<Box<dyn Relation>, Halt>> {
         search::relation(usage).map(|read| Ok(read?))
     }
 

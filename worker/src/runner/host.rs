@@ -39,6 +39,10 @@ impl Host for ThreadHost<'_> {
         started(&mut self.companions.hooks, || self.bench.start_service(Service::Hooks))
     }
 
+    fn rivals(&self) -> usize {
+        self.bench.rivals.len()
+    }
+
     fn rival(&mut self, position: usize) -> Result<&mut dyn Target, Halt> {
         let (rivals, study) = (&mut self.companions.rivals, self.lab.and_then(Lab::study));
         rivals.resize_with(rivals.len().max(position + 1), || None);

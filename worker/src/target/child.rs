@@ -47,7 +47,18 @@ impl Child {
     }
 
     pub(super) fn try_spawn(command: &mut Command, memory: Option<u64>) -> io::Result<Self> {
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        Self::launch(command.stdout(Stdio::piped()).stderr(Stdio::piped()), memory, None)
+    }
+
+    /// With one pipe for its output and its errors. It takes `command`, which would hold that pipe open.
+    pub(super) fn spawn_merged(mut command: Command) -> Result<Self, Halt> {
+        let (reader, writer) = io::pipe()?;
+        command.stdout(writer.try_clone()?).stderr(writer);
+        Self::launch(&mut command, None, Some(reader.into())).map_err(|error| cannot_start(&command, &error))
+    }
+
+    fn launch(command: &mut Command, memory: Option<u64>, output: Option<OwnedFd>) -> io::Result<Self> {
+        command.process_group(0);
         // Only where asked, since it takes a full `fork` in place of the faster `posix_spawn`.
         if let Some(bytes) = memory {
             let limit = Rlimit { current: Some(bytes), maximum: Some(bytes) };
@@ -65,7 +76,7 @@ impl Child {
         };
         let pipes = Pipes {
             input: child.stdin.take().map(Into::into),
-            output: child.stdout.take().map(Into::into),
+            output: output.or(child.stdout.take().map(Into::into)),
             errors: child.stderr.take().map(Into::into),
         };
         Self::adopt(Pid::from_child(&child), pipes, Box::new(reap_own_child))

@@ -15,7 +15,7 @@ use rustix::fs::{AtFlags, Mode, OFlags};
 use tempfile::TempDir;
 
 use super::fork_server::ForkServer;
-use super::{Breakdown, Child, Limits, Program, Watch, child, encoding, one_by_one};
+use super::{Breakdown, Child, Limits, Program, Watch, child, encoding};
 
 pub(super) struct PerInput {
     program: Program,
@@ -173,6 +173,6 @@ impl PerInput {
 
 impl Target for PerInput {
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
-        one_by_one(inputs, pace, |input| self.answer(input))
+        pace.one_by_one(inputs, |input| self.answer(input))
     }
 }

@@ -23,7 +23,7 @@ fn is_full(scratch: &Path) -> bool {
     })
 }
 
-fn full(evidence: &str) -> Halt {
+pub(super) fn full(evidence: &str) -> Halt {
     Halt::Machine(format!("the worker's disk is full\n{evidence}").trim_end().to_owned())
 }
 
@@ -69,5 +69,9 @@ impl Target for Guarded {
 
     fn lingering_probes(&self) -> Bitmap {
         self.target.lingering_probes()
+    }
+
+    fn as_any(&mut self) -> Option<&mut dyn std::any::Any> {
+        self.target.as_any()
     }
 }

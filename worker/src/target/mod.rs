@@ -3,6 +3,7 @@
 mod child;
 mod command;
 mod disk;
+mod driven;
 mod encoding;
 mod errand;
 mod fed;
@@ -12,31 +13,30 @@ mod launch;
 pub(crate) mod native;
 mod panel;
 mod persistent;
+mod program;
 mod serve;
 mod toolchain;
 mod watch;
 mod woven;
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use morphgrid_engine::campaign::{TargetKind, TargetSpec};
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::Place;
 use morphgrid_engine::study::{Study, Subject};
-use morphgrid_engine::target::{Pace, Reply, Target};
+use morphgrid_engine::target::Target;
 use morphgrid_engine::task::Packages;
-use morphgrid_engine::value::Value;
 use tempfile::TempDir;
 
 pub(crate) use child::{Child, Pipes, signal_name};
 pub(crate) use errand::{run_keeping, run_to_end};
 pub(crate) use panel::{Panel, as_out_of_steps, out_of_steps};
 pub(crate) use persistent::{Exchange, Persistent, Session, Starter};
+pub(crate) use program::Program;
+use program::search_path;
 pub(crate) use toolchain::{OPTIMISED, Purpose, Unbuilt};
 pub(crate) use watch::{Breakdown, Limits, Watch};
 pub(crate) use woven::{Switched, Tracing};
@@ -143,6 +143,16 @@ impl Launcher {
                 let launch = launch::ToolLaunch { launcher: self, original, variant, is_mutant };
                 study.start(Subject { spec: &self.spec, rival, recipe }, &launch)?
             }
+            TargetKind::Driven(spec) => {
+                let launch = driven::Launch {
+                    variant: variant.clone(),
+                    variables: [self.variables(), variables].concat(),
+                    limits: Limits::of(&self.spec),
+                    scratch: self.scratch.clone(),
+                    place: spec.argv.place.clone(),
+                };
+                driven::start(&self.spec, spec, launch)?
+            }
             TargetKind::Python(python) => {
                 let job =
                     python::Job::target(self.interpreter(original)?, &self.spec, python, variant, probing, &variables);
@@ -189,39 +199,15 @@ impl Launcher {
     }
 
     fn program(&self, name: &str, place: &Place, variant: &Variant, more: &Variables) -> Result<Program, Halt> {
-        self.find_with(name, variant, [self.variables(), more.clone()].concat()).ok_or_else(|| {
-            let help = match variant.folder.join(name).metadata() {
-                Ok(file) if file.is_file() && file.permissions().mode() & 0o111 == 0 => {
-                    format!("make it executable: chmod +x {name}")
-                }
-                Ok(file) if file.is_file() => format!("for a program in the campaign's folder, write `./{name}`"),
-                _ if name.contains(' ') => "no shell splits it for you: make each argument a string of its own".into(),
-                _ if name.contains('/') => "if `.gitignore` excludes it, make it with `build`".into(),
-                _ => "it must be on the worker's PATH".into(),
-            };
-            place.problem(format!("cannot find the program `{name}`")).help(help).into()
-        })
+        Program::required(name, place, variant, [self.variables(), more.clone()].concat())
     }
 
     pub(crate) fn find(&self, name: &str, variant: &Variant) -> Option<Program> {
-        self.find_with(name, variant, self.variables())
+        Program::find(name, variant, self.variables())
     }
 
     fn search_path(&self) -> OsString {
         search_path(&self.variables())
-    }
-
-    /// Searches `PATH` once, and not at every start.
-    fn find_with(&self, name: &str, variant: &Variant, variables: Variables) -> Option<Program> {
-        let folders = if name.contains('/') {
-            vec![PathBuf::new()]
-        } else {
-            std::env::split_paths(&search_path(&variables)).collect()
-        };
-        let mut candidates = folders.into_iter().map(|folder| variant.folder.join(folder).join(name));
-        let path = candidates
-            .find(|path| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0))?;
-        Some(Program { path, name: name.to_owned(), folder: variant.folder.clone(), variables })
     }
 
     /// What every process of the campaign gets, on top of the runner's clean environment.
@@ -238,49 +224,5 @@ impl Launcher {
             variables.push(("PATH".into(), path));
         }
         variables
-    }
-}
-
-fn search_path(variables: &Variables) -> OsString {
-    let own = variables.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
-    own.or_else(|| std::env::var_os("PATH")).unwrap_or_default()
-}
-
-fn one_by_one(
-    inputs: &[Value],
-    pace: Pace,
-    mut answer: impl FnMut(&Value) -> Result<Reply, Halt>,
-) -> Result<Vec<Reply>, Halt> {
-    let mut replies: Vec<Reply> = Vec::with_capacity(inputs.len());
-    for input in inputs {
-        if pace.stops_after(&replies) {
-            break;
-        }
-        replies.push(answer(input)?);
-    }
-    Ok(replies)
-}
-
-/// A program that has been found, with where and how it is to run.
-pub(crate) struct Program {
-    path: PathBuf,
-    name: String,
-    folder: PathBuf,
-    variables: Variables,
-}
-
-impl Program {
-    fn is_the_campaigns(&self) -> bool {
-        self.name.contains('/') && !self.name.starts_with('/')
-    }
-
-    pub(crate) fn command(&self) -> Command {
-        let mut command = Command::new(&self.path);
-        // Its own messages then name it as the campaign does, and not by a scratch path.
-        if self.name.starts_with('.') {
-            command.arg0(&self.name);
-        }
-        command.current_dir(&self.folder).envs(self.variables.iter().map(|(name, value)| (name, value)));
-        command
     }
 }

@@ -146,16 +146,7 @@ impl Serving {
         let name = error.split([':', '\n']).next().unwrap_or_default().trim();
         match self.spec.rejects.iter().find(|reject| *reject == name || *reject == error) {
             Some(reject) => Answer::Rejected(format!("rejected: {reject}")),
-            None => Failure::crash(&without_numbers(name), error).into(),
+            None => Failure::crash(&text::without_numbers(name), error).into(),
         }
     }
-}
-
-/// Keeps "index 3 is out of range" and "index 7 is out of range" in one finding.
-fn without_numbers(text: &str) -> String {
-    let is_number = |word: &str| {
-        word.trim_matches(|character: char| character.is_ascii_punctuation())
-            .starts_with(|first: char| first.is_ascii_digit())
-    };
-    text.split(' ').map(|word| if is_number(word) { "N" } else { word }).collect::<Vec<_>>().join(" ")
 }

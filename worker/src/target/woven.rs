@@ -8,7 +8,6 @@ use morphgrid_engine::host::Halt;
 use morphgrid_engine::target::{Answer, Pace, Reply, Target, Trouble};
 use morphgrid_engine::value::Value;
 
-use super::one_by_one;
 use super::panel::{Panel, out_of_steps};
 
 const MOST_TOGETHER: usize = 128;
@@ -70,7 +69,7 @@ impl Tracing {
 
 impl Target for Tracing {
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
-        one_by_one(inputs, pace, |input| {
+        pace.one_by_one(inputs, |input| {
             let mut reply = self.target.call(slice::from_ref(input), pace)?.swap_remove(0);
             let (hits, trail) = (self.panel.take_hits(), self.panel.take_trail());
             if let Answer::Failed(failure) = &mut reply.answer {

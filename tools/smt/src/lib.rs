@@ -1,0 +1,67 @@
+//! Tests SMT solvers on formulas whose answer follows from that of seeds.
+
+mod approximation;
+mod flaw;
+mod fusion;
+mod language;
+mod literals;
+mod model;
+mod reduce;
+mod relation;
+mod seeds;
+mod solver;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use morphgrid_engine::campaign::{TargetSpec, ToolUse};
+use morphgrid_engine::host::Halt;
+use morphgrid_engine::problem::Problem;
+use morphgrid_engine::programs::Programs;
+use morphgrid_engine::relation::Relation;
+use morphgrid_engine::sources::{CaseFiles, Sources};
+use morphgrid_engine::target::Target;
+use morphgrid_engine::tool::{Scene, Tool};
+
+use relation::{AsItStands, KnownAnswer, Method};
+use solver::{KIND, Solver};
+
+pub struct Smt;
+
+impl Tool for Smt {
+    fn relation(&self, usage: &ToolUse, scene: &Scene<'_>) -> Option<Result<Box<dyn Relation>, Halt>> {
+        let read = || Ok(Box::new(KnownAnswer::new(method(usage, scene)?, scene)) as _);
+        usage.name.value.starts_with("smt.").then(read)
+    }
+
+    fn sources_alone(&self, scene: &Scene<'_>) -> Option<Box<dyn Relation>> {
+        scene.campaign.target.driven(KIND).map(|_| Box::new(KnownAnswer::new(Box::new(AsItStands), scene)) as _)
+    }
+
+    fn cases(&self, asked: &mut CaseFiles<'_>) -> Option<Result<Box<dyn Sources>, Halt>> {
+        asked.target.driven(KIND).map(|_| Ok(Box::new(seeds::SeedFiles::open(asked)) as _))
+    }
+
+    fn drive(&self, spec: &TargetSpec, programs: &Arc<dyn Programs>) -> Option<Result<Box<dyn Target>, Halt>> {
+        spec.driven(KIND).map(|driven| Ok(Box::new(Solver::start(driven, programs.clone())?) as _))
+    }
+}
+
+fn method(ToolUse { name, options }: &ToolUse, scene: &Scene<'_>) -> Result<Box<dyn Method>, Problem> {
+    const NAMES: [&str; 3] = ["smt.fusion", "smt.approximation", "smt.status"];
+    let method: Box<dyn Method> = match name.value.as_str() {
+        "smt.fusion" => Box::new(fusion::Fusion::read(options)?),
+        "smt.approximation" => Box::new(approximation::Approximation::read(options)?),
+        "smt.status" => options.allow_only("smt.status", &["use", "about", "allow"]).map(|()| Box::new(AsItStands))?,
+        unknown => {
+            let problem = name.place.problem(format!("there is no relation `{unknown}`"));
+            return Err(problem.suggest(unknown, NAMES, format!("write one of {}", NAMES.join(", "))));
+        }
+    };
+    if scene.campaign.targets().any(|target| target.driven(KIND).is_none()) {
+        let problem = name.place.problem(format!("`{}` takes a `solver` target, and only solvers `against` it", name.value));
+        return Err(problem.help(r#"write solver = ["z3"] in [target]"#));
+    }
+    Ok(method)
+}
