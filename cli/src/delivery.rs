@@ -42,7 +42,8 @@ impl Reports {
 
     /// These never travel with a campaign. The files are named too, as `--out` may be the campaign's own folder.
     pub fn own_paths(&self) -> Vec<PathBuf> {
-        let written = self.out.iter().flat_map(|out| FILES.iter().chain([&COPIES, &FINDINGS]).map(|name| out.join(name)));
+        let written =
+            self.out.iter().flat_map(|out| FILES.iter().chain([&COPIES, &FINDINGS]).map(|name| out.join(name)));
         written.chain(self.out.clone()).chain(self.baseline_file()).collect()
     }
 

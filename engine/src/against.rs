@@ -50,7 +50,9 @@ impl Comparison {
                 pair.verdict = boolean(agrees)?.then_some(Verdict::Held);
                 Ok(())
             })?;
-            held.into_iter().zip(pairs_of_groups).for_each(|(held, own)| conclude(held, &own, &pairs, (position, name)));
+            held.into_iter()
+                .zip(pairs_of_groups)
+                .for_each(|(held, own)| conclude(held, &own, &pairs, (position, name)));
         }
         Ok(executions)
     }

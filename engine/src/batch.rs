@@ -61,7 +61,11 @@ pub(crate) fn run(
 }
 
 /// Has each relation that examines its own findings do so.
-pub(crate) fn confirm(parts: &mut [Part<'_>], target: &mut dyn Target, host: &mut dyn Host) -> Result<Executions, Halt> {
+pub(crate) fn confirm(
+    parts: &mut [Part<'_>],
+    target: &mut dyn Target,
+    host: &mut dyn Host,
+) -> Result<Executions, Halt> {
     let mut executions = Executions::default();
     for Part { relation, groups, .. } in parts {
         let Some(examiner) = relation.examiner() else { continue };

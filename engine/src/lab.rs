@@ -77,7 +77,10 @@ impl Lab {
         let guide = study.clone().and_then(|study| study.guide(&campaign, &plain));
         if relations.is_empty() {
             let alone = tools.iter().find_map(|tool| tool.sources_alone(&scene));
-            relations.push((alone.unwrap_or_else(|| Box::new(SourcesAlone)).into(), Streams::of_relation(campaign.seed, "")));
+            relations.push((
+                alone.unwrap_or_else(|| Box::new(SourcesAlone)).into(),
+                Streams::of_relation(campaign.seed, ""),
+            ));
         }
         let comparison = campaign.against.as_ref().map(|against| Comparison::new(against, &program));
         Ok(Self { campaign, setting, opened, profile, source_indices, relations, comparison, study, guide })

@@ -65,7 +65,11 @@ impl Pace {
     }
 
     /// [`Target::call`], for a target that has no use for batches.
-    pub fn one_by_one(self, inputs: &[Value], mut answer: impl FnMut(&Value) -> Result<Reply, Halt>) -> Result<Vec<Reply>, Halt> {
+    pub fn one_by_one(
+        self,
+        inputs: &[Value],
+        mut answer: impl FnMut(&Value) -> Result<Reply, Halt>,
+    ) -> Result<Vec<Reply>, Halt> {
         let mut replies = Vec::with_capacity(inputs.len());
         for input in inputs {
             if self.stops_after(&replies) {

@@ -41,7 +41,12 @@ pub trait Tool: Send + Sync {
     }
 
     /// The generator that `use` names, if it is this tool's.
-    fn sources(&self, _usage: &ToolUse, _campaign: &Campaign, _files: &dyn Files) -> Option<Result<Box<dyn Sources>, Halt>> {
+    fn sources(
+        &self,
+        _usage: &ToolUse,
+        _campaign: &Campaign,
+        _files: &dyn Files,
+    ) -> Option<Result<Box<dyn Sources>, Halt>> {
         None
     }
 

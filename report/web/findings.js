@@ -2,15 +2,15 @@
 
 import { h } from "./dom.js";
 import { counted } from "./format.js";
-import { sideBySide, valueBox } from "./values.js";
+import { fileBox, sideBySide, valueBox } from "./values.js";
 import { badge, button, neighbours, nothing, notice, pager, search } from "./widgets.js";
 
 const FINDINGS_A_PAGE = 50;
 let findingFilter = "";
 
 /** @param {ListedFinding} finding */
-function titleOf({ kind, relation, fails }) {
-  return h("span.tags", {}, badge(kind, fails ? "bad" : "wary"), h("b", {}, relation ?? "a source"));
+function titleOf({ kind, class: ownClass, relation, fails }) {
+  return h("span.tags", {}, badge(ownClass ?? kind, fails ? "bad" : "wary"), h("b", {}, relation ?? "a source"));
 }
 
 /** @param {import("./data.js").Campaign} campaign @param {Finding} finding @param {Example} example */
@@ -35,7 +35,7 @@ async function exampleView(campaign, { kind, expect }, { inputs, outputs, lets, 
 
 /** @param {import("./data.js").Campaign} campaign @param {Finding} finding @param {number} wanted */
 async function findingView(campaign, finding, wanted) {
-  const { id, about, cause, examples, replay, remark, shrunk } = finding;
+  const { id, about, cause, examples, files, replay, remark, shrunk } = finding;
   const open = examples[wanted] ? wanted : 0;
   const choices = examples.map(({ index }, at) =>
     h(
@@ -60,6 +60,7 @@ async function findingView(campaign, finding, wanted) {
       about && h("p", {}, about),
       cause !== null && h("p", {}, h("span.faint", {}, "Cause "), h("code", {}, cause)),
       examples.length > 1 && h("nav.choices", { "aria-label": "Examples" }, choices),
+      open === 0 && files.map(fileBox),
       await exampleView(campaign, finding, examples[open]),
       h("div.command", {}, h("code", {}, replay), copy),
     ),
@@ -70,8 +71,8 @@ async function findingView(campaign, finding, wanted) {
 export async function findingsView(campaign, { findings, state }, [wanted, example]) {
   if (!findings.length)
     return [h("section.card", {}, nothing(state === "running" ? "Nothing is found so far." : "Nothing was found."))];
-  const matches = (/** @type {ListedFinding} */ { id, kind, relation, cause, remark }) =>
-    [id, kind, relation, cause, remark].join(" ").toLowerCase().includes(findingFilter.toLowerCase());
+  const matches = (/** @type {ListedFinding} */ { id, kind, class: ownClass, relation, cause, remark }) =>
+    [id, kind, ownClass, relation, cause, remark].join(" ").toLowerCase().includes(findingFilter.toLowerCase());
   const chosen = findings.filter(matches);
   const place = Math.max(
     chosen.findIndex((finding) => finding.id === wanted),

@@ -82,6 +82,7 @@ interface ListedFinding {
   id: string;
   relation: string | null;
   kind: string;
+  class: string | null;
   count: number;
   cause: string | null;
   source: string | null;
@@ -168,6 +169,11 @@ interface Finding extends ListedFinding {
   shrunk: boolean;
   replay: string;
   examples: Example[];
+  files: FindingFile[];
+}
+interface FindingFile {
+  name: string;
+  text: string;
 }
 interface WholeValue {
   name: string;

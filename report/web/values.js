@@ -62,17 +62,39 @@ async function pictures(value, partner) {
   return h("div.pictures", {}, figure(own, value.name), isComparable && figure(differenceOf(other, own), "difference"));
 }
 
+/** @param {WholeValue} value */
+function save({ name, text, base64 }) {
+  const href = URL.createObjectURL(new Blob([text ?? bytesOf(base64 ?? "")], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 /** @param {Owner} campaign @param {string} part @param {HTMLElement} source */
 async function download(campaign, part, source) {
   try {
-    /** @type {WholeValue} */
-    const { name, text, base64 } = await campaign.part(part);
-    const href = URL.createObjectURL(new Blob([text ?? bytesOf(base64 ?? "")], { type: "application/octet-stream" }));
-    Object.assign(document.createElement("a"), { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    save(await campaign.part(part));
   } catch (error) {
     source.textContent = `Cannot download: ${error instanceof Error ? error.message : error}`;
   }
+}
+
+const MOST_SHOWN_OF_A_FILE = 20_000;
+
+/** @param {FindingFile} file */
+export function fileBox(file) {
+  const { name, text } = file;
+  return h(
+    "div.value",
+    {},
+    h(
+      "header",
+      {},
+      h("code", {}, name),
+      h("span.faint", {}, text.length > MOST_SHOWN_OF_A_FILE ? "file · cut" : "file"),
+      h("button.quiet", { type: "button", onclick: () => save(file), "aria-label": `Download ${name}` }, "Download"),
+    ),
+    h("pre", { tabindex: 0 }, text.slice(0, MOST_SHOWN_OF_A_FILE)),
+  );
 }
 
 /** @param {Owner} campaign @param {Shown} value @param {Shown} [partner] */

@@ -36,7 +36,12 @@ pub use workshop::{Equipment, Workshop};
 
 /// Every tool in this build. A new tool is one more line here.
 fn tools() -> Vec<Box<dyn Tool>> {
-    vec![Box::new(morphgrid_mutation::Mutation), Box::new(morphgrid_media::Media), Box::new(morphgrid_neural::Neural), Box::new(morphgrid_smt::Smt)]
+    vec![
+        Box::new(morphgrid_mutation::Mutation),
+        Box::new(morphgrid_media::Media),
+        Box::new(morphgrid_neural::Neural),
+        Box::new(morphgrid_smt::Smt),
+    ]
 }
 
 /// The first arguments with which the binary starts itself again as a keeper, a runner or a tool's server.

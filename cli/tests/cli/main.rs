@@ -14,5 +14,6 @@ mod mutants;
 mod placement;
 mod programs;
 mod python;
+mod solvers;
 mod support;
 mod uploads;

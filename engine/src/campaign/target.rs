@@ -159,7 +159,9 @@ impl TargetSpec {
             "onnx" => network(Model::Onnx(entry.string()?)),
             "torch" => network(Model::Torch(Function::read(entry)?)),
             "serve" => TargetKind::Serve(read_argv(entry)?),
-            kind => TargetKind::Driven(DrivenSpec { kind: kind.into(), argv: read_argv(entry)?, options: table.clone() }),
+            kind => {
+                TargetKind::Driven(DrivenSpec { kind: kind.into(), argv: read_argv(entry)?, options: table.clone() })
+            }
         };
         let per_input = matches!(kind, TargetKind::Command(_));
         Ok(Self {
@@ -189,6 +191,10 @@ impl TargetSpec {
 
     pub fn driven(&self, kind: &str) -> Option<&DrivenSpec> {
         if let TargetKind::Driven(driven) = &self.kind { Some(driven).filter(|it| it.kind == kind) } else { None }
+    }
+
+    pub fn driven_kind(&self) -> Option<&str> {
+        if let TargetKind::Driven(driven) = &self.kind { Some(&driven.kind) } else { None }
     }
 
     /// The Python function that it is, or that makes it.

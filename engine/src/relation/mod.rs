@@ -49,7 +49,8 @@ pub trait Examiner {
     fn confirm(&self, group: &mut Group, target: &mut dyn Target, host: &mut dyn Host) -> Result<(), Halt>;
 
     /// Smaller inputs with the same finding, in about so many `steps`. The witness has its draws from their start.
-    fn reduce(&self, witness: &Group, steps: u64, target: &mut dyn Target, host: &mut dyn Host) -> Result<Inputs, Halt>;
+    fn reduce(&self, witness: &Group, steps: u64, target: &mut dyn Target, host: &mut dyn Host)
+    -> Result<Inputs, Halt>;
 }
 
 pub struct Inputs {

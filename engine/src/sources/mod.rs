@@ -9,7 +9,7 @@ mod table;
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::campaign::{Campaign, Encoding, Media, SourcesKind, TargetKind, TargetSpec};
+use crate::campaign::{Campaign, Encoding, Media, SourcesKind, TargetKind};
 use crate::expr::{Compiled, Program};
 use crate::files::Files;
 use crate::group::Group;
@@ -54,7 +54,8 @@ impl Sources for Generated {
 
 /// Files that are one case each, as a tool is asked to read them.
 pub struct CaseFiles<'a> {
-    pub target: &'a TargetSpec,
+    /// The target's kind, if a tool drives it.
+    pub driven: Option<&'a str>,
     pub glob: &'a Placed<String>,
     /// In the upload, sorted. A tool that reads them removes those that are no cases.
     pub paths: &'a mut Vec<String>,
@@ -135,7 +136,7 @@ impl Opener<'_> {
     fn each_file(&self, glob: &Placed<String>) -> Result<(Opened, Vec<String>), Halt> {
         let (&Self { campaign, files, wanted_shape, .. }, upload) = (self, self.files.upload());
         let (mut paths, target, media) = (upload.find_cases(glob)?, &campaign.target, campaign.sources.media);
-        let mut asked = CaseFiles { target, glob, paths: &mut paths, files, media, wanted_shape };
+        let mut asked = CaseFiles { driven: target.driven_kind(), glob, paths: &mut paths, files, media, wanted_shape };
         let sources = match self.tools.iter().find_map(|tool| tool.cases(&mut asked)) {
             Some(read) => read?,
             None => {

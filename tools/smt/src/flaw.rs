@@ -28,7 +28,8 @@ impl Flaw {
         match (outcome, expected) {
             (Outcome::Sat(Validity::Valid), Some(Status::Unsat)) => {
                 let message = "answers unsat for a seed, and yet finds a true model of this follow-up";
-                flaw(SOUNDNESS, "unsat for a sat seed", Some("sat"), message).map(|it| Self { trusts_the_seeds: false, ..it })
+                flaw(SOUNDNESS, "unsat for a sat seed", Some("sat"), message)
+                    .map(|it| Self { trusts_the_seeds: false, ..it })
             }
             (Outcome::Sat(_), Some(Status::Unsat)) => {
                 flaw(SOUNDNESS, "sat for unsat", Some("sat"), "answers sat, and the formula is unsat")
@@ -39,7 +40,9 @@ impl Flaw {
             (Outcome::Sat(Validity::Invalid(why)), _) => {
                 flaw(INVALID_MODEL, "invalid model", Some("sat"), &format!("gives an invalid model: {why}"))
             }
-            (Outcome::Unknown, _) if solver.reports(UNKNOWN) => flaw(UNKNOWN, UNKNOWN, Some(UNKNOWN), "answers unknown"),
+            (Outcome::Unknown, _) if solver.reports(UNKNOWN) => {
+                flaw(UNKNOWN, UNKNOWN, Some(UNKNOWN), "answers unknown")
+            }
             (Outcome::AtLimit(which), _) if solver.reports(PERFORMANCE) => {
                 flaw(PERFORMANCE, which, None, &format!("gives no answer: {which}"))
             }

@@ -40,7 +40,7 @@ impl Tool for Smt {
     }
 
     fn cases(&self, asked: &mut CaseFiles<'_>) -> Option<Result<Box<dyn Sources>, Halt>> {
-        asked.target.driven(KIND).map(|_| Ok(Box::new(seeds::SeedFiles::open(asked)) as _))
+        (asked.driven == Some(KIND)).then(|| Ok(Box::new(seeds::SeedFiles::open(asked)) as _))
     }
 
     fn drive(&self, spec: &TargetSpec, programs: &Arc<dyn Programs>) -> Option<Result<Box<dyn Target>, Halt>> {
@@ -60,7 +60,8 @@ fn method(ToolUse { name, options }: &ToolUse, scene: &Scene<'_>) -> Result<Box<
         }
     };
     if scene.campaign.targets().any(|target| target.driven(KIND).is_none()) {
-        let problem = name.place.problem(format!("`{}` takes a `solver` target, and only solvers `against` it", name.value));
+        let problem =
+            name.place.problem(format!("`{}` takes a `solver` target, and only solvers `against` it", name.value));
         return Err(problem.help(r#"write solver = ["z3"] in [target]"#));
     }
     Ok(method)

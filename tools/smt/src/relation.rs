@@ -37,7 +37,12 @@ pub(crate) type Undo = Box<dyn Fn(&Formula) -> Option<String>>;
 
 pub(crate) trait Method: Send + Sync {
     /// The inner error is a reason to skip.
-    fn make(&self, origin: &Origin<'_>, draws: &mut Draws, oracle: &mut Oracle<'_>) -> Result<Result<Made, &'static str>, Halt>;
+    fn make(
+        &self,
+        origin: &Origin<'_>,
+        draws: &mut Draws,
+        oracle: &mut Oracle<'_>,
+    ) -> Result<Result<Made, &'static str>, Halt>;
 }
 
 /// `smt.status`: the seed itself, as we print it.
@@ -56,7 +61,8 @@ pub(crate) struct KnownAnswer {
 }
 
 fn solver_of(target: &mut dyn Target) -> Result<&mut Solver, Halt> {
-    Solver::of(target).ok_or_else(|| Halt::Unusable("the `smt.` relations cannot run on a solver that is traced".into()))
+    Solver::of(target)
+        .ok_or_else(|| Halt::Unusable("the `smt.` relations cannot run on a solver that is traced".into()))
 }
 
 /// The one that a group's finding is about.
@@ -78,7 +84,8 @@ impl KnownAnswer {
     }
 
     fn seed_of(&self, group: &Group) -> Result<Result<Arc<Seed>, String>, Halt> {
-        let (source, filed) = (&group.sources[0], self.corpus.as_ref().map(|it| it.seed(group.source_index())).transpose()?);
+        let (source, filed) =
+            (&group.sources[0], self.corpus.as_ref().map(|it| it.seed(group.source_index())).transpose()?);
         Ok(match (filed, source.as_str()) {
             (Some(Ok(seed)), _) if seed.text == *source => Ok(seed.clone()),
             (_, Some(text)) => Seed::read(None, text).map(Arc::new),
@@ -86,7 +93,13 @@ impl KnownAnswer {
         })
     }
 
-    fn make(&self, group: &mut Group, seed: &Arc<Seed>, status: Status, oracle: &mut Oracle<'_>) -> Result<Result<Made, &'static str>, Halt> {
+    fn make(
+        &self,
+        group: &mut Group,
+        seed: &Arc<Seed>,
+        status: Status,
+        oracle: &mut Oracle<'_>,
+    ) -> Result<Result<Made, &'static str>, Halt> {
         let origin = Origin { seed, status, index: group.source_index(), corpus: self.corpus.as_deref() };
         self.method.make(&origin, &mut group.draws, oracle)
     }
@@ -156,7 +169,8 @@ impl Relation for KnownAnswer {
 impl Examiner for KnownAnswer {
     fn confirm(&self, group: &mut Group, target: &mut dyn Target, host: &mut dyn Host) -> Result<(), Halt> {
         // It failed before it had a formula.
-        let Some(seed) = (!group.followups.is_empty()).then(|| self.seed_of(group)).transpose()?.and_then(Result::ok) else {
+        let Some(seed) = (!group.followups.is_empty()).then(|| self.seed_of(group)).transpose()?.and_then(Result::ok)
+        else {
             return Ok(());
         };
         let (solver, text) = (culprit(group, target, host)?, formula_of(group).to_owned());
@@ -193,7 +207,13 @@ impl Examiner for KnownAnswer {
         Ok(())
     }
 
-    fn reduce(&self, witness: &Group, steps: u64, target: &mut dyn Target, host: &mut dyn Host) -> Result<Inputs, Halt> {
+    fn reduce(
+        &self,
+        witness: &Group,
+        steps: u64,
+        target: &mut dyn Target,
+        host: &mut dyn Host,
+    ) -> Result<Inputs, Halt> {
         let mut undo: Undo = Box::new(|_| None);
         let mut oracle = Oracle { solver: solver_of(target)?, calls: 0, is_a_mutant: false };
         if let Ok(seed) = self.seed_of(witness)?

@@ -103,8 +103,14 @@ pub fn for_model(shape: &[usize], media: campaign::Media, file: &[u8]) -> Result
     let glob = Placed { value: "a.png".into(), place: Document::new("campaign.toml", "a.png").at(0..5) };
     let shape: Vec<_> = shape.iter().map(|&extent| Some(extent).filter(|_| extent > 0)).collect();
     let (files, media) = (&uploaded(&[("a.png", file)]), campaign::Media { decode: true, ..media });
-    let mut asked =
-        CaseFiles { glob: &glob, paths: &mut vec!["a.png".into()], files, media, wanted_shape: Some(&shape) };
+    let mut asked = CaseFiles {
+        driven: None,
+        glob: &glob,
+        paths: &mut vec!["a.png".into()],
+        files,
+        media,
+        wanted_shape: Some(&shape),
+    };
     let sources = Media.cases(&mut asked).unwrap().map_err(|halt| halt.to_string())?;
     Ok((verified(&*sources)?.remove(0), sources.media(media)))
 }

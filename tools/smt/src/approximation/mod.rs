@@ -42,9 +42,11 @@ impl Skeleton {
             Form::Wrapper | Form::Match | Form::Variable(Some(_)) => false,
             _ => true,
         };
-        let atoms = (0..formula.terms.len()).filter(|&at| formula.polarities[at].is_pure() && is_an_atom(&formula.terms[at]));
+        let atoms =
+            (0..formula.terms.len()).filter(|&at| formula.polarities[at].is_pure() && is_an_atom(&formula.terms[at]));
         let bound = formula.bound_names();
-        let is_free = |at: &usize| formula.tree.at(formula.constants[*at].node).symbol().is_some_and(|it| !bound.contains(it));
+        let is_free =
+            |at: &usize| formula.tree.at(formula.constants[*at].node).symbol().is_some_and(|it| !bound.contains(it));
         Self { atoms: atoms.collect(), constants: (0..formula.constants.len()).filter(is_free).collect() }
     }
 }
@@ -64,7 +66,12 @@ impl Approximation {
 }
 
 impl Method for Approximation {
-    fn make(&self, origin: &Origin<'_>, draws: &mut Draws, _: &mut Oracle<'_>) -> Result<Result<Made, &'static str>, Halt> {
+    fn make(
+        &self,
+        origin: &Origin<'_>,
+        draws: &mut Draws,
+        _: &mut Oracle<'_>,
+    ) -> Result<Result<Made, &'static str>, Halt> {
         let (formula, Skeleton { atoms, constants }) = (&origin.seed.formula, origin.seed.skeleton());
         if atoms.is_empty() {
             return Ok(Err("no atom to change"));
@@ -78,8 +85,18 @@ impl Method for Approximation {
             let near = formula.arguments(atom).map(|it| (formula.node(it).text(), &it.sort));
             let near = near.filter(|(text, sort)| text.len() <= LONGEST_LEAF || !literals::exist_for(sort)).collect();
             let mut snippets = Snippets { near, constants: &constants, theories: &mut theories, draws };
-            let new = changed(formula, atom, (origin.status == Status::Sat) == (polarity == Polarity::Positive), &mut snippets);
-            changes.push(Change { span: formula.node(atom).span(), polarity, old: formula.node(atom).text().into(), new });
+            let new = changed(
+                formula,
+                atom,
+                (origin.status == Status::Sat) == (polarity == Polarity::Positive),
+                &mut snippets,
+            );
+            changes.push(Change {
+                span: formula.node(atom).span(),
+                polarity,
+                old: formula.node(atom).text().into(),
+                new,
+            });
         }
         changes.sort_by_key(|change| change.span.start);
         let body = spliced(formula.body(), changes.iter().map(|change| (change.span.clone(), &change.new)));

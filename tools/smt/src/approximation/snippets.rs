@@ -94,7 +94,11 @@ pub(super) struct Snippets<'a> {
 
 impl Snippets<'_> {
     pub(super) fn formula(&mut self, depth: u32, out: &mut String) {
-        let leaves = if self.constants.is_empty() || (!self.near.is_empty() && self.draws.index(2) == 0) { &self.near } else { self.constants };
+        let leaves = if self.constants.is_empty() || (!self.near.is_empty() && self.draws.index(2) == 0) {
+            &self.near
+        } else {
+            self.constants
+        };
         let leaf = (!leaves.is_empty()).then(|| leaves[self.draws.index(leaves.len())]);
         match leaf.filter(|(_, sort)| **sort != Sort::RegLan) {
             Some((_, sort)) if *sort != Sort::Bool || depth > 0 => {
@@ -113,13 +117,20 @@ impl Snippets<'_> {
         let nonlinear = if self.theories.holds(Theories::NONLINEAR) { &nonlinear[..] } else { &[] };
         if depth > 0 && self.draws.index(3) > 0 {
             let which = self.draws.index(terms.len() + nonlinear.len());
-            return self.fill(terms.get(which).unwrap_or_else(|| &nonlinear[which - terms.len()]), sort, depth - 1, out);
+            return self.fill(
+                terms.get(which).unwrap_or_else(|| &nonlinear[which - terms.len()]),
+                sort,
+                depth - 1,
+                out,
+            );
         }
         let mut leaves = self.near.iter().chain(self.constants).filter(|(_, own)| *own == sort);
         let (count, has_literals) = (leaves.clone().count(), literals::exist_for(sort));
         match sort {
             Sort::Bool => self.formula(0, out),
-            Sort::RegLan if self.draws.index(3) == 0 => out.push_str(["re.allchar", r#"(re.range "0" "9")"#][self.draws.index(2)]),
+            Sort::RegLan if self.draws.index(3) == 0 => {
+                out.push_str(["re.allchar", r#"(re.range "0" "9")"#][self.draws.index(2)])
+            }
             Sort::RegLan => {
                 out.push_str("(str.to_re ");
                 literals::any(&Sort::String, self.draws, out);

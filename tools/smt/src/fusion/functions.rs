@@ -81,7 +81,14 @@ impl Function {
                 "product" => (Theories::NONLINEAR, Exactness::UnlessZero),
                 _ => (Theories::NONE, Exactness::Always),
             };
-            Self { suits: Box::new(suits), fuse, inversions: [x, y], needs, widens: terms[0] == "(concat x y)", exactness }
+            Self {
+                suits: Box::new(suits),
+                fuse,
+                inversions: [x, y],
+                needs,
+                widens: terms[0] == "(concat x y)",
+                exactness,
+            }
         })
     }
 
@@ -100,14 +107,18 @@ impl Function {
         const EXAMPLE: &str = r#"write { sort = "Int", z = "(- x y)", x = "(+ z y)", y = "(- x z)" }"#;
         table.allow_only("a fusion function", &["sort", "z", "x", "y"])?;
         let required = |key: &str| {
-            table.read(key, Entry::string)?.ok_or_else(|| table.place().problem(format!("the function has no `{key}`")).help(EXAMPLE))
+            table
+                .read(key, Entry::string)?
+                .ok_or_else(|| table.place().problem(format!("the function has no `{key}`")).help(EXAMPLE))
         };
         let written = required("sort")?;
         let declare = |name: &&str| format!("(declare-const {name} {})\n", written.value);
         let declarations: String = HOLES.iter().map(declare).collect();
         let sort = Script::read(declarations.as_str()).ok().and_then(|it| Some(it.constants.first()?.sort.clone()));
         let sort = sort.filter(crate::literals::exist_for);
-        let sort = sort.ok_or_else(|| written.place.problem("`sort` must be Bool, Int, Real, String, or one of bit-vectors or floats"))?;
+        let sort = sort.ok_or_else(|| {
+            written.place.problem("`sort` must be Bool, Int, Real, String, or one of bit-vectors or floats")
+        })?;
 
         let mut needs = Theories::NONE;
         let mut read = |key: &str, unknown: &str| {
@@ -115,14 +126,17 @@ impl Function {
             let unfit = |why: String| term.place.problem(why).help(EXAMPLE);
             let template = Template::read(&term.value, &HOLES).map_err(|fault| unfit(fault.why))?;
             let known: String = HOLES.iter().filter(|name| **name != unknown).map(declare).collect();
-            let script = Script::read(format!("{known}(assert (= c {}\n))", term.value)).map_err(|fault| unfit(fault.why))?;
+            let script =
+                Script::read(format!("{known}(assert (= c {}\n))", term.value)).map_err(|fault| unfit(fault.why))?;
             let value = script.assertions().find_map(|(_, equation)| script.arguments(equation).nth(1));
             if value.is_none_or(|value| value.sort != sort) || !script.binders.is_empty() {
                 return Err(unfit(format!("`{key}` must be a term of sort {sort} that binds no variable")));
             }
             for term in &script.terms {
                 let multiplies = matches!(term.form, Form::Operator("*" | "/" | "div" | "mod"));
-                needs = needs | Theories::of_sort(&term.sort) | if multiplies { Theories::NONLINEAR } else { Theories::NONE };
+                needs = needs
+                    | Theories::of_sort(&term.sort)
+                    | if multiplies { Theories::NONLINEAR } else { Theories::NONE };
             }
             Ok((template, term.value))
         };
@@ -133,10 +147,19 @@ impl Function {
             Sort::String => Some("\"\""),
             _ => None,
         };
-        let premises: String = zero.iter().flat_map(|zero| CONSTANTS.map(|c| format!("(assert (distinct {c} {zero}))\n"))).collect();
-        let claim = format!("{declarations}{premises}(assert (= z {z}\n))\n(assert (not (and (= x {x}\n) (= y {y}\n))))\n");
+        let premises: String =
+            zero.iter().flat_map(|zero| CONSTANTS.map(|c| format!("(assert (distinct {c} {zero}))\n"))).collect();
+        let claim =
+            format!("{declarations}{premises}(assert (= z {z}\n))\n(assert (not (and (= x {x}\n) (= y {y}\n))))\n");
         let exactness = Exactness::Claimed(framed(needs.logic(), None, &claim), OnceLock::new());
-        Ok(Self { suits: Box::new(move |it| *it == sort), fuse, inversions: [x_again, y_again], needs, widens: false, exactness })
+        Ok(Self {
+            suits: Box::new(move |it| *it == sort),
+            fuse,
+            inversions: [x_again, y_again],
+            needs,
+            widens: false,
+            exactness,
+        })
     }
 
     pub(super) fn suits(&self, sort: &Sort) -> bool {

@@ -33,7 +33,8 @@ impl Half {
             let (span, is_quoted) = (formula.tree.at(id).span(), formula.tree.at(id).text().starts_with('|'));
             Name { stem: span.start..span.end - usize::from(is_quoted), is_quoted }
         });
-        let mut variables = Vec::from_iter(formula.constants.iter().map(|it| Variable { sort: it.sort.clone(), uses: Vec::new() }));
+        let mut variables =
+            Vec::from_iter(formula.constants.iter().map(|it| Variable { sort: it.sort.clone(), uses: Vec::new() }));
         for (term, _) in formula.used_terms() {
             if let (Form::Constant(which), Ok(position)) = (term.form, formula.symbols.binary_search(&term.node)) {
                 variables[which as usize].uses.push(position);

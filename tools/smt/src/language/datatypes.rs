@@ -37,7 +37,10 @@ impl<'t> Checker<'t> {
                 let [name, sort] = selector.shaped("(SELECTOR SORT)")?;
                 let result = self.sort(sort, &parameters)?;
                 fields.push(result.clone());
-                self.name_function(name, Function { parameters: vec![datatype.clone()], result, form: Form::Call(None) })?;
+                self.name_function(
+                    name,
+                    Function { parameters: vec![datatype.clone()], result, form: Form::Call(None) },
+                )?;
             }
             let function = Function { parameters: fields, result: datatype.clone(), form: Form::Constructor };
             self.name_function(constructor.item(0).unwrap_or(constructor), function)?;
@@ -84,7 +87,8 @@ impl<'t> Checker<'t> {
             return if pattern.kind() == Kind::List { Err(unfit()) } else { Ok(vec![(pattern, subject.clone())]) };
         };
         self.symbols.push(head.id);
-        let sorts = fields.iter().map(|field| field.with(&parameters).ok_or_else(|| pattern.fault("its sort is not known")));
+        let sorts =
+            fields.iter().map(|field| field.with(&parameters).ok_or_else(|| pattern.fault("its sort is not known")));
         pattern.items().skip(1).zip(sorts).map(|(name, sort)| Ok((name, sort?))).collect()
     }
 }

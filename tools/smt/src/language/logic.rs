@@ -47,7 +47,8 @@ impl Theories {
             ("NRA", reals | nonlinear),
             ("NIRA", ints | reals | nonlinear),
         ];
-        let (mut theories, mut rest) = name.strip_prefix("QF_").map_or((Self::QUANTIFIERS, name), |it| (Self::NONE, it));
+        let (mut theories, mut rest) =
+            name.strip_prefix("QF_").map_or((Self::QUANTIFIERS, name), |it| (Self::NONE, it));
         while !rest.is_empty() {
             let Some((part, more)) = parts.iter().find(|(part, _)| rest.starts_with(part)) else { return Self::ALL };
             (theories, rest) = (theories | *more, &rest[part.len()..]);

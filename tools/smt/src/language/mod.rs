@@ -30,7 +30,10 @@ pub(crate) fn deeper<T>(step: impl FnOnce() -> T) -> T {
 }
 
 /// `text` with each of the sorted spans replaced. One that overlaps an earlier one is left out.
-pub(crate) fn spliced<S: AsRef<str>>(text: &str, edits: impl IntoIterator<Item = (std::ops::Range<usize>, S)>) -> String {
+pub(crate) fn spliced<S: AsRef<str>>(
+    text: &str,
+    edits: impl IntoIterator<Item = (std::ops::Range<usize>, S)>,
+) -> String {
     let (mut out, mut copied) = (String::with_capacity(text.len() + 256), 0);
     for (span, replacement) in edits {
         if span.start >= copied {

@@ -66,7 +66,9 @@ impl Script {
 
     /// Translators of programs write a condition P as `(= (ite P 1 0) 1)`, and its opposite with a 0 at the end.
     fn condition_in(&self, term: &Term) -> Option<(usize, bool)> {
-        let (Form::Operator("="), &[choice, wanted]) = (term.form, self.positions_of_arguments(term)) else { return None };
+        let (Form::Operator("="), &[choice, wanted]) = (term.form, self.positions_of_arguments(term)) else {
+            return None;
+        };
         let choice = &self.terms[choice as usize];
         let (Form::Operator("ite"), &[condition, yes, no]) = (choice.form, self.positions_of_arguments(choice)) else {
             return None;

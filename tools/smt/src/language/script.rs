@@ -139,7 +139,8 @@ impl<'t> Checker<'t> {
     }
 
     fn command(&mut self, node: Sexp<'t>) -> Result<Flow, Fault> {
-        let name = node.head().ok_or_else(|| node.fault(format!("expected a command, and found `{}`", node.brief())))?;
+        let name =
+            node.head().ok_or_else(|| node.fault(format!("expected a command, and found `{}`", node.brief())))?;
         match name {
             "check-sat" | "exit" => return Ok(Flow::Break(())),
             "check-sat-assuming" => {
@@ -225,7 +226,8 @@ impl<'t> Checker<'t> {
                 self.define_plainly(name, parameters, sort, body)
             }
             "define-fun-rec" => {
-                let [_, name, parameters, sort, body] = node.shaped("(define-fun-rec NAME ((NAME SORT)…) SORT TERM)")?;
+                let [_, name, parameters, sort, body] =
+                    node.shaped("(define-fun-rec NAME ((NAME SORT)…) SORT TERM)")?;
                 self.define_recursively(vec![([name, parameters, sort], body)])
             }
             "define-funs-rec" => {

@@ -79,7 +79,8 @@ impl Tree {
                     continue;
                 }
                 b')' => {
-                    let (opened, before) = open.pop().ok_or_else(|| Fault::at(&text, start, "this `)` closes nothing"))?;
+                    let (opened, before) =
+                        open.pop().ok_or_else(|| Fault::at(&text, start, "this `)` closes nothing"))?;
                     (start, own) = (opened, items.len() as u32..(items.len() + pending.len() - before) as u32);
                     items.extend(pending.drain(before..));
                     Kind::List

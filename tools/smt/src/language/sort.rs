@@ -109,7 +109,9 @@ impl<'t> Checker<'t> {
             let indices = node.items().skip(2).map(Sexp::index).collect::<Result<Vec<_>, _>>()?;
             return match (node.item(1).and_then(Sexp::symbol), &indices[..]) {
                 (Some("BitVec"), &[width @ (1..)]) => Ok(Sort::BitVec(width)),
-                (Some("FloatingPoint"), &[exponent @ (2..), significand @ (2..)]) => Ok(Sort::Float(exponent, significand)),
+                (Some("FloatingPoint"), &[exponent @ (2..), significand @ (2..)]) => {
+                    Ok(Sort::Float(exponent, significand))
+                }
                 _ => Err(unknown()),
             };
         }
@@ -122,7 +124,9 @@ impl<'t> Checker<'t> {
             self.symbols.push(head.id);
             return match arguments.len() {
                 0 if arity == 0 => Ok(sort),
-                given if given == arity => sort.with(&Vec::from_iter(arguments.into_iter().map(Some))).ok_or_else(too_large),
+                given if given == arity => {
+                    sort.with(&Vec::from_iter(arguments.into_iter().map(Some))).ok_or_else(too_large)
+                }
                 given => Err(node.fault(format!("`{name}` takes {arity} sorts, and has {given}"))),
             };
         }

@@ -91,7 +91,8 @@ fn standard_escape(after: &str) -> Option<(u32, usize)> {
 
 fn old_escape(after: &str) -> Option<(u32, usize)> {
     let hex = || Some((number(after.strip_prefix('x')?.get(..2)?, 16)?, 3));
-    let octal = || (1..=3).rev().find_map(|length| Some((number(after.get(..length)?, 8).filter(|&it| it < 256)?, length)));
+    let octal =
+        || (1..=3).rev().find_map(|length| Some((number(after.get(..length)?, 8).filter(|&it| it < 256)?, length)));
     hex().or_else(octal).or_else(|| {
         let letter = after.chars().next()?;
         let named = "abtnvfr".find(letter).map(|position| 7 + position as u32);

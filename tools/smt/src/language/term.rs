@@ -38,7 +38,12 @@ impl<'t> Checker<'t> {
         self.term_under(Vec::new(), node, wanted)
     }
 
-    pub(super) fn term_under(&mut self, variables: Vec<(Sexp<'t>, Sort)>, node: Sexp<'t>, wanted: &Sort) -> Result<u32, Fault> {
+    pub(super) fn term_under(
+        &mut self,
+        variables: Vec<(Sexp<'t>, Sort)>,
+        node: Sexp<'t>,
+        wanted: &Sort,
+    ) -> Result<u32, Fault> {
         let term = self.under(variables.into_iter().map(|(name, sort)| (name, sort, None)).collect(), node)?;
         match &self.terms[term as usize].sort {
             given if wanted.takes(given, &mut Vec::new()) => Ok(term),
@@ -46,7 +51,11 @@ impl<'t> Checker<'t> {
         }
     }
 
-    pub(super) fn under(&mut self, variables: Vec<(Sexp<'t>, Sort, Option<u32>)>, body: Sexp<'t>) -> Result<u32, Fault> {
+    pub(super) fn under(
+        &mut self,
+        variables: Vec<(Sexp<'t>, Sort, Option<u32>)>,
+        body: Sexp<'t>,
+    ) -> Result<u32, Fault> {
         for (name, sort, term) in &variables {
             self.symbols.push(name.id);
             self.binders.push(name.id);
@@ -145,7 +154,8 @@ impl<'t> Checker<'t> {
     }
 
     fn application(&mut self, node: Sexp<'t>, mut head: Sexp<'t>, arguments: &[u32]) -> Result<u32, Fault> {
-        let (mut declared, given) = (None, Vec::from_iter(arguments.iter().map(|&it| self.terms[it as usize].sort.clone())));
+        let (mut declared, given) =
+            (None, Vec::from_iter(arguments.iter().map(|&it| self.terms[it as usize].sort.clone())));
         if head.head() == Some("as") {
             let [_, name, sort] = head.shaped("(as NAME SORT)")?;
             (head, declared) = (name, Some(self.sort(sort, &[])?));
@@ -220,7 +230,8 @@ impl<'t> Checker<'t> {
             _ => {}
         }
         let indices = head.items().skip(2).map(Sexp::index).collect::<Result<Vec<_>, _>>()?;
-        let is_bits = name.strip_prefix("bv").is_some_and(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_digit()));
+        let is_bits =
+            name.strip_prefix("bv").is_some_and(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_digit()));
         if let (true, &[width @ (1..)]) = (is_bits, &indices[..]) {
             return Ok((given.is_empty().then_some(Sort::BitVec(width)), Form::Literal));
         }

@@ -65,7 +65,8 @@ impl<'t> Evaluator<'t> {
             let Some(name) = constructor.item(0).unwrap_or(constructor).symbol() else { continue };
             self.meanings.insert(name, Meaning::Constructor);
             let selectors = constructor.items().skip(1).enumerate();
-            self.meanings.extend(selectors.filter_map(|(at, it)| Some((it.item(0)?.symbol()?, Meaning::Selector(name, at)))));
+            self.meanings
+                .extend(selectors.filter_map(|(at, it)| Some((it.item(0)?.symbol()?, Meaning::Selector(name, at)))));
         }
     }
 
@@ -93,7 +94,8 @@ impl<'t> Evaluator<'t> {
                 let last = term.items().len() - 1;
                 let is_negated = |position| connective == "or" || (connective == "=>" && position == last);
                 let arguments = term.items().enumerate().skip(1);
-                let conjunction = all(arguments.map(|(at, it)| Some(self.evaluate(it, escapes)?.as_bool()? != is_negated(at))));
+                let conjunction =
+                    all(arguments.map(|(at, it)| Some(self.evaluate(it, escapes)?.as_bool()? != is_negated(at))));
                 Some(Value::Bool(conjunction? == (connective == "and")))
             }
             _ => {
@@ -125,7 +127,9 @@ impl<'t> Evaluator<'t> {
         match (meaning, &arguments[..]) {
             (Some(Meaning::Settled(value)), _) => value,
             (Some(Meaning::Constructor), _) => Value::data(head.symbol()?, arguments),
-            (Some(Meaning::Selector(of, at)), [Value::Data(data)]) if data.constructor == of => data.fields.get(at).cloned(),
+            (Some(Meaning::Selector(of, at)), [Value::Data(data)]) if data.constructor == of => {
+                data.fields.get(at).cloned()
+            }
             (Some(_), _) => None,
             (None, _) if head.head() == Some("_") => indexed(head, &arguments),
             (None, _) => self.operator(standard_name(head.symbol()?), &arguments),
@@ -185,5 +189,9 @@ fn indexed(head: Sexp<'_>, arguments: &[Value]) -> Option<Value> {
         return Some(Value::Bool(head.item(2)?.symbol()? == data.constructor));
     }
     let indices: Vec<_> = head.items().skip(2).map(|index| index.index().ok()).collect::<Option<_>>()?;
-    if name.starts_with("re.") { regex::apply(name, &indices, arguments) } else { bits::apply(name, &indices, arguments) }
+    if name.starts_with("re.") {
+        regex::apply(name, &indices, arguments)
+    } else {
+        bits::apply(name, &indices, arguments)
+    }
 }

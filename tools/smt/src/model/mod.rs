@@ -72,7 +72,8 @@ impl Model {
         let declared: std::collections::HashSet<_> = declarations.filter_map(|it| it.item(1)?.symbol()).collect();
         let assertions = self.definitions().filter_map(|definition| {
             let [_, name, parameters, sort, value] = definition.exactly()?;
-            let is_plain = (matches!(sort.text(), "Bool" | "Int" | "Real" | "RoundingMode") || sort.head() == Some("_"))
+            let is_plain = (matches!(sort.text(), "Bool" | "Int" | "Real" | "RoundingMode")
+                || sort.head() == Some("_"))
                 && (value.items().len() == 0 || matches!(value.head(), Some("-" | "/" | "fp" | "_")));
             (is_plain && parameters.items().len() == 0 && declared.contains(name.symbol()?))
                 .then(|| format!("(assert (= {} {}))\n", name.text(), value.text()))

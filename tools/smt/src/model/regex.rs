@@ -72,12 +72,16 @@ impl Regex {
     fn ends(&self, text: &[u32], start: usize, fuel: &mut u64) -> Option<Positions> {
         let mut parts = self.parts.iter();
         let ends: Positions = match self.shape {
-            Shape::Word(ref word) => text[start..].starts_with(word).then_some(start + word.len()).into_iter().collect(),
+            Shape::Word(ref word) => {
+                text[start..].starts_with(word).then_some(start + word.len()).into_iter().collect()
+            }
             Shape::Range(low, high) => {
                 text.get(start).filter(|code| (low..=high).contains(code)).map(|_| start + 1).into_iter().collect()
             }
             Shape::Sequence => parts.try_fold([start].into(), |starts, part| part.ends_from(text, &starts, fuel))?,
-            Shape::Union => parts.try_fold(Positions::new(), |ends, part| Some(&ends | &part.ends(text, start, fuel)?))?,
+            Shape::Union => {
+                parts.try_fold(Positions::new(), |ends, part| Some(&ends | &part.ends(text, start, fuel)?))?
+            }
             Shape::Intersection => {
                 let first = parts.next()?.ends(text, start, fuel)?;
                 parts.try_fold(first, |ends, part| Some(&ends & &part.ends(text, start, fuel)?))?

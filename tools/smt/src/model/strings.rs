@@ -45,7 +45,8 @@ pub(super) fn apply(name: &str, arguments: &[Value]) -> Option<Value> {
         ("str.to_code", [Text(whole)]) => or_minus_one((whole.len() == 1).then(|| whole[0].into())),
         ("str.from_code", [code]) => text(code.as_integer()?.to_u32().filter(|&code| code <= 0x2ffff).as_slice()),
         ("str.to_int", [Text(whole)]) => {
-            let digits: Option<String> = whole.iter().map(|&it| char::from_u32(it).filter(char::is_ascii_digit)).collect();
+            let digits: Option<String> =
+                whole.iter().map(|&it| char::from_u32(it).filter(char::is_ascii_digit)).collect();
             or_minus_one(digits.and_then(|digits| digits.parse().ok()))
         }
         ("str.from_int", [number]) => match number.as_integer()? {

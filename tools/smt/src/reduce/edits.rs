@@ -62,8 +62,10 @@ pub(super) fn of(formula: &Formula) -> Vec<Edit> {
     let with_line_end = |command: Sexp<'_>| command.span().start..command.span().end + 1;
     runs(&Vec::from_iter(lines(Role::Assertion).map(with_line_end)), usize::MAX, Effect::Weaker, &mut edits);
     // A recursive definition is an axiom, which may be what makes the formula unsat.
-    let is_dead = |command: &Sexp<'_>| command.head() != Some("define-fun-rec") && command.item(1).is_some_and(is_unused);
-    let dead = Vec::from_iter(lines(Role::Declaration).chain(lines(Role::Definition)).filter(is_dead).map(with_line_end));
+    let is_dead =
+        |command: &Sexp<'_>| command.head() != Some("define-fun-rec") && command.item(1).is_some_and(is_unused);
+    let dead =
+        Vec::from_iter(lines(Role::Declaration).chain(lines(Role::Definition)).filter(is_dead).map(with_line_end));
     dead.chunk_by(|a, b| a.end == b.start).for_each(|run| runs(run, usize::MAX, Effect::Same, &mut edits));
     edits.extend(lines(Role::Definition).chain(lines(Role::Declaration)).filter_map(|command| {
         let is_intricate = command.head().is_some_and(|head| head.ends_with("-rec") || head.contains("datatype"));
@@ -101,9 +103,11 @@ fn of_term(formula: &Formula, term: &Term, polarity: Polarity, edits: &mut Vec<E
         _ => Effect::Other,
     };
     match &term.sort {
-        Sort::Bool => [("true", Effect::Weaker), ("false", Effect::Stronger)].into_iter().for_each(|(truth, effect)| {
-            replace(By::Text(truth.into()), effect);
-        }),
+        Sort::Bool => {
+            [("true", Effect::Weaker), ("false", Effect::Stronger)].into_iter().for_each(|(truth, effect)| {
+                replace(By::Text(truth.into()), effect);
+            })
+        }
         sort => simplest(sort).into_iter().for_each(|text| replace(By::Text(text), Effect::Other)),
     }
     match (term.form, &arguments[..]) {
@@ -111,7 +115,9 @@ fn of_term(formula: &Formula, term: &Term, polarity: Polarity, edits: &mut Vec<E
             formula.arguments(inner).for_each(|innermost| replace(part(innermost), Effect::Same));
         }
         // Without its binder, a name that is still used either fails to check or means another thing.
-        (Form::Wrapper, [body]) => replace(part(body), if binds_nothing(formula, node, body) { Effect::Same } else { Effect::Other }),
+        (Form::Wrapper, [body]) => {
+            replace(part(body), if binds_nothing(formula, node, body) { Effect::Same } else { Effect::Other })
+        }
         (Form::Operator("="), [choice, wanted]) if choice.form == Form::Operator("ite") => {
             let [condition, yes, no] = formula.arguments(choice).collect::<Vec<_>>()[..] else { return };
             let [yes, no, wanted] = [yes, no, *wanted].map(|it| formula.node(it).text());
@@ -124,7 +130,8 @@ fn of_term(formula: &Formula, term: &Term, polarity: Polarity, edits: &mut Vec<E
         _ => arguments.iter().filter(|it| it.sort == term.sort).take(8).for_each(|it| replace(part(it), of_dropping)),
     }
     if arguments.len() > 2 && matches!(term.form, Form::Operator(_)) {
-        let spans = Vec::from_iter(arguments.iter().map(|it| formula.node(it).span()).map(|span| span.start - 1..span.end));
+        let spans =
+            Vec::from_iter(arguments.iter().map(|it| formula.node(it).span()).map(|span| span.start - 1..span.end));
         runs(&spans, spans.len() - 2, of_dropping.under(polarity), edits);
     }
 }
@@ -132,7 +139,8 @@ fn of_term(formula: &Formula, term: &Term, polarity: Polarity, edits: &mut Vec<E
 fn binds_nothing(formula: &Formula, wrapper: Sexp<'_>, body: &Term) -> bool {
     let bindings = wrapper.item(1).filter(|_| wrapper.head() != Some("!")).into_iter().flat_map(Sexp::items);
     let (names, span) = (Vec::from_iter(bindings.filter_map(|it| it.item(0)?.symbol())), formula.node(body).span());
-    let symbols = formula.symbols[formula.symbols.partition_point(|&id| formula.tree.at(id).span().start < span.start)..].iter();
+    let symbols =
+        formula.symbols[formula.symbols.partition_point(|&id| formula.tree.at(id).span().start < span.start)..].iter();
     let inside = symbols.map(|&id| formula.tree.at(id)).take_while(|symbol| symbol.span().start < span.end);
     !inside.filter_map(Sexp::symbol).any(|name| names.contains(&name))
 }

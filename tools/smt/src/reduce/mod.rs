@@ -83,11 +83,15 @@ impl Reducer<'_> {
         let Ok(smaller) = Formula::read(&text) else { return Ok(None) };
         let is_logical = matches!(
             (goal.status, edit.effect),
-            (None, _) | (_, Effect::Same) | (Some(Status::Sat), Effect::Weaker) | (Some(Status::Unsat), Effect::Stronger)
+            (None, _)
+                | (_, Effect::Same)
+                | (Some(Status::Sat), Effect::Weaker)
+                | (Some(Status::Unsat), Effect::Stronger)
         );
         let is_justified = is_logical || self.is_vouched_for(&smaller, &text, goal)?;
         let shows_it = |it: Flaw| it.cause == goal.flaw.cause;
-        Ok((is_justified && self.ask(false, &text)?.and_then(|(flaw, _)| flaw).is_some_and(shows_it)).then_some(smaller))
+        Ok((is_justified && self.ask(false, &text)?.and_then(|(flaw, _)| flaw).is_some_and(shows_it))
+            .then_some(smaller))
     }
 
     fn is_vouched_for(&mut self, formula: &Formula, text: &str, goal: &Goal) -> Result<bool, Halt> {

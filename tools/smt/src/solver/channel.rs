@@ -67,9 +67,12 @@ impl Channel {
         let heard = channel.run_on_a_file("(set-logic QF_UF)\n(check-sat)\n")?;
         if !reply::has_an_answer(&heard.output) {
             let problem = place.problem("the solver gives no answer for a file that asserts nothing");
-            let problem = problem.help("it gets the file as its last argument, or in place of {input}, and must print `sat`");
+            let problem =
+                problem.help("it gets the file as its last argument, or in place of {input}, and must print `sat`");
             let stop = heard.stop.map(|stop| stop.to_string()).unwrap_or_default();
-            return Err(Halt::Unusable(format!("{problem}\n{stop}\n{}{}", heard.output, heard.complaints).trim_end().into()));
+            return Err(Halt::Unusable(
+                format!("{problem}\n{stop}\n{}{}", heard.output, heard.complaints).trim_end().into(),
+            ));
         }
         Ok(channel)
     }
@@ -113,16 +116,20 @@ impl Channel {
         let path = (**folder).as_ref().join("formula.smt2");
         std::fs::write(&path, text)?;
         let argv = programs::with_path(&self.argv, INPUT, &path, &[]);
-        let Heard { output, stop, complaints } = self.programs.run(&Invocation { argv: &argv, ..Invocation::default() })?;
+        let Heard { output, stop, complaints } =
+            self.programs.run(&Invocation { argv: &argv, ..Invocation::default() })?;
         // Or else no two runs would give the same messages.
-        let [output, complaints] = [output, complaints].map(|said| said.replace(&*path.to_string_lossy(), "formula.smt2"));
+        let [output, complaints] =
+            [output, complaints].map(|said| said.replace(&*path.to_string_lossy(), "formula.smt2"));
         Ok(Heard { output, stop, complaints })
     }
 }
 
 /// Of `z3`, `z3-4.8.0` or `cvc5-Linux-static`.
 fn family(program: &str) -> Option<&'static str> {
-    let is_of = |family: &&str| program.strip_prefix(*family).is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '_']));
+    let is_of = |family: &&str| {
+        program.strip_prefix(*family).is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '_']))
+    };
     ["z3", "cvc4", "cvc5"].into_iter().find(is_of)
 }
 

@@ -17,7 +17,12 @@ pub(super) struct Dialect {
 
 impl Dialect {
     /// None if the solver cannot be given one of the strings.
-    pub(super) fn spell<'t>(&mut self, text: &'t str, escapes: Escapes, channel: &mut Channel) -> Result<Option<Cow<'t, str>>, Halt> {
+    pub(super) fn spell<'t>(
+        &mut self,
+        text: &'t str,
+        escapes: Escapes,
+        channel: &mut Channel,
+    ) -> Result<Option<Cow<'t, str>>, Halt> {
         let may_differ = ["str.", "re.", "\""].iter().any(|part| text.contains(part));
         let Some(tree) = may_differ.then(|| Tree::read(text).ok()).flatten() else { return Ok(Some(text.into())) };
         let mut edits = Vec::new();

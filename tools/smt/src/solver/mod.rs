@@ -36,7 +36,10 @@ pub(crate) enum Outcome {
     AtLimit(&'static str),
     /// It, or our reader, found fault with the formula.
     Refused(String),
-    Crashed { cause: String, message: String },
+    Crashed {
+        cause: String,
+        message: String,
+    },
 }
 
 pub(crate) struct Options {
@@ -99,7 +102,8 @@ impl Solver {
             Said::Sat(model) => model,
             Said::Other(outcome) => return Ok(outcome),
         };
-        let own_escapes = if model.contains('\\') { self.dialect.escapes(&mut self.channel)? } else { Escapes::Standard };
+        let own_escapes =
+            if model.contains('\\') { self.dialect.escapes(&mut self.channel)? } else { Escapes::Standard };
         let Some(model) = Model::read(&model, own_escapes).filter(|_| self.options.checks_models) else {
             return Ok(Outcome::Sat(Validity::Unknown));
         };
@@ -107,8 +111,12 @@ impl Solver {
         // Quantifiers and floats are beyond our evaluator, but the solver can be shown to contradict itself.
         if validity == Validity::Unknown && ["(forall", "(exists", "(fp"].iter().any(|it| script.contains(it)) {
             let values = model.as_assertions(&commands);
-            if !values.is_empty() && self.channel.ask(&(script + &values), false, process)? == Said::Other(Outcome::Unsat) {
-                return Ok(Outcome::Sat(model.refuted("the solver itself answers unsat once those values are asserted")));
+            if !values.is_empty()
+                && self.channel.ask(&(script + &values), false, process)? == Said::Other(Outcome::Unsat)
+            {
+                return Ok(Outcome::Sat(
+                    model.refuted("the solver itself answers unsat once those values are asserted"),
+                ));
             }
         }
         Ok(Outcome::Sat(validity))

@@ -60,7 +60,8 @@ pub(super) fn read(Heard { output, stop, complaints }: &Heard) -> Said {
 /// Without its position, so that skips of one cause are counted together.
 fn gist(error: &str) -> String {
     let message = error.trim_start_matches("(error").trim_end_matches(')').trim().trim_matches('"');
-    let is_a_position = |part: &&str| part.starts_with("line ") || part.contains("<stdin>") || part.contains("formula.smt2");
+    let is_a_position =
+        |part: &&str| part.starts_with("line ") || part.contains("<stdin>") || part.contains("formula.smt2");
     let parts: Vec<_> = message.split(": ").filter(|part| !is_a_position(part) && *part != "Parse Error").collect();
     clipped(&without_numbers(&parts.join(": ")), 80)
 }
@@ -73,8 +74,10 @@ fn crash(how: &str, output: &str, complaints: &str) -> Outcome {
 
 /// The first place in the solver's own code that it names, as in `dir/file.cpp:12` or `File: file.cpp Line: 12`.
 fn source_line(said: &str) -> Option<String> {
-    let mut words = said.split(|letter: char| letter.is_whitespace() || ":/()".contains(letter)).filter(|it| !it.is_empty());
-    let file = words.find(|word| [".cpp", ".cc", ".c", ".h", ".hpp", ".rs", ".java"].iter().any(|it| word.ends_with(it)))?;
+    let mut words =
+        said.split(|letter: char| letter.is_whitespace() || ":/()".contains(letter)).filter(|it| !it.is_empty());
+    let file =
+        words.find(|word| [".cpp", ".cc", ".c", ".h", ".hpp", ".rs", ".java"].iter().any(|it| word.ends_with(it)))?;
     let line = words.take(2).find(|word| word.parse::<u32>().is_ok());
     Some(line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}")))
 }

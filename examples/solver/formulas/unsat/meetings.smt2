@@ -1,0 +1,10 @@
+; Three meetings of an hour do not fit into one room between nine and half past eleven.
+(set-logic QF_LRA)
+(declare-const a Real)
+(declare-const b Real)
+(declare-const c Real)
+(define-fun fits ((start Real)) Bool (and (>= start 9) (<= start 10.5)))
+(define-fun apart ((x Real) (y Real)) Bool (or (<= (+ x 1) y) (<= (+ y 1) x)))
+(assert (and (fits a) (fits b) (fits c)))
+(assert (and (apart a b) (apart b c) (apart a c)))
+(check-sat)
