@@ -64,8 +64,8 @@ def generated(tools: Tools, rounds: int) -> None:
             settings = "target.persistent=true", "target.models=false", f"seed={seed}"
             result, seconds = ours(tools, [stand_in, Path(folder).name], folder, 50_000, *settings)
             own.append(result["groups"]["held"] / seconds)
-            done, seconds = theirs(tools, "true", folder, "generated", 1_200, seed)
-            peer.append(done["generated"] / seconds)
+            done, seconds = theirs(tools, "true", folder, "generated", 600, seed)
+            peer.append(done["generated"] / (seconds - done["reading"]))
         compare(f"{folder}: formulas generated", own, peer)
 
 

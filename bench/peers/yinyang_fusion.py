@@ -1,12 +1,13 @@
 """`yinyang_fusion.py GOAL N SEED ARGUMENTS…` runs yinyang's own loop on its own arguments, and prints what it got done.
 
 It stops when it has `generated` N formulas, which it then does not solve; when it has made N solver `calls`; or at its
-first `wrong` answer, or after N calls without one.
+first `wrong` answer, or after N calls without one. `reading` is the CPU time of starting and of parsing seeds.
 """
 
 import json
 import random
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,14 @@ def main() -> None:
     del sys.argv[1:4]
     random.seed(seed)
     fuzzer = Fuzzer(run_checks(build_yinyang_parser(str(Path.cwd()), ""), "yinyang"), "yinyang")
-    solve, generated = fuzzer.test, 0
+    solve, read, generated, reading = fuzzer.test, fuzzer.process_seed, 0, time.process_time()
+
+    def process_seed(path: str) -> Any:
+        nonlocal reading
+        reading -= time.process_time()
+        seed = read(path)
+        reading += time.process_time()
+        return seed
 
     def test(formula: Any, iteration: int) -> bool:
         nonlocal generated
@@ -34,13 +42,13 @@ def main() -> None:
             raise Enough
         return goes_on
 
-    fuzzer.test, fuzzer.terminate = test, lambda: None
+    fuzzer.process_seed, fuzzer.test, fuzzer.terminate = process_seed, test, lambda: None
     try:
         while True:
             fuzzer.run()
     except Enough:
-        done = fuzzer.statistic
-        print("\n" + json.dumps({"generated": generated, "checked": done.effective_calls, "wrong": done.soundness}))
+        checked, wrong = fuzzer.statistic.effective_calls, fuzzer.statistic.soundness
+        print("\n" + json.dumps({"generated": generated, "checked": checked, "wrong": wrong, "reading": reading}))
 
 
 if __name__ == "__main__":

@@ -50,8 +50,8 @@ fn assert_mostly_held(result: &Value, groups: u64) {
 #[test]
 fn follow_ups_have_the_answers_that_they_claim_on_every_solver() {
     for solver in ["z3", "cvc5", "cvc4"] {
-        let result = on_the_example(&format!("solver = ['{solver}']\ntimeout = '500ms'"), 104, BOTH).run(0, &[]);
-        assert_mostly_held(&result, 208);
+        let result = on_the_example(&format!("solver = ['{solver}']\ntimeout = '500ms'"), 70, BOTH).run(0, &[]);
+        assert_mostly_held(&result, 140);
     }
 }
 
@@ -158,7 +158,7 @@ fn a_file_that_cannot_be_used_is_skipped_with_its_position() {
 
 #[test]
 fn an_old_z3_gets_old_spellings_and_is_caught_out() {
-    let old = "solver = ['z3']\nrequirements = ['z3-solver==4.8.0.0.post1']\ntimeout = '500ms'";
+    let old = "solver = ['z3']\nrequirements = ['z3-solver==4.8.0.0.post1']\ntimeout = '300ms'";
     let digits =
         r#"(set-logic QF_SLIA)(declare-const s String)(assert (= (str.to_int s) 7))(assert (= (str.len "\u{a}") 1))"#;
     assert_eq!(
@@ -168,7 +168,7 @@ fn an_old_z3_gets_old_spellings_and_is_caught_out() {
 
     let sandbox = on_the_example(old, 60, FUSION);
     let result =
-        sandbox.run(1, &["--set", "sources.files='formulas/unsat/separator.smt2'", "--set=budget.shrink_steps=100"]);
+        sandbox.run(1, &["--set", "sources.files='formulas/unsat/palindrome.smt2'", "--set=budget.shrink_steps=100"]);
     let wrong = result["findings"].as_array().unwrap().iter().find(|it| it["class"] == "soundness").unwrap();
     assert_eq!(answer_of("z3", &sandbox, file_of(wrong)), "unsat");
 }

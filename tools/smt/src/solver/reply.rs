@@ -69,7 +69,7 @@ fn gist(error: &str) -> String {
 fn crash(how: &str, output: &str, complaints: &str) -> Outcome {
     let said = format!("{}\n{}", clipped(output.trim(), 1_000), complaints.trim());
     let cause = source_line(&said).map_or_else(|| how.to_owned(), |place| format!("{how} at {place}"));
-    Outcome::Crashed { cause, message: format!("the solver ended with {how}\n{}", said.trim()).trim_end().into() }
+    Outcome::Crashed { cause, message: format!("ended with {how}\n{}", said.trim()).trim_end().into() }
 }
 
 /// The first place in the solver's own code that it names, as in `dir/file.cpp:12` or `File: file.cpp Line: 12`.
