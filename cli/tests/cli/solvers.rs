@@ -120,7 +120,7 @@ fn each_way_of_going_wrong_has_its_class() {
     for (instead, report, class, kind) in [
         ("echo 'failed at src/simplex.cpp:41' >&2; kill -SEGV $$", "[]", "crash", "crash: SIGSEGV at simplex.cpp:41"),
         ("echo 'sat ((define-fun a_1 () Int 0))' | tr -s ' ' '\\n'", "[]", "invalid-model", "violation: invalid model"),
-        ("echo unknown", "['unknown']", "unknown", "violation: unknown"),
+        ("echo 'unknown (INCOMPLETE)'", "['unknown']", "unknown", "violation: unknown"),
         ("sleep 9", "['performance']", "performance", "timeout: timeout"),
     ] {
         let target = format!("{}\nreport = {report}\ntimeout = '400ms'", spoiled("[(]> a_1 0[)]", instead));

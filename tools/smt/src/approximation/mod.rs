@@ -120,7 +120,7 @@ fn changed(formula: &Formula, atom: &Term, is_to_weaken: bool, snippets: &mut Sn
         return out + ")";
     }
     let (sort, mut any) = (&arguments[0].sort, String::new());
-    if *sort == Sort::String {
+    if literals::exist_for(sort) {
         *snippets.theories = *snippets.theories | Theories::of_sort(sort);
     }
     choices[snippets.draws.index(choices.len())].write(&mut out, |hole, out| match hole {

@@ -31,7 +31,9 @@ pub(super) fn read(Heard { output, stop, complaints }: &Heard) -> Said {
     // z3 goes on after an error, and its answer is then for another formula. So the first of the two counts.
     let first = output.split_inclusive('\n').find_map(|line| {
         rest = &rest[line.len()..];
-        Some(line.trim()).filter(|it| matches!(*it, "sat" | "unsat" | "unknown" | TIMEOUT) || it.starts_with("(error"))
+        // cvc5 may give its reason.
+        Some(if line.starts_with("unknown (") { "unknown" } else { line.trim() })
+            .filter(|it| matches!(*it, "sat" | "unsat" | "unknown" | TIMEOUT) || it.starts_with("(error"))
     });
     let mentions = |words: &[&str]| words.iter().any(|it| output.contains(it) || complaints.contains(it));
     let has_died = match stop {
