@@ -95,6 +95,12 @@ impl Report {
             unfinished: facts.count * plan.relation_slots() - tally.groups().total(),
             set_aside: culprits.into_iter().map(|culprit| SetAside::new(culprit, plan)).collect(),
             sources_alone: is_alone.then(|| tally.groups()),
+            source_skip_reasons: tally
+                .relations
+                .values()
+                .filter(|_| is_alone)
+                .flat_map(|it| it.skip_reasons.clone())
+                .collect(),
             relations,
             findings: found.into_iter().map(|found| Finding::new(found, facts)).collect(),
             coverage: plan.coverage.as_ref().map(|files| Coverage::new(files, &tally.probes)).or(of_neurons),

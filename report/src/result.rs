@@ -33,6 +33,8 @@ pub struct Report {
     pub set_aside: Vec<SetAside>,
     /// In place of `groups`, for a campaign without relations.
     pub sources_alone: Option<Counts>,
+    #[serde(default)]
+    pub source_skip_reasons: BTreeMap<String, u64>,
     pub relations: Vec<Relation>,
     pub findings: Vec<Finding>,
     pub coverage: Option<Coverage>,

@@ -25,7 +25,7 @@ fn on_the_example(target: &str, count: u32, relations: &str) -> Sandbox {
 /// z3, but for formulas that match `pattern`, for which it runs `instead`.
 fn spoiled(pattern: &str, instead: &str) -> String {
     let script = format!(r#"if grep -qE "{pattern}" "$0"; then {instead}; else exec z3 "$0"; fi"#);
-    format!("solver = ['sh', '-c', '''{script}''', '{{input}}']")
+    format!("solver = ['bash', '-c', '''{script}''', '{{input}}']")
 }
 
 fn file_of(finding: &Value) -> &str {
@@ -119,17 +119,22 @@ fn a_seed_that_is_answered_wrongly_is_reported_apart_and_not_fused() {
 fn each_way_of_going_wrong_has_its_class() {
     for (instead, report, class, kind) in [
         ("echo 'failed at src/simplex.cpp:41' >&2; kill -SEGV $$", "[]", "crash", "crash: SIGSEGV at simplex.cpp:41"),
-        ("echo 'sat ((define-fun a_1 () Int 0))' | tr -s ' ' '\\n'", "[]", "invalid-model", "violation: invalid model"),
+        (
+            "echo sat; echo \\( '(define-fun '{a_1,a_2,z0}' () Int 0)' \\)",
+            "[]",
+            "invalid-model",
+            "violation: invalid model",
+        ),
         ("echo 'unknown (INCOMPLETE)'", "['unknown']", "unknown", "violation: unknown"),
         ("sleep 9", "['performance']", "performance", "timeout: timeout"),
     ] {
-        let target = format!("{}\nreport = {report}\ntimeout = '400ms'", spoiled("[(]> a_1 0[)]", instead));
-        let sandbox = campaign(&target, 6, &format!("{FUSION}functions = ['sum']"), &[("a.smt2", POSITIVE)]);
+        let target = format!("{}\nreport = {report}\ntimeout = '400ms'", spoiled("z0", instead));
+        let sandbox = campaign(&target, 2, &format!("{FUSION}functions = ['sum']"), &[("a.smt2", POSITIVE)]);
         let result = sandbox.run(1, &["--set", "budget.shrink_steps=10"]);
         assert!(findings(&result).len() == 1 && findings(&result)[0].starts_with(kind), "{:?}", findings(&result));
         assert_eq!(result["findings"][0]["class"], class);
         if report != "[]" {
-            let skipped = sandbox.run(0, &["--set", "target.report=[]"])["groups"]["skipped"].clone();
+            let skipped = sandbox.run(2, &["--set", "target.report=[]"])["groups"]["skipped"].clone();
             assert_eq!(skipped, result["findings"][0]["count"]);
         }
     }
@@ -141,7 +146,44 @@ fn solvers_are_compared_without_any_relation() {
     let target = format!("solver = ['z3']\nagainst = [['cvc5'], {{ {rival} }}]");
     let result = campaign(&target, 2, "", &[("a.smt2", POSITIVE), ("b.smt2", "(assert true)")]).run(1, &[]);
     assert_eq!((&result["sources_alone"]["held"], &result["findings"][0]["class"]), (&json!(1), &json!("soundness")));
-    assert!(findings(&result)[0].contains(", by sh -c"), "{:?}", findings(&result));
+    assert!(findings(&result)[0].contains(", by bash -c"), "{:?}", findings(&result));
+}
+
+#[test]
+fn a_rival_is_not_blamed_for_the_targets_wrong_answer() {
+    let contradiction = POSITIVE.replace("(> a 0)", "(> a 10)");
+    for (seed, answer, cause) in
+        [(POSITIVE, "unsat", "unsat for sat, in QF_LIA"), (&contradiction, "sat", "another answer, in QF_LIA, by cvc5")]
+    {
+        let target = format!("{}\nagainst = [['cvc5']]", spoiled("< a 9", &format!("echo {answer}")));
+        let result = campaign(&target, 1, "", &[("a.smt2", seed)]).run(1, &[]);
+        assert_eq!(findings(&result), [format!("violation: {cause} × 1")]);
+        assert!(file_of(&result["findings"][0]).contains(if answer == "sat" {
+            ":status unknown"
+        } else {
+            ":status sat"
+        }));
+    }
+}
+
+#[test]
+fn a_seed_that_is_mislabelled_or_misread_is_no_finding() {
+    let bytes = "(declare-const s String)(assert (= s \"é\"))(assert (= (str.len s) 2))";
+    for (against, seed, reason) in
+        [("against = [['cvc5']]", "(assert false)", "two solvers contradict"), ("", bytes, "only as it is written")]
+    {
+        let relation = if against.is_empty() { FUSION } else { "" };
+        let sandbox = campaign(&format!("solver = ['z3']\n{against}"), 1, relation, &[("sat/a.smt2", seed)]);
+        sandbox.morphgrid(&["run", "."]).exited(2).said(&["sat/a.smt2 has", reason]);
+    }
+}
+
+#[test]
+fn an_exit_code_may_be_an_answer_or_a_refusal() {
+    let files = [("a.smt2", POSITIVE)];
+    assert_eq!(campaign(&spoiled("assert", "echo sat; exit 10"), 2, FUSION, &files).run(0, &[])["groups"]["held"], 2);
+    let result = campaign(&format!("{}\nrejects = [7]", spoiled("z0", "exit 7")), 2, FUSION, &files).run(2, &[]);
+    assert_eq!(result["relations"][0]["skip_reasons"], json!({"exit code 7": 2}));
 }
 
 #[test]

@@ -49,6 +49,11 @@ fn name(entry: &Entry) -> String {
 fn described(rival: &Entry, target: &Table) -> Result<Table, Problem> {
     let kind_of = |table: &Table| Ok::<_, Problem>(table.one_of(&KINDS)?.map(|entry| entry.key.value.clone()));
     let target_kind = kind_of(target)?.unwrap_or_default();
+    if rival.string().is_ok() && target.get(&target_kind).is_some_and(|argv| argv.list().is_ok()) {
+        return Err(rival
+            .must_be("a list of lists")
+            .help(r#"each is a program and its arguments: [["a"], ["b", "-x"]]"#));
+    }
     let own = rival.table().cloned().unwrap_or_else(|_| rival.alone_under(&target_kind));
     if let Some(shared) = ["build", "requirements", "against", "agree"].iter().find_map(|key| own.get(key)) {
         let problem = shared.key.place.problem(format!("`{}` holds for all targets at once", shared.key.value));

@@ -126,7 +126,10 @@ fn survivor(page: &mut Page, mutant: &Mutant) {
 }
 
 fn relations(page: &mut Page, report: &Report, most: usize) {
-    const LONGEST_LINE: usize = 120;
+    if !report.source_skip_reasons.is_empty() {
+        skips(page, "sources", &report.source_skip_reasons, most);
+        page.gap();
+    }
     if report.relations.is_empty() {
         return;
     }
@@ -154,25 +157,25 @@ fn relations(page: &mut Page, report: &Report, most: usize) {
     });
     page.table(&header, 1, &rows.collect::<Vec<_>>());
     for relation in report.relations.iter().filter(|relation| relation.skipped > 0) {
-        let reasons: Vec<_> = relation
-            .skip_reasons
-            .iter()
-            .map(|(reason, count)| format!("{} ({})", thousands(*count), skip_reason(reason)))
-            .collect();
-        let line = format!("{} skipped {}", relation.name, reasons.join(", "));
-        if line.len() <= LONGEST_LINE {
-            page.line([(Tone::Faint, line.as_str())]);
-            continue;
-        }
-        page.line([(Tone::Faint, format!("{} skipped", relation.name).as_str())]);
-        let mut reasons = Vec::from_iter(&relation.skip_reasons);
-        reasons.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        for (reason, count) in reasons.iter().take(most) {
-            page.line([(Tone::Faint, format!("{:>9}  {}", thousands(**count), skip_reason(reason)).as_str())]);
-        }
-        note_the_rest(page, reasons.len(), most, "reason");
+        skips(page, &relation.name, &relation.skip_reasons, most);
     }
     page.gap();
+}
+
+fn skips(page: &mut Page, name: &str, reasons: &BTreeMap<String, u64>, most: usize) {
+    const LONGEST_LINE: usize = 120;
+    let counted = reasons.iter().map(|(reason, count)| format!("{} ({})", thousands(*count), skip_reason(reason)));
+    let line = format!("{name} skipped {}", Vec::from_iter(counted).join(", "));
+    if line.len() <= LONGEST_LINE {
+        return page.line([(Tone::Faint, line.as_str())]);
+    }
+    page.line([(Tone::Faint, format!("{name} skipped").as_str())]);
+    let mut reasons = Vec::from_iter(reasons);
+    reasons.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    for (reason, count) in reasons.iter().take(most) {
+        page.line([(Tone::Faint, format!("{:>9}  {}", thousands(**count), skip_reason(reason)).as_str())]);
+    }
+    note_the_rest(page, reasons.len(), most, "reason");
 }
 
 pub(crate) fn coverage(coverage: &Coverage) -> String {

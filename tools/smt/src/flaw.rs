@@ -51,6 +51,20 @@ impl Flaw {
         }
     }
 
+    /// If one says sat and the other unsat, and no true model shows which is right.
+    pub(crate) fn of_disagreement(outcomes: [&Outcome; 2], [first, second]: &[String; 2]) -> Option<Self> {
+        let [ours, theirs] = [outcomes[0].status()?.name(), outcomes[1].status()?.name()];
+        let message = format!("{first} answers {ours} and {second} answers {theirs}; nothing shows which is right");
+        let flaw = Self {
+            class: SOUNDNESS,
+            cause: "another answer".into(),
+            answer: Some(theirs),
+            message,
+            trusts_the_seeds: true,
+        };
+        (ours != theirs && !outcomes.contains(&&Outcome::Sat(Validity::Valid))).then_some(flaw)
+    }
+
     /// Whether it is a flaw whatever the formula's answer.
     pub(crate) fn speaks_for_itself(&self) -> bool {
         [CRASH, INVALID_MODEL].contains(&self.class)

@@ -1,6 +1,7 @@
 //! Tests SMT solvers on formulas whose answer follows from that of seeds.
 
 mod approximation;
+mod examine;
 mod flaw;
 mod fusion;
 mod language;
@@ -44,7 +45,7 @@ impl Tool for Smt {
     }
 
     fn drive(&self, spec: &TargetSpec, programs: &Arc<dyn Programs>) -> Option<Result<Box<dyn Target>, Halt>> {
-        spec.driven(KIND).map(|driven| Ok(Box::new(Solver::start(driven, programs.clone())?) as _))
+        spec.driven(KIND).map(|driven| Ok(Box::new(Solver::start(driven, &spec.rejects, programs.clone())?) as _))
     }
 }
 

@@ -4,19 +4,16 @@ use std::any::Any;
 use std::sync::Arc;
 
 use morphgrid_engine::draws::Draws;
-use morphgrid_engine::finding::CRASH;
 use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::host::{Halt, Host};
-use morphgrid_engine::relation::{Examiner, Inputs, Relation};
+use morphgrid_engine::relation::{Examiner, Relation};
 use morphgrid_engine::target::Target;
 use morphgrid_engine::tool::Scene;
 use morphgrid_engine::value::Value;
 
-use crate::flaw::Flaw;
 use crate::language::{Formula, Status};
-use crate::reduce::Reducer;
 use crate::seeds::{Corpus, Oracle, Seed, SeedFiles, Standing};
-use crate::solver::{Outcome, Process, Solver, UNKNOWN};
+use crate::solver::{Solver, UNKNOWN};
 
 /// A seed that the solver answers rightly, with where its partners are.
 pub(crate) struct Origin<'a> {
@@ -60,20 +57,12 @@ pub(crate) struct KnownAnswer {
     corpus: Option<Arc<Corpus>>,
 }
 
-fn solver_of(target: &mut dyn Target) -> Result<&mut Solver, Halt> {
+pub(crate) fn solver_of(target: &mut dyn Target) -> Result<&mut Solver, Halt> {
     Solver::of(target)
         .ok_or_else(|| Halt::Unusable("the `smt.` relations cannot run on a solver that is traced".into()))
 }
 
-/// The one that a group's finding is about.
-fn culprit<'a>(group: &Group, target: &'a mut dyn Target, host: &'a mut dyn Host) -> Result<&'a mut Solver, Halt> {
-    solver_of(match group.notes().rival {
-        Some(position) => host.rival(position)?,
-        None => target,
-    })
-}
-
-fn formula_of(group: &Group) -> &str {
+pub(crate) fn formula_of(group: &Group) -> &str {
     group.followups.first().and_then(Value::as_str).unwrap_or_default()
 }
 
@@ -83,7 +72,7 @@ impl KnownAnswer {
         Self { method, corpus: files.map(|files| files.0.clone()) }
     }
 
-    fn seed_of(&self, group: &Group) -> Result<Result<Arc<Seed>, String>, Halt> {
+    pub(crate) fn seed_of(&self, group: &Group) -> Result<Result<Arc<Seed>, String>, Halt> {
         let (source, filed) =
             (&group.sources[0], self.corpus.as_ref().map(|it| it.seed(group.source_index())).transpose()?);
         Ok(match (filed, source.as_str()) {
@@ -93,7 +82,7 @@ impl KnownAnswer {
         })
     }
 
-    fn make(
+    pub(crate) fn make(
         &self,
         group: &mut Group,
         seed: &Arc<Seed>,
@@ -163,78 +152,5 @@ impl Relation for KnownAnswer {
 
     fn examiner(&self) -> Option<&dyn Examiner> {
         Some(self)
-    }
-}
-
-impl Examiner for KnownAnswer {
-    fn confirm(&self, group: &mut Group, target: &mut dyn Target, host: &mut dyn Host) -> Result<(), Halt> {
-        // It failed before it had a formula.
-        let Some(seed) = (!group.followups.is_empty()).then(|| self.seed_of(group)).transpose()?.and_then(Result::ok)
-        else {
-            return Ok(());
-        };
-        let (solver, text) = (culprit(group, target, host)?, formula_of(group).to_owned());
-        let outcome = solver.solve(&text, Process::Fresh)?;
-        let (is_a_rival, is_the_seed) = (group.notes().rival.is_some(), group.notes().source_is_disputed);
-        let flaw = Flaw::of(&outcome, Status::of_framed(&text), solver);
-        group.notes_mut().queries += 1;
-        group.notes_mut().remarks.clear();
-        let Some(flaw) = flaw else {
-            // The fresh process decides, so that no verdict depends on what a process has seen before.
-            match outcome {
-                Outcome::Sat(_) | Outcome::Unsat => group.verdict = Some(Verdict::Held),
-                _ if is_a_rival => group.verdict = Some(Verdict::Held),
-                _ => group.skip("not confirmed in a fresh process"),
-            }
-            return Ok(());
-        };
-        let logic = text.split_whitespace().nth(1).unwrap_or_default().trim_end_matches(')');
-        let place = match flaw.class {
-            _ if is_the_seed => format!(", on {} as it stands", seed.title()),
-            CRASH => String::new(),
-            _ => format!(", in {logic}"),
-        };
-        let by = if is_a_rival { format!(", by {}", solver.name) } else { String::new() };
-        group.verdict = Some(flaw.verdict(&format!("{}{place}{by}", flaw.cause)));
-        if !is_a_rival {
-            group.followup_outputs = flaw.answer.map(Value::from).into_iter().collect();
-        }
-        flaw.answer.inspect(|_| group.remark(&flaw.message));
-        seed.name.as_ref().filter(|_| !is_the_seed).inspect(|name| group.remark(&format!("the first seed is {name}")));
-        let respelled = solver.respelled(&text)?.map(|text| (".as-given.smt2".into(), text));
-        group.notes_mut().files = [(".smt2".into(), text)].into_iter().chain(respelled).collect();
-        group.notes_mut().class = Some(flaw.class);
-        Ok(())
-    }
-
-    fn reduce(
-        &self,
-        witness: &Group,
-        steps: u64,
-        target: &mut dyn Target,
-        host: &mut dyn Host,
-    ) -> Result<Inputs, Halt> {
-        let mut undo: Undo = Box::new(|_| None);
-        let mut oracle = Oracle { solver: solver_of(target)?, calls: 0, is_a_mutant: false };
-        if let Ok(seed) = self.seed_of(witness)?
-            && let Standing::Answered(status) = oracle.standing(&seed)?
-            && let Ok(made) = self.make(&mut witness.clone(), &seed, status, &mut oracle)?
-        {
-            undo = made.undo;
-        }
-        let rival = witness.notes().rival;
-        let mut solve = |other: bool, text: &str| {
-            let solver = match (rival, other) {
-                (Some(position), false) => host.rival(position)?,
-                (None, true) if host.rivals() == 0 => return Ok(None),
-                (None, true) => host.rival(0)?,
-                (None, false) | (Some(_), true) => &mut *target,
-            };
-            let solver = solver_of(solver)?;
-            let outcome = solver.solve(text, Process::Fresh)?;
-            Ok(Some((Flaw::of(&outcome, Status::of_framed(text), solver), outcome)))
-        };
-        let text = Reducer { solve: &mut solve, undo, steps }.reduce(formula_of(witness))?;
-        Ok(Inputs { sources: witness.sources.clone(), followups: vec![text.as_str().into()] })
     }
 }

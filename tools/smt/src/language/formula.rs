@@ -22,6 +22,13 @@ impl Status {
         if self == Self::Sat { "sat" } else { "unsat" }
     }
 
+    /// A [`framed`] text with another status.
+    pub(crate) fn restated(text: &str, status: Option<Self>) -> String {
+        let [old, new] =
+            [Self::of_framed(text), status].map(|it| format!(":status {})", it.map_or("unknown", Self::name)));
+        text.replacen(&old, &new, 1)
+    }
+
     /// As [`framed`] has written it, without reading the rest.
     pub(crate) fn of_framed(text: &str) -> Option<Self> {
         Self::named(text.lines().take(3).find_map(|line| line.strip_prefix("(set-info :status "))?.strip_suffix(')')?)

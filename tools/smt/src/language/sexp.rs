@@ -160,6 +160,10 @@ impl<'t> Sexp<'t> {
         &self.tree.nodes[self.id as usize]
     }
 
+    pub(crate) fn tree(self) -> &'t Tree {
+        self.tree
+    }
+
     pub(crate) fn kind(self) -> Kind {
         self.node().kind
     }

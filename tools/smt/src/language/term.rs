@@ -141,16 +141,24 @@ impl<'t> Checker<'t> {
     }
 
     fn annotated(&mut self, node: Sexp<'t>) -> Result<u32, Fault> {
+        let first = self.terms.len();
         let body = self.term(node.item(1).ok_or_else(|| node.fault("expected (! TERM ATTRIBUTE…)"))?)?;
         for (key, value) in node.items().skip(2).zip(node.items().skip(3)) {
             match key.text() {
-                ":named" => self.label(value, body)?,
+                ":named" if self.are_closed(node, first) => self.label(value, body)?,
                 ":pattern" => value.list()?.into_iter().try_for_each(|trigger| self.term(trigger).map(drop))?,
                 ":no-pattern" => self.term(value).map(drop)?,
                 _ => {}
             }
         }
         Ok(body)
+    }
+
+    /// Whether the terms from `first` on use no variable that is bound around them. The standard names only such terms.
+    fn are_closed(&self, around: Sexp<'t>, first: usize) -> bool {
+        let variables = self.terms[first..].iter().filter(|term| matches!(term.form, Form::Variable(_)));
+        let mut names = variables.filter_map(|term| around.tree().at(term.node).symbol());
+        names.all(|name| self.variables.get(name).is_none_or(Vec::is_empty))
     }
 
     fn application(&mut self, node: Sexp<'t>, mut head: Sexp<'t>, arguments: &[u32]) -> Result<u32, Fault> {

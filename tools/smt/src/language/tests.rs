@@ -60,6 +60,7 @@ fn a_fault_has_its_position_and_cause() {
         ("(assert true", "1:1: this `(` is never closed"),
         ("(assert (= \"é\" \"))", "1:16: this string is never closed"),
         ("(declare-const a Int)(declare-const |a| Int)", "1:37: `|a|` is declared twice"),
+        ("(assert (let ((b true)) (! b :named p)))(assert p)", "1:49: unknown symbol `p`"),
         ("(push 1)(pop 1)", "1:9: `pop` before the first `check-sat` is not supported"),
         ("(assert (let ((b true)) b))(assert b)", "1:36: unknown symbol `b`"),
     ] {

@@ -10,6 +10,7 @@ mod edits;
 
 use morphgrid_engine::host::Halt;
 
+use crate::examine::Solvers;
 use crate::flaw::Flaw;
 use crate::language::{Formula, Status, framed, spliced};
 use crate::model::Validity;
@@ -20,11 +21,8 @@ use edits::{Edit, Effect};
 /// Steps, unlike a clock, give the same formula on every machine.
 const STEPS_OF_A_TIMEOUT: u64 = 50;
 
-/// Asks the solver at fault, or if the flag is set a second one, should there be one.
-type Solve<'a> = dyn FnMut(bool, &str) -> Result<Option<(Option<Flaw>, Outcome)>, Halt> + 'a;
-
 pub(crate) struct Reducer<'a> {
-    pub solve: &'a mut Solve<'a>,
+    pub solvers: Solvers<'a>,
     pub undo: Undo,
     pub steps: u64,
 }
@@ -38,7 +36,7 @@ struct Goal {
 
 impl Reducer<'_> {
     pub(crate) fn reduce(mut self, text: &str) -> Result<String, Halt> {
-        let (Ok(mut formula), Some((Some(flaw), _))) = (Formula::read(text), (self.solve)(false, text)?) else {
+        let (Ok(mut formula), (Some(flaw), _)) = (Formula::read(text), self.solvers.try_accused(text)?) else {
             return Ok(text.into());
         };
         if !flaw.trusts_the_seeds {
@@ -90,28 +88,26 @@ impl Reducer<'_> {
         );
         let is_justified = is_logical || self.is_vouched_for(&smaller, &text, goal)?;
         let shows_it = |it: Flaw| it.cause == goal.flaw.cause;
-        Ok((is_justified && self.ask(false, &text)?.and_then(|(flaw, _)| flaw).is_some_and(shows_it))
-            .then_some(smaller))
+        Ok((is_justified && self.ask(&text)?.0.is_some_and(shows_it)).then_some(smaller))
     }
 
     fn is_vouched_for(&mut self, formula: &Formula, text: &str, goal: &Goal) -> Result<bool, Halt> {
         let is_unsat = goal.status == Some(Status::Unsat);
-        match self.ask(true, text)?.map(|(_, outcome)| outcome) {
+        match self.solvers.second_opinion(text)?.inspect(|outcome| self.pay_for(outcome)) {
             Some(Outcome::Unsat) => return Ok(is_unsat),
             Some(Outcome::Sat(validity)) => return Ok(!is_unsat && !matches!(validity, Validity::Invalid(_))),
             _ => {}
         }
         let Some(implied) = is_unsat.then(|| (self.undo)(formula)).flatten() else { return Ok(false) };
-        Ok(matches!(self.ask(false, &framed(&goal.logic, None, &implied))?, Some((_, Outcome::Unsat))))
+        Ok(self.ask(&framed(&goal.logic, None, &implied))?.1 == Outcome::Unsat)
     }
 
-    fn ask(&mut self, second: bool, text: &str) -> Result<Option<(Option<Flaw>, Outcome)>, Halt> {
-        let asked = (self.solve)(second, text)?;
-        self.steps = self.steps.saturating_sub(match &asked {
-            Some((_, Outcome::AtLimit(_))) => STEPS_OF_A_TIMEOUT,
-            Some(_) => 1,
-            None => 0,
-        });
-        Ok(asked)
+    fn ask(&mut self, text: &str) -> Result<(Option<Flaw>, Outcome), Halt> {
+        self.solvers.try_accused(text).inspect(|(_, outcome)| self.pay_for(outcome))
+    }
+
+    fn pay_for(&mut self, outcome: &Outcome) {
+        let steps = if matches!(outcome, Outcome::AtLimit(_)) { STEPS_OF_A_TIMEOUT } else { 1 };
+        self.steps = self.steps.saturating_sub(steps);
     }
 }

@@ -30,6 +30,8 @@ pub(super) struct Channel {
     programs: Arc<dyn Programs>,
     argv: Vec<String>,
     way: Way,
+    /// Exit codes, in decimal.
+    rejects: Vec<String>,
 }
 
 enum Way {
@@ -38,7 +40,12 @@ enum Way {
 }
 
 impl Channel {
-    pub(super) fn open(spec: &DrivenSpec, persistent: Option<bool>, programs: Arc<dyn Programs>) -> Result<Self, Halt> {
+    pub(super) fn open(
+        spec: &DrivenSpec,
+        persistent: Option<bool>,
+        rejects: &[String],
+        programs: Arc<dyn Programs>,
+    ) -> Result<Self, Halt> {
         let (given, place) = (&spec.argv.value, &spec.argv.place);
         let name = Path::new(&given[0]).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let (for_any_input, for_a_pipe): (&[&str], &[&str]) = match family(&name) {
@@ -52,7 +59,12 @@ impl Channel {
         };
         let names_a_file = given.iter().any(|word| word.contains(INPUT));
         if persistent.unwrap_or(family(&name).is_some() && !names_a_file) {
-            let mut channel = Self { programs: programs.clone(), argv: with(for_a_pipe), way: Way::Pipe(None) };
+            let mut channel = Self {
+                programs: programs.clone(),
+                argv: with(for_a_pipe),
+                way: Way::Pipe(None),
+                rejects: rejects.into(),
+            };
             match channel.greet()? {
                 Heard { stop: None, .. } => return Ok(channel),
                 Heard { stop: Some(stop), output, complaints } if persistent.is_some() => {
@@ -63,7 +75,8 @@ impl Channel {
                 _ => {}
             }
         }
-        let mut channel = Self { argv: with(&[]), way: Way::File(programs.scratch()?), programs };
+        let mut channel =
+            Self { argv: with(&[]), way: Way::File(programs.scratch()?), programs, rejects: rejects.into() };
         let heard = channel.run_on_a_file("(set-logic QF_UF)\n(check-sat)\n")?;
         if !reply::has_an_answer(&heard.output) {
             let problem = place.problem("the solver gives no answer for a file that asserts nothing");
@@ -87,7 +100,7 @@ impl Channel {
         let question = [if wants_model { WITH_MODELS } else { "" }, script, "(check-sat)\n"].concat();
         let Way::Pipe(kept) = &mut self.way else {
             let heard = self.run_on_a_file(&(question + if wants_model { "(get-model)\n" } else { "" }))?;
-            return Ok(reply::read(&heard));
+            return Ok(reply::read(&heard, &self.rejects));
         };
         let used = kept.take_if(|_| process == Process::Kept);
         let is_used = used.is_some();
@@ -95,11 +108,11 @@ impl Channel {
         let mut running = used.map_or_else(|| self.programs.start(&invocation), Ok)?;
         is_used.then(|| running.send(b"(reset)\n"));
         let mut heard = exchange(&mut *running, &question)?;
-        if wants_model && heard.stop.is_none() && matches!(reply::read(&heard), Said::Sat(_)) {
+        if wants_model && heard.stop.is_none() && matches!(reply::read(&heard, &self.rejects), Said::Sat(_)) {
             let model = exchange(&mut *running, "(get-model)\n")?;
             heard = Heard { output: heard.output + &model.output, ..model };
         }
-        let said = reply::read(&heard);
+        let said = reply::read(&heard, &self.rejects);
         match heard.stop {
             None if process == Process::Kept => *kept = Some(running),
             // An earlier formula may be to blame, or a limit of the solver's own on its whole life.

@@ -15,7 +15,7 @@ use morphgrid_engine::target::{Answer, Pace, Reply, Target, Trouble};
 use morphgrid_engine::value::Value;
 
 use crate::language::spelling::Escapes;
-use crate::language::{Sexp, Tree};
+use crate::language::{Sexp, Status, Tree};
 use crate::model::{Model, Validity};
 use channel::Channel;
 pub(crate) use channel::Process;
@@ -40,6 +40,16 @@ pub(crate) enum Outcome {
         cause: String,
         message: String,
     },
+}
+
+impl Outcome {
+    pub(crate) fn status(&self) -> Option<Status> {
+        match self {
+            Self::Sat(_) => Some(Status::Sat),
+            Self::Unsat => Some(Status::Unsat),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) struct Options {
@@ -71,9 +81,9 @@ pub(crate) struct Solver {
 }
 
 impl Solver {
-    pub(crate) fn start(spec: &DrivenSpec, programs: Arc<dyn Programs>) -> Result<Self, Halt> {
+    pub(crate) fn start(spec: &DrivenSpec, rejects: &[String], programs: Arc<dyn Programs>) -> Result<Self, Halt> {
         let options = Options::read(spec)?;
-        let channel = Channel::open(spec, options.persistent, programs)?;
+        let channel = Channel::open(spec, options.persistent, rejects, programs)?;
         Ok(Self { name: spec.argv.value.join(" "), options, channel, dialect: Dialect::default() })
     }
 
@@ -120,6 +130,16 @@ impl Solver {
             }
         }
         Ok(Outcome::Sat(validity))
+    }
+
+    /// With no change of spelling, and in a fresh process.
+    pub(crate) fn solve_as_written(&mut self, text: &str) -> Result<Option<Status>, Halt> {
+        let Ok(tree) = Tree::read(text) else { return Ok(None) };
+        let script = String::from_iter(commands_of(&tree).into_iter().flat_map(|command| [command.text(), "\n"]));
+        Ok(match self.channel.ask(&script, false, Process::Fresh)? {
+            Said::Sat(_) => Some(Status::Sat),
+            Said::Other(outcome) => outcome.status(),
+        })
     }
 
     /// As the solver gets it, if that is otherwise than it is written.

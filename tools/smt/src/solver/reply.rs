@@ -26,7 +26,7 @@ pub(super) fn has_an_answer(output: &str) -> bool {
     output.lines().any(|line| matches!(line.trim(), "sat" | "unsat" | "unknown"))
 }
 
-pub(super) fn read(Heard { output, stop, complaints }: &Heard) -> Said {
+pub(super) fn read(Heard { output, stop, complaints }: &Heard, rejects: &[String]) -> Said {
     let mut rest = output.as_str();
     // z3 goes on after an error, and its answer is then for another formula. So the first of the two counts.
     let first = output.split_inclusive('\n').find_map(|line| {
@@ -35,14 +35,26 @@ pub(super) fn read(Heard { output, stop, complaints }: &Heard) -> Said {
         Some(if line.starts_with("unknown (") { "unknown" } else { line.trim() })
             .filter(|it| matches!(*it, "sat" | "unsat" | "unknown" | TIMEOUT) || it.starts_with("(error"))
     });
-    let mentions = |words: &[&str]| words.iter().any(|it| output.contains(it) || complaints.contains(it));
+    // A model may quote any words.
+    let own_words = || {
+        output
+            .lines()
+            .filter(|line| !line.starts_with([' ', '(']) || line.starts_with("(error"))
+            .chain(complaints.lines())
+    };
+    let mentions = |words: &[&str]| own_words().any(|line| words.iter().any(|it| line.contains(it)));
     let has_died = match stop {
         None | Some(Stop::Exited(0)) => false,
+        // As SAT solvers do.
+        Some(Stop::Exited(10 | 20)) => first.is_none(),
         // Solvers exit with 1 after an error, such as being asked for the model of an unsat formula.
         Some(Stop::Exited(1)) => !mentions(&["(error"]),
         Some(_) => true,
     };
     Said::Other(match (first, stop) {
+        (_, Some(stop @ Stop::Exited(code))) if rejects.contains(&code.to_string()) => {
+            Outcome::Refused(stop.to_string())
+        }
         (Some(TIMEOUT), _) | (_, Some(Stop::OutOfTime)) => Outcome::AtLimit(TIMEOUT),
         (_, Some(_)) if mentions(&["interrupted by timeout"]) => Outcome::AtLimit(TIMEOUT),
         (_, Some(Stop::OutOfMemory)) => Outcome::AtLimit(OUT_OF_MEMORY),
