@@ -65,7 +65,8 @@ def peak_bytes(command: Sequence[str]) -> int:
     return sum(peaks.values())
 
 
-def high_water_marks(root: int) -> Iterator[tuple[int, int]]:
+def family_of(root: int) -> dict[int, dict[str, str]]:
+    """The status of a process and of each that descends from it."""
     statuses = {}
     for path in Path("/proc").glob("[0-9]*/status"):
         try:
@@ -75,5 +76,21 @@ def high_water_marks(root: int) -> Iterator[tuple[int, int]]:
     family = [root]
     for pid in family:
         family += [child for child, status in statuses.items() if int(status["PPid"]) == pid]
-        if "VmHWM" in statuses.get(pid, {}):
-            yield pid, int(statuses[pid]["VmHWM"].split()[0]) * 1024
+    return {pid: statuses[pid] for pid in family if pid in statuses}
+
+
+def high_water_marks(root: int) -> Iterator[tuple[int, int]]:
+    for pid, status in family_of(root).items():
+        if "VmHWM" in status:
+            yield pid, int(status["VmHWM"].split()[0]) * 1024
+
+
+def cpu_seconds_so_far(name: str) -> Iterator[tuple[int, float]]:
+    """Of each live process of that name that descends from this one."""
+    for pid, status in family_of(os.getpid()).items():
+        if status["Name"].strip() == name:
+            try:
+                fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+            except OSError:
+                continue
+            yield pid, (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -102,6 +102,11 @@ pub fn gather(given: &Path, overrides: Vec<String>, data: &Path, own: &[&Path]) 
     for word in campaign.targets().flat_map(TargetSpec::possible_paths).chain(modules.iter().map(String::as_str)) {
         gatherer.add_if_path(word)?;
     }
+    for word in campaign.words_for_tools() {
+        if gatherer.folder.join(&word.value).is_file() {
+            gatherer.add_matches(&word, false)?;
+        }
+    }
 
     let script = campaign.script.as_ref().map(|script| gatherer.folder.join(&script.value));
     let (mut upload, mut contents) = gatherer.finish(&name, overrides)?;

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::problem::Problem;
+use crate::problem::{Place, Problem};
+use crate::programs::Programs;
 use crate::target::Target;
 
 /// Why a task could not be done. Neither reason is ever a verdict.
@@ -42,6 +43,11 @@ pub trait Host {
 
     /// The interpreter that serves the campaign's Python hooks, in the protocol of `expr/hook.rs`.
     fn hooks(&mut self) -> Result<&mut dyn Target, Halt>;
+
+    /// For a tool whose sources come from a program, which the campaign asks for at `place`.
+    fn programs(&self, _place: &Place) -> Result<Box<dyn Programs>, Halt> {
+        Err(Halt::Unusable("no program can be started here".into()))
+    }
 
     /// How many `[target] against` names.
     fn rivals(&self) -> usize {

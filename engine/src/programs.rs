@@ -1,7 +1,7 @@
 //! How a tool runs the programs of a target that it drives, such as a solver, a shell or a compiler.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::host::Halt;
@@ -10,7 +10,7 @@ use crate::host::Halt;
 pub trait Programs: Send + Sync {
     fn start(&self, invocation: &Invocation<'_>) -> Result<Box<dyn Process>, Halt>;
 
-    fn has(&self, program: &str) -> bool;
+    fn find(&self, program: &str) -> Option<PathBuf>;
 
     /// An empty folder, which goes when it is dropped.
     fn scratch(&self) -> Result<Scratch, Halt>;
@@ -34,6 +34,10 @@ pub struct Invocation<'a> {
     pub time: Option<Duration>,
     /// Whether its standard error joins its output, so that their order is kept.
     pub merges_errors: bool,
+    /// Whether it gets many quick requests at once. Their replies are then left to gather, and not awaited one by one.
+    pub pipelines: bool,
+    /// Whether it has something to undo when its input ends. It then gets a few seconds for that, even if the worker dies.
+    pub tidies_up: bool,
 }
 
 /// Dropping it ends the process and its children. Each read has the whole time limit, with the machine's load allowed

@@ -4,6 +4,7 @@
 
 mod certificates;
 mod etcd;
+mod postgres;
 mod proxy;
 mod s3;
 mod server;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use certificates::Certificates;
 pub use etcd::Etcd;
+pub use postgres::Postgres;
 pub use proxy::Proxy;
 pub use s3::S3;
 pub use server::Server;

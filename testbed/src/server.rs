@@ -41,6 +41,10 @@ impl Server {
         rustix::process::kill_process(Pid::from_child(self.child.as_ref().unwrap()), signal).unwrap();
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.as_mut().is_none_or(|child| child.try_wait().unwrap().is_some())
+    }
+
     pub fn id(&self) -> u32 {
         self.child.as_ref().unwrap().id()
     }

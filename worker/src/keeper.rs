@@ -6,7 +6,7 @@
 
 use std::path::Path;
 use std::process::{ExitCode, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
 use rustix::process::{self, Pid, WaitOptions};
@@ -16,6 +16,10 @@ use crate::procfs::{self, Process};
 
 /// Some orphans are meant, such as a compiler's cache server. Past this many, the newest are ended.
 const MAX_ORPHANS: usize = 64;
+
+/// A process with this variable has something to undo on a server, and gets time for that once the runner has ended.
+pub(crate) const TIDIES_UP: &str = "MORPHGRID_TIDIES_UP";
+pub(crate) const TIME_TO_TIDY_UP: Duration = Duration::from_secs(20);
 
 /// Its environment is the clean one that targets get, so no process below it has a secret to give away.
 pub(crate) fn start(containment: &Containment, scratch: &Path) -> std::io::Result<tokio::process::Child> {
@@ -63,6 +67,11 @@ fn keep() -> std::io::Result<()> {
         }
     }
 
+    let began = Instant::now();
+    while children().any(|child| child.has_variable(TIDIES_UP)) && began.elapsed() < TIME_TO_TIDY_UP {
+        children().filter(|child| !child.has_variable(TIDIES_UP)).for_each(|child| child.kill());
+        std::thread::sleep(Duration::from_millis(10));
+    }
     // Each round of killing orphans the next generation, until there is none.
     loop {
         children().for_each(|child| child.kill());

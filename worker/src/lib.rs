@@ -41,6 +41,8 @@ fn tools() -> Vec<Box<dyn Tool>> {
         Box::new(morphgrid_media::Media),
         Box::new(morphgrid_neural::Neural),
         Box::new(morphgrid_smt::Smt),
+        Box::new(morphgrid_sql::Sql),
+        Box::new(morphgrid_compiler::Compilers),
     ]
 }
 

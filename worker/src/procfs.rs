@@ -37,6 +37,14 @@ impl Process {
         let _ = rustix::process::kill_process(self.pid, Signal::KILL);
     }
 
+    /// False once it has ended.
+    pub(crate) fn has_variable(&self, name: &str) -> bool {
+        let environment = fs::read(format!("/proc/{}/environ", self.pid.as_raw_nonzero())).unwrap_or_default();
+        environment
+            .split(|&byte| byte == 0)
+            .any(|entry| entry.split(|&byte| byte == b'=').next() == Some(name.as_bytes()))
+    }
+
     /// Its resident memory, with each shared page divided among those that share it.
     pub(crate) fn proportional_bytes(&self) -> u64 {
         kibibytes(&format!("/proc/{}/smaps_rollup", self.pid.as_raw_nonzero()), "Pss:").unwrap_or(0)

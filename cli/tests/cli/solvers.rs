@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, findings, repository};
+use crate::support::{Sandbox, file_of, findings};
 
 const BOTH: &str = "[relations.fusion]\nuse = 'smt.fusion'\n[relations.approximation]\nuse = 'smt.approximation'\n";
 const FUSION: &str = "[relations.fusion]\nuse = 'smt.fusion'\n";
@@ -17,8 +17,7 @@ fn campaign(target: &str, count: u32, relations: &str, files: &[(&str, &str)]) -
 
 fn on_the_example(target: &str, count: u32, relations: &str) -> Sandbox {
     let sandbox = campaign(target, count, relations, &[]);
-    let formulas = repository("examples/solver/formulas");
-    assert!(std::process::Command::new("cp").args(["-r", &formulas]).arg(sandbox.path("")).status().unwrap().success());
+    sandbox.copy_in("examples/solver/formulas");
     sandbox
 }
 
@@ -26,10 +25,6 @@ fn on_the_example(target: &str, count: u32, relations: &str) -> Sandbox {
 fn spoiled(pattern: &str, instead: &str) -> String {
     let script = format!(r#"if grep -qE "{pattern}" "$0"; then {instead}; else exec z3 "$0"; fi"#);
     format!("solver = ['bash', '-c', '''{script}''', '{{input}}']")
-}
-
-fn file_of(finding: &Value) -> &str {
-    finding["files"][format!("{}.smt2", finding["id"].as_str().unwrap())].as_str().unwrap()
 }
 
 fn answer_of(solver: &str, sandbox: &Sandbox, formula: &str) -> String {
@@ -102,7 +97,7 @@ fn a_reduced_formula_is_still_unsat() {
         sandbox.run(1, &["--set", "sources.files='formulas/unsat/meetings.smt2'", "--set=target.models=false"]);
     for finding in result["findings"].as_array().unwrap() {
         assert!(finding["cause"].as_str().unwrap().starts_with("sat for unsat"), "{finding}");
-        assert_eq!(answer_of("cvc5", &sandbox, file_of(finding)), "unsat");
+        assert_eq!(answer_of("cvc5", &sandbox, file_of(finding, "smt2")), "unsat");
     }
 }
 
@@ -158,7 +153,7 @@ fn a_rival_is_not_blamed_for_the_targets_wrong_answer() {
         let target = format!("{}\nagainst = [['cvc5']]", spoiled("< a 9", &format!("echo {answer}")));
         let result = campaign(&target, 1, "", &[("a.smt2", seed)]).run(1, &[]);
         assert_eq!(findings(&result), [format!("violation: {cause} × 1")]);
-        assert!(file_of(&result["findings"][0]).contains(if answer == "sat" {
+        assert!(file_of(&result["findings"][0], "smt2").contains(if answer == "sat" {
             ":status unknown"
         } else {
             ":status sat"
@@ -212,7 +207,7 @@ fn an_old_z3_gets_old_spellings_and_is_caught_out() {
     let result =
         sandbox.run(1, &["--set", "sources.files='formulas/unsat/palindrome.smt2'", "--set=budget.shrink_steps=100"]);
     let wrong = result["findings"].as_array().unwrap().iter().find(|it| it["class"] == "soundness").unwrap();
-    assert_eq!(answer_of("z3", &sandbox, file_of(wrong)), "unsat");
+    assert_eq!(answer_of("z3", &sandbox, file_of(wrong, "smt2")), "unsat");
 }
 
 #[test]

@@ -47,6 +47,11 @@ impl Sandbox {
         fs::write(self.path(path), text).unwrap();
     }
 
+    /// A file or a folder of the repository.
+    pub fn copy_in(&self, path: &str) {
+        assert!(Command::new("cp").args(["-r", &repository(path)]).arg(self.path("")).status().unwrap().success());
+    }
+
     pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.path(path)).unwrap_or_default()
     }
@@ -168,6 +173,10 @@ pub fn mutants(result: &Value) -> &Vec<Value> {
 
 pub fn changed_line(mutant: &Value) -> &str {
     &mutant["diff"].as_str().unwrap().lines().last().unwrap()[1..]
+}
+
+pub fn file_of<'a>(finding: &'a Value, ending: &str) -> &'a str {
+    finding["files"][format!("{}.{ending}", finding["id"].as_str().unwrap())].as_str().unwrap()
 }
 
 /// Each finding as `kind: cause × count`, sorted.

@@ -210,6 +210,27 @@ def test_a_huge_value_is_cut_where_it_differs_and_downloads_whole(page, sandbox)
     assert download.value.path().read_text() == found["followup_outputs"][0]
 
 
+def test_a_findings_own_file_is_shown_with_its_class_and_downloads(page, sandbox):
+    sandbox.write("sat/a.smt2", "(declare-const |<b>| Bool)(assert |<b>|)")
+    sandbox.write(
+        "campaign.toml",
+        """target.solver = ["sh", "-c", "grep -q assert $0 && echo unsat || echo sat", "{input}"]
+        sources.files = "sat/*.smt2"
+        relations.status.use = "smt.status"
+        budget.shrink_steps = 0
+        """,
+    )
+    [finding] = sandbox.run(1, "--out", "../out")["findings"]
+    [(name, text)] = finding["files"].items()
+    page.goto(sandbox.url("../out/report.html"))
+    page.get_by_role("link", name=re.compile("^findings", re.I)).first.click()
+    expect(page.locator(".finding h2")).to_contain_text("soundness")
+    expect(page.locator(".finding pre").first).to_contain_text("(assert |<b>|)")
+    with page.expect_download() as download:
+        page.get_by_role("button", name=f"Download {name}").click()
+    assert download.value.path().read_text() == text
+
+
 def test_a_hundred_thousand_mutants_make_a_page_of_the_usual_size(page, shop, sandbox):
     """The shop's report is stretched, as running that many would take minutes."""
     html = shop.read("out/report.html")

@@ -75,6 +75,26 @@ pub struct ToolUse {
     pub options: Table,
 }
 
+impl ToolUse {
+    /// What its name stands for. `noun` says what sort of thing that is.
+    pub fn among<T: Copy>(&self, noun: &str, offered: &[(&str, T)]) -> Result<T, Problem> {
+        let (name, names) = (&self.name.value, Vec::from_iter(offered.iter().map(|(name, _)| *name)));
+        offered.iter().find(|(own, _)| own == name).map(|(_, it)| *it).ok_or_else(|| {
+            let problem = self.name.place.problem(format!("there is no {noun} `{name}`"));
+            problem.suggest(name, names.iter().copied(), format!("write one of {}", names.join(", ")))
+        })
+    }
+
+    /// The campaign's target, which must be of this driven kind, as must its rivals. `example` is a value for that key.
+    pub fn driving<'c>(&self, kind: &str, example: &str, campaign: &'c Campaign) -> Result<&'c DrivenSpec, Problem> {
+        let all_fit = campaign.targets().all(|target| target.driven(kind).is_some());
+        campaign.target.driven(kind).filter(|_| all_fit).ok_or_else(|| {
+            let why = format!("`{}` takes a `{kind}` target, and only such `against` it", self.name.value);
+            self.name.place.problem(why).help(format!("write {kind} = {example} in [target]"))
+        })
+    }
+}
+
 impl Campaign {
     /// Reads `document` with `overrides`, each `KEY=TOML_VALUE`, laid over it.
     pub fn parse(document: &Arc<Document>, overrides: &[String]) -> Result<Self, Problem> {
@@ -203,6 +223,17 @@ impl Campaign {
     pub fn named_cases(&self) -> Vec<&Placed<String>> {
         let sources = if let SourcesKind::Files(glob) = &self.sources.kind { Some(glob) } else { None };
         sources.into_iter().chain(&self.profile).collect()
+    }
+
+    /// The strings among the options of its tools' sources and relations, any of which may be a path.
+    pub fn words_for_tools(&self) -> Vec<Placed<String>> {
+        let of_sources = if let SourcesKind::Tool(usage) = &self.sources.kind { Some(usage) } else { None };
+        let of_relations = self.relations.iter().filter_map(|relation| match &relation.kind {
+            RelationKind::Tool(usage) => Some(usage),
+            RelationKind::Written(_) => None,
+        });
+        let entries = of_sources.into_iter().chain(of_relations).flat_map(|usage| usage.options.entries());
+        entries.flat_map(|entry| entry.strings().unwrap_or_default()).collect()
     }
 
     /// The paths and globs of files or whole folders that must exist.

@@ -116,7 +116,7 @@ impl Function {
     }
 }
 
-pub(super) const KINDS: [&str; 6] = ["python", "command", "serve", "onnx", "torch", "solver"];
+pub(super) const KINDS: [&str; 8] = ["python", "command", "serve", "onnx", "torch", "solver", "sql", "compiler"];
 pub(super) const DRIVEN: &[&str] = KINDS.split_at(5).1;
 pub(super) const COMMON_KEYS: [&str; 10] =
     ["build", "requirements", "env", "timeout", "memory", "allow_nan", "deterministic", "rejects", "against", "agree"];
@@ -158,15 +158,13 @@ impl TargetSpec {
             "command" => TargetKind::Command(read_command(entry, table)?),
             "onnx" => network(Model::Onnx(entry.string()?)),
             "torch" => network(Model::Torch(Function::read(entry)?)),
-            "serve" => TargetKind::Serve(read_argv(entry)?),
-            kind => {
-                TargetKind::Driven(DrivenSpec { kind: kind.into(), argv: read_argv(entry)?, options: table.clone() })
-            }
+            "serve" => TargetKind::Serve(entry.argv()?),
+            kind => TargetKind::Driven(DrivenSpec { kind: kind.into(), argv: entry.argv()?, options: table.clone() }),
         };
         let per_input = matches!(kind, TargetKind::Command(_));
         Ok(Self {
             kind,
-            build: table.read("build", read_argv)?,
+            build: table.read("build", Entry::argv)?,
             requirements: table.read("requirements", read_requirements)?.unwrap_or_default(),
             env: table.read("env", |entry| read_env(entry, per_input))?.unwrap_or_default(),
             timeout: table.read("timeout", Entry::duration)?.unwrap_or(Duration::from_secs(10)),
@@ -263,8 +261,14 @@ fn read_words(entry: &Entry) -> Result<Vec<Placed<String>>, Problem> {
     }
 }
 
-fn read_argv(entry: &Entry) -> Result<Placed<Vec<String>>, Problem> {
-    Ok(Placed { value: read_words(entry)?.into_iter().map(|word| word.value).collect(), place: entry.place().clone() })
+impl Entry {
+    /// A program and its arguments.
+    pub fn argv(&self) -> Result<Placed<Vec<String>>, Problem> {
+        Ok(Placed {
+            value: read_words(self)?.into_iter().map(|word| word.value).collect(),
+            place: self.place().clone(),
+        })
+    }
 }
 
 fn read_command(entry: &Entry, table: &Table) -> Result<CommandSpec, Problem> {

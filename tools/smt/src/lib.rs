@@ -16,7 +16,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use morphgrid_engine::campaign::{TargetSpec, ToolUse};
+use morphgrid_engine::campaign::{Table, TargetSpec, ToolUse};
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::Problem;
 use morphgrid_engine::programs::Programs;
@@ -49,21 +49,16 @@ impl Tool for Smt {
     }
 }
 
-fn method(ToolUse { name, options }: &ToolUse, scene: &Scene<'_>) -> Result<Box<dyn Method>, Problem> {
-    const NAMES: [&str; 3] = ["smt.fusion", "smt.approximation", "smt.status"];
-    let method: Box<dyn Method> = match name.value.as_str() {
-        "smt.fusion" => Box::new(fusion::Fusion::read(options)?),
-        "smt.approximation" => Box::new(approximation::Approximation::read(options)?),
-        "smt.status" => options.allow_only("smt.status", &["use", "about", "allow"]).map(|()| Box::new(AsItStands))?,
-        unknown => {
-            let problem = name.place.problem(format!("there is no relation `{unknown}`"));
-            return Err(problem.suggest(unknown, NAMES, format!("write one of {}", NAMES.join(", "))));
-        }
-    };
-    if scene.campaign.targets().any(|target| target.driven(KIND).is_none()) {
-        let problem =
-            name.place.problem(format!("`{}` takes a `solver` target, and only solvers `against` it", name.value));
-        return Err(problem.help(r#"write solver = ["z3"] in [target]"#));
-    }
-    Ok(method)
+fn method(usage: &ToolUse, scene: &Scene<'_>) -> Result<Box<dyn Method>, Problem> {
+    type Read = fn(&Table) -> Result<Box<dyn Method>, Problem>;
+    let offered: [(&str, Read); 3] = [
+        ("smt.fusion", |options| Ok(Box::new(fusion::Fusion::read(options)?))),
+        ("smt.approximation", |options| Ok(Box::new(approximation::Approximation::read(options)?))),
+        ("smt.status", |options| {
+            options.allow_only("smt.status", &["use", "about", "allow"]).map(|()| Box::new(AsItStands) as _)
+        }),
+    ];
+    let read = usage.among("relation", &offered)?;
+    usage.driving(KIND, r#"["z3"]"#, scene.campaign)?;
+    read(&usage.options)
 }

@@ -6,6 +6,8 @@ use morphgrid_engine::campaign::TargetKind;
 use morphgrid_engine::files::Files;
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
+use morphgrid_engine::problem::Place;
+use morphgrid_engine::programs::Programs;
 use morphgrid_engine::study::Study;
 use morphgrid_engine::target::Target;
 
@@ -148,6 +150,10 @@ impl Bench {
 
     pub(super) fn start_rival(&self, position: usize, study: Option<&dyn Study>) -> Result<Box<dyn Target>, Halt> {
         self.rivals[position].start(Start { rival: Some(position), ..self.start(study, Probing::Coverage(&[])) })
+    }
+
+    pub(super) fn programs(&self, place: &Place) -> impl Programs + use<> {
+        self.launcher.programs(&self.built.original, Vec::new(), place)
     }
 
     pub(super) fn start_service(&self, service: python::Service) -> Result<Box<dyn Target>, Halt> {

@@ -2,6 +2,8 @@
 
 use morphgrid_engine::host::{Halt, Host, Warden};
 use morphgrid_engine::lab::Lab;
+use morphgrid_engine::problem::Place;
+use morphgrid_engine::programs::Programs;
 use morphgrid_engine::target::Target;
 
 use super::bench::Bench;
@@ -37,6 +39,10 @@ impl Host for ThreadHost<'_> {
 
     fn hooks(&mut self) -> Result<&mut dyn Target, Halt> {
         started(&mut self.companions.hooks, || self.bench.start_service(Service::Hooks))
+    }
+
+    fn programs(&self, place: &Place) -> Result<Box<dyn Programs>, Halt> {
+        Ok(Box::new(self.bench.programs(place)))
     }
 
     fn rivals(&self) -> usize {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use morphgrid_engine::campaign::{DrivenSpec, TargetSpec};
 use morphgrid_engine::host::Halt;
@@ -13,9 +14,13 @@ use morphgrid_engine::value::MAX_BYTES;
 use tempfile::TempDir;
 
 use super::{Breakdown, Child, Limits, Program, Variables, Watch, disk};
+use crate::keeper;
 use crate::runner::Variant;
 
-pub(super) struct Launch {
+/// Waking for a reply costs about as much as a small query does. While requests are unread, a nap idles nothing.
+const TIME_TO_GATHER: Duration = Duration::from_micros(500);
+
+pub(crate) struct Launch {
     pub variant: Variant,
     pub variables: Variables,
     pub limits: Limits,
@@ -32,20 +37,23 @@ pub(super) fn start(spec: &TargetSpec, driven: &DrivenSpec, launch: Launch) -> R
 
 impl Programs for Launch {
     fn start(&self, invocation: &Invocation<'_>) -> Result<Box<dyn Process>, Halt> {
-        let &Invocation { argv, variables, folder, time, merges_errors } = invocation;
+        let &Invocation { argv, variables, folder, time, merges_errors, pipelines, tidies_up } = invocation;
         let defaults = variables.iter().map(|&(name, value)| (name.to_owned(), value.into()));
         let variables = defaults.chain(self.variables.iter().cloned()).collect();
         let mut command = Program::required(&argv[0], &self.place, &self.variant, variables)?.command();
         command.args(&argv[1..]).stdin(Stdio::piped());
         folder.map(|folder| command.current_dir(folder));
+        tidies_up.then(|| command.env(keeper::TIDIES_UP, "1"));
         // Memory is only watched, as sanitizers and database engines reserve far more than they touch.
         let child = if merges_errors { Child::spawn_merged(command)? } else { Child::spawn(&mut command, None)? };
         let watch = Watch::new(Limits { time: time.unwrap_or(self.limits.time), ..self.limits }, true);
-        Ok(Box::new(Running { child, watch, unsent: Vec::new(), received: Vec::new(), taken: 0, has_ended: false }))
+        pipelines.then(|| child.widen_pipes());
+        let (unsent, received) = Default::default();
+        Ok(Box::new(Running { child, watch, unsent, received, taken: 0, has_ended: false, pipelines, tidies_up }))
     }
 
-    fn has(&self, program: &str) -> bool {
-        Program::find(program, &self.variant, self.variables.clone()).is_some()
+    fn find(&self, program: &str) -> Option<PathBuf> {
+        Some(Program::find(program, &self.variant, self.variables.clone())?.path)
     }
 
     fn scratch(&self) -> Result<Scratch, Halt> {
@@ -61,6 +69,18 @@ struct Running {
     /// How much of `received` earlier reads have given out.
     taken: usize,
     has_ended: bool,
+    pipelines: bool,
+    tidies_up: bool,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let began = Instant::now();
+        self.child.close_input();
+        while self.tidies_up && !self.has_ended && began.elapsed() < keeper::TIME_TO_TIDY_UP {
+            self.has_ended = self.child.pump(&mut &[][..], &mut Vec::new(), self.watch.tick()).unwrap_or(true);
+        }
+    }
 }
 
 impl Running {
@@ -90,6 +110,9 @@ impl Running {
             }
             let mut unsent = &self.unsent[..];
             self.child.send(&mut unsent)?;
+            if self.pipelines && self.child.unread_input() > 0 {
+                std::thread::sleep(TIME_TO_GATHER);
+            }
             let may_close = marker.is_none() && unsent.is_empty() && !self.unsent.is_empty();
             self.has_ended = !may_close && self.child.pump(&mut unsent, &mut self.received, self.watch.tick())?;
             self.unsent.drain(..self.unsent.len() - unsent.len());

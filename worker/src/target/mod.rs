@@ -144,14 +144,7 @@ impl Launcher {
                 study.start(Subject { spec: &self.spec, rival, recipe }, &launch)?
             }
             TargetKind::Driven(spec) => {
-                let launch = driven::Launch {
-                    variant: variant.clone(),
-                    variables: [self.variables(), variables].concat(),
-                    limits: Limits::of(&self.spec),
-                    scratch: self.scratch.clone(),
-                    place: spec.argv.place.clone(),
-                };
-                driven::start(&self.spec, spec, launch)?
+                driven::start(&self.spec, spec, self.programs(variant, variables, &spec.argv.place))?
             }
             TargetKind::Python(python) => {
                 let job =
@@ -171,6 +164,17 @@ impl Launcher {
                 Box::new(Persistent::start(server, self.spec.deterministic)?)
             }
         })
+    }
+
+    /// `place` is blamed for a program that cannot be found.
+    pub(crate) fn programs(&self, variant: &Variant, variables: Variables, place: &Place) -> driven::Launch {
+        driven::Launch {
+            variant: variant.clone(),
+            variables: [self.variables(), variables].concat(),
+            limits: Limits::of(&self.spec),
+            scratch: self.scratch.clone(),
+            place: place.clone(),
+        }
     }
 
     pub(crate) fn start_service(&self, original: &Variant, service: python::Service) -> Result<Box<dyn Target>, Halt> {

@@ -1,0 +1,127 @@
+//! The clauses of a plain SELECT.
+
+use super::{Kind, items, nodes, tokens};
+use crate::dialect::Dialect;
+
+/// Each is without its keyword, and empty if it is absent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Query<'t> {
+    pub is_distinct: bool,
+    pub select: &'t str,
+    pub from: &'t str,
+    pub filter: &'t str,
+    pub group_by: &'t str,
+    pub having: &'t str,
+    pub order_by: &'t str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Aggregate {
+    Count,
+    Sum,
+    Min,
+    Max,
+}
+
+const OTHER_AGGREGATES: [&str; 8] =
+    ["avg", "total", "group_concat", "string_agg", "array_agg", "bool_and", "bool_or", "json_group_array"];
+
+impl Aggregate {
+    fn named(name: &str) -> Option<Self> {
+        let all = [("count", Self::Count), ("sum", Self::Sum), ("min", Self::Min), ("max", Self::Max)];
+        all.into_iter().find(|(own, _)| name.eq_ignore_ascii_case(own)).map(|(_, aggregate)| aggregate)
+    }
+
+    /// With its argument, if `text` is just one call.
+    pub(crate) fn of(text: &str, dialect: Dialect) -> Option<(Self, &str)> {
+        let mut nodes = nodes(text, dialect);
+        let (aggregate, argument) = (Self::named(nodes.next()?.text)?, nodes.next()?.inside()?);
+        let is_plain = self::nodes(argument, dialect).all(|it| it.text != "," && !it.is("DISTINCT"));
+        (is_plain && nodes.next().is_none()).then_some((aggregate, argument))
+    }
+
+    /// Whether it calls one, outside of its subqueries.
+    pub(crate) fn is_in(text: &str, dialect: Dialect) -> bool {
+        let (mut after_a_name, mut depth, mut subquery) = (false, 0, None);
+        tokens(text, dialect).any(|token| {
+            depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
+            subquery = subquery.filter(|&own| own <= depth).or(token.is("SELECT").then_some(depth));
+            let is_a_call = after_a_name && token.kind == Kind::Open;
+            after_a_name =
+                token.kind == Kind::Word && (Self::named(token.text).is_some() || token.is_any(&OTHER_AGGREGATES));
+            is_a_call && subquery.is_none()
+        })
+    }
+}
+
+impl<'t> Query<'t> {
+    /// None for anything else, such as a compound or a query with LIMIT.
+    pub(crate) fn read(text: &'t str, dialect: Dialect) -> Option<Self> {
+        const KEYWORDS: [&str; 6] = ["SELECT", "FROM", "WHERE", "GROUP", "HAVING", "ORDER"];
+        const BEYOND: [&str; 9] =
+            ["UNION", "INTERSECT", "EXCEPT", "LIMIT", "OFFSET", "FETCH", "OVER", "WINDOW", "QUALIFY"];
+        let mut nodes = nodes(text.trim_end().trim_end_matches(';'), dialect).peekable();
+        nodes.next().filter(|first| first.is("SELECT"))?;
+        let is_distinct = nodes.next_if(|it| it.is("DISTINCT")).is_some();
+        nodes.peek().filter(|it| !it.is("ON"))?;
+        let (mut spans, mut clause, mut after_distinct) = ([None::<(usize, usize)>; 6], 0, false);
+        while let Some(node) = nodes.next() {
+            if node.is_any(&BEYOND) || node.text == ";" || node.kind == Kind::Unclosed {
+                return None;
+            }
+            // FROM is also part of IS DISTINCT FROM.
+            match KEYWORDS.iter().position(|keyword| node.is(keyword) && !after_distinct) {
+                Some(next) if next <= clause => return None,
+                Some(next) => {
+                    nodes.next_if(|it| it.is("BY"));
+                    clause = next;
+                }
+                None => spans[clause] = Some((spans[clause].map_or(node.start, |it| it.0), node.span().end)),
+            }
+            after_distinct = node.is("DISTINCT");
+        }
+        let [select, from, filter, group_by, having, order_by] = spans.map(|it| it.map_or("", |(a, b)| &text[a..b]));
+        (!from.is_empty()).then_some(Self { is_distinct, select, from, filter, group_by, having, order_by })
+    }
+
+    pub(crate) fn write(&self, out: &mut String) {
+        out.extend([if self.is_distinct { "SELECT DISTINCT " } else { "SELECT " }, self.select]);
+        let clauses = [self.from, self.filter, self.group_by, self.having, self.order_by];
+        for (keyword, clause) in [" FROM ", " WHERE ", " GROUP BY ", " HAVING ", " ORDER BY "].into_iter().zip(clauses)
+        {
+            if !clause.is_empty() {
+                out.extend([keyword, clause]);
+            }
+        }
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let mut text = String::with_capacity(self.select.len() + self.from.len() + self.filter.len() + 128);
+        self.write(&mut text);
+        text
+    }
+
+    /// Whether a group is asked only for its keys and for exact aggregates. SQLite takes any other column too, from a row of
+    /// its own choice.
+    pub(crate) fn groups_are_determinate(&self, dialect: Dialect) -> bool {
+        let keys = Vec::from_iter(items(self.group_by, dialect).into_iter().map(|span| &self.group_by[span]));
+        let mut selected = items(self.select, dialect).into_iter().map(|span| &self.select[span]);
+        selected.all(|item| keys.contains(&item) || reads_only(item, &keys, dialect))
+            && reads_only(self.having, &keys, dialect)
+    }
+}
+
+/// It takes a name without a qualifier for a keyword or a function, unless that is all of the text.
+fn reads_only(text: &str, keys: &[&str], dialect: Dialect) -> bool {
+    let mut aggregated_below = None;
+    let (mut depth, mut previous) = (0, None);
+    tokens(text, dialect).all(|token| {
+        depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
+        let opens_one = token.kind == Kind::Open && previous.is_some();
+        aggregated_below = aggregated_below.filter(|&own| own <= depth).or(opens_one.then_some(depth));
+        previous = Aggregate::named(token.text);
+        let is_a_column = token.kind == Kind::Word && (token.text.contains('.') || token.text == text);
+        let is_inexact = previous == Some(Aggregate::Sum) || token.is_any(&OTHER_AGGREGATES) || token.text == "*";
+        aggregated_below.is_some() || !(is_inexact || (is_a_column && !keys.contains(&token.text)))
+    })
+}
