@@ -39,6 +39,8 @@ pub struct Notes {
     pub queries: u64,
     /// Whether a rival disagrees about a source, before any follow-up.
     pub source_is_disputed: bool,
+    /// Whether it came with its sources and follow-ups in place, as a finding does that is replayed.
+    pub is_given: bool,
     /// The position of the rival that failed or disagrees.
     pub rival: Option<usize>,
     /// For a person who looks at it.
@@ -98,6 +100,7 @@ impl Group {
             inner: Vec::new(),
             queries: 0,
             source_is_disputed: false,
+            is_given: false,
             rival: None,
             remarks: Vec::new(),
             class: None,

@@ -206,6 +206,7 @@ impl Lab {
         match &replay.sources {
             Some(sources) if !sources.is_empty() && self.examiner(relation).is_some() => {
                 (group.sources, group.followups) = (sources.clone(), replay.followups.clone());
+                group.notes_mut().is_given = true;
             }
             Some(sources) if sources.len() == self.source_count(relation) => group.sources.clone_from(sources),
             _ => {

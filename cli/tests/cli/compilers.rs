@@ -58,6 +58,8 @@ int main(void) {
     goto inside;
     while (n > 99) { copies = 0; inside: copies *= 3; }
     assert(p == 0);
+    p = (int[]){1, 2};
+    copies += p[1];
 #if 0
     not compiled;
 #else
@@ -104,6 +106,20 @@ fn an_undefined_program_is_not_held_against_the_compiler() {
 }
 
 #[test]
+fn an_order_of_evaluation_is_the_compilers_own_choice() {
+    let program = "int x = 2;\nint next(void) { return ++x; }\nint main(void) { return x * next(); }\n";
+    let result = spoiled("", IDENTITIES, program).morphgrid(&["run", ".", "--count=2"]);
+    assert_ne!(result.said(&["does not find the two alike"]).code, 1);
+}
+
+#[test]
+fn output_that_is_not_text_is_compared_byte_for_byte() {
+    let program = PROGRAM.replace("\"%d", "\"%c");
+    let sandbox = spoiled("grep -q dead $1 || sed -i 's/+ 200/+ 201/' $1", EMI, &program.replace("100", "200"));
+    assert_eq!(only_finding(&sandbox.run(1, &["--count=1"]))["class"], "wrong-code");
+}
+
+#[test]
 fn a_crash_and_a_hang_have_their_classes() {
     for (instead, class, found) in [
         (
@@ -140,7 +156,7 @@ fn sets_of_flags_must_agree_unless_they_mean_different_things() {
 
 #[test]
 fn what_cannot_be_built_is_skipped_or_refused_with_the_cause() {
-    let sandbox = spoiled("", EMI, "int main(void) { return missing; }");
+    let sandbox = spoiled("", EMI, "int main(void) { return missing; }\n#error Assertion: compiler error\n");
     sandbox.morphgrid(&["run", "."]).exited(2).said(&["the source does not compile: 'missing' undeclared"]);
     sandbox
         .morphgrid(&["run", ".", "--set=target.flags=[['-fnonsense']]"])

@@ -147,6 +147,17 @@ fn written_relations_get_typed_rows_and_no_query_changes_the_database() {
 }
 
 #[test]
+fn a_row_that_quotes_an_error_and_an_aggregate_that_we_do_not_know_are_no_findings() {
+    let setup =
+        "CREATE TABLE t (a); INSERT INTO t VALUES (1), ('x\nError: near line 3: database disk image is malformed')";
+    let cases = ["SELECT a FROM t WHERE a > 0", "SELECT json_group_object(a, 1) FROM t WHERE a > 1"];
+    let cases = json!(cases.map(|query| json!({"setup": setup, "query": query}))).to_string();
+    let campaign = "target.sql = ['sqlite3']\nsources.file = 'cases.json'\nrelations.tlp.use = 'sql.tlp'";
+    let result = Sandbox::with(&[("campaign.toml", campaign), ("cases.json", &cases)]).run(0, &[]);
+    assert_eq!(result["relations"][0]["skip_reasons"], json!({"not a plain SELECT with one right result": 1}));
+}
+
+#[test]
 fn a_schema_travels_from_outside_and_its_mistakes_are_named() {
     let sandbox = example();
     let with = |text: &str| {

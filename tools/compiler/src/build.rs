@@ -83,7 +83,7 @@ impl Build<'_> {
         let compiled =
             self.programs.run(&Invocation { argv: &argv, variables, merges_errors: true, ..Invocation::default() })?;
         if !compiled.succeeded() {
-            return Ok(self.failure(&Heard { output: anonymous(&compiled.output), ..compiled }));
+            return Ok(self.failure(&Heard { output: anonymous(&compiled.output), ..compiled }, text));
         }
         if !binary.is_file() {
             return Ok(Outcome::Refused("it made no program".into()));
@@ -102,11 +102,15 @@ impl Build<'_> {
         Ok(Outcome::Ran(Behaviour { stop, output }))
     }
 
-    fn failure(&self, Heard { output, stop, .. }: &Heard) -> Outcome {
-        // A line of the program may be quoted, after a margin.
-        let own_lines = || output.lines().filter(|line| !line.starts_with(' '));
+    fn failure(&self, Heard { output, stop, .. }: &Heard, text: &str) -> Outcome {
+        // Diagnostics quote the program, which may hold any words.
+        let own_lines = || output.lines().filter(|line| !line.starts_with(' ') && !text.contains(line));
+        let is_a_diagnostic = |line: &str| {
+            line.starts_with(SOURCE) && [": error: ", ": warning: ", ": note: "].iter().any(|it| line.contains(it))
+        };
+        let others = || own_lines().filter(|line| !is_a_diagnostic(line));
         let confession =
-            CONFESSIONS.iter().find_map(|words| own_lines().find_map(|line| Some(&line[line.find(words)?..])));
+            CONFESSIONS.iter().find_map(|words| others().find_map(|line| Some(&line[line.find(words)?..])));
         let crashed =
             |cause: &str| Outcome::Crashed { cause: clipped(cause, 150), message: clipped(output.trim(), 3_000) };
         match (stop, confession) {

@@ -65,9 +65,11 @@ impl Compiler {
                 .argv
                 .place
                 .problem(format!("`{}` fails on an empty program: {why}", compiler.command(set).join(" ")));
-            return Err(problem
-                .help("it gets `FILE -o PROGRAM -lm`, or those paths in place of {input} and {output}")
-                .into());
+            let help = match why.contains("/tmp/") && why.contains("Permission denied") {
+                true => "it ignores $TMPDIR, so add --allow-write /tmp",
+                false => "it gets `FILE -o PROGRAM -lm`, or those paths in place of {input} and {output}",
+            };
+            return Err(problem.help(help).into());
         }
         Ok(compiler)
     }

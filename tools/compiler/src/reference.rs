@@ -26,27 +26,23 @@ const STRICT: [&str; 6] =
     ["return-type", "uninitialized", "implicit-function-declaration", "implicit-int", "int-conversion", "format"];
 
 /// Flags that change what a program means, as they start.
-const OF_MEANING: [&str; 13] = [
-    "-I",
-    "-D",
-    "-U",
-    "-L",
-    "-l",
-    "-std=",
-    "-m32",
-    "-isystem",
-    "-include",
-    "-pthread",
-    "-fwrapv",
-    "-funsigned-char",
-    "-fsigned-char",
-];
+const OF_MEANING: &str = "-I -D -U -L -l -std= -ansi -m32 -isystem -include -pthread -fwrapv -fshort- -fpack-struct \
+    -funsigned- -fsigned- -fno-unsigned- -fno-signed-char";
+
+/// Under these a compiler may fuse or reorder floating operations. Off x86-64 it may fuse them anyway.
+const OF_ROUNDING: [&str; 7] = ["-march=", "-mfma", "-mfpmath", "-m32", "-Ofast", "-ffast-math", "-funsafe-math"];
+
+fn may_round_otherwise(text: &str, command: &[String]) -> bool {
+    let has = |flags: &[&str]| command.iter().any(|word| flags.iter().any(|flag| word.starts_with(flag)));
+    let may_fuse = (has(&OF_ROUNDING[..2]) || !cfg!(target_arch = "x86_64")) && !has(&["-ffp-contract=off"]);
+    (may_fuse || has(&OF_ROUNDING[2..])) && (text.contains("float") || text.contains("double"))
+}
 
 pub(crate) fn flags_of_meaning(command: &[String]) -> Vec<String> {
     let is_a_value =
         |at: usize| ["-I", "-D", "-U", "-L", "-l", "-isystem", "-include"].contains(&command[at - 1].as_str());
-    let kept =
-        (1..command.len()).filter(|&at| is_a_value(at) || OF_MEANING.iter().any(|it| command[at].starts_with(it)));
+    let kept = (1..command.len())
+        .filter(|&at| is_a_value(at) || OF_MEANING.split_whitespace().any(|it| command[at].starts_with(it)));
     kept.map(|at| command[at].clone()).collect()
 }
 
@@ -73,7 +69,11 @@ impl References {
         let place = spec.options.get("reference").map_or(&spec.argv.place, Entry::place).clone();
         let references =
             Self { compilers: given.unwrap_or_else(found), programs, place, run_time, checks: OnceCell::new() };
-        if references.compilers.is_empty() { Err(references.lacking()) } else { Ok(references) }
+        if !references.compilers.iter().any(|it| references.programs.find(&it[0]).is_some()) {
+            Err(references.lacking())
+        } else {
+            Ok(references)
+        }
     }
 
     fn lacking(&self) -> Problem {
@@ -105,12 +105,15 @@ impl References {
 
     /// The one behaviour of two programs, each with the command that it is tested under; or else a reason to skip.
     ///
-    /// A reference that tells them apart may be the very compiler that is at fault, so it is enough that another does not.
+    /// One reference that tells them apart is enough to skip, as the order of evaluation is a compiler's own choice.
     pub(crate) fn vouch(
         &self,
         pair: [(&str, &[String]); 2],
         is_strict: bool,
     ) -> Result<Result<Behaviour, String>, Halt> {
+        if pair.iter().any(|(text, command)| may_round_otherwise(text, command)) {
+            return Ok(Err("these flags let floating results differ".into()));
+        }
         let (mut vouched, mut doubt) = (None, String::new());
         let pair = pair.map(|(text, command)| (text, flags_of_meaning(command)));
         let strictness =
@@ -135,7 +138,7 @@ impl References {
                         return Ok(Err("its behaviour depends on the compiler".into()));
                     }
                 }
-                _ => doubt = "a reference compiler does not find the two alike".into(),
+                _ => return Ok(Err("a reference compiler does not find the two alike".into())),
             }
         }
         Ok(vouched.ok_or(doubt))

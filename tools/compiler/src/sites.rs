@@ -40,7 +40,8 @@ pub(crate) struct Holds {
     /// `break` or `continue`, or a macro that might be one.
     pub jump: bool,
     pub directive: bool,
-    pub call_of_a_macro: bool,
+    /// A macro, or a compound literal, outside of the statements within it.
+    pub something_delicate: bool,
 }
 
 #[derive(Debug)]
@@ -53,9 +54,9 @@ pub(crate) struct Statement {
 }
 
 impl Statement {
-    /// A macro on its own may be a declaration, which a block would hide.
+    /// A macro on its own may be a declaration, which a block would hide, and a compound literal would end with the block.
     pub(crate) fn can_go_in_a_block(&self) -> bool {
-        !(self.holds.directive || (self.holds.call_of_a_macro && self.is_an_expression))
+        !(self.holds.directive || (self.holds.something_delicate && self.is_an_expression))
     }
 }
 
@@ -130,7 +131,7 @@ impl Reader<'_> {
             .parent()
             .is_some_and(|it| matches!(it.kind(), "switch_statement" | "parenthesized_expression" | "argument_list"));
         match node.kind() {
-            _ if depth == DEEPEST => Holds { label: true, jump: true, directive: true, call_of_a_macro: true },
+            _ if depth == DEEPEST => Holds { label: true, jump: true, directive: true, something_delicate: true },
             "compound_statement" if is_bound && node.parent().is_some_and(|it| it.kind() != "switch_statement") => {
                 self.without_sites(node, depth)
             }
@@ -169,7 +170,7 @@ impl Reader<'_> {
         (self.sites.statements[position].end, self.sites.statements[position].holds) =
             (self.sites.statements.len(), holds);
         // A macro need not be one whole operand, and may even be a declaration.
-        if holds.call_of_a_macro {
+        if holds.something_delicate {
             let nested = self.sites.parts.split_off(parts).into_iter().filter(|part| part.statement != position);
             self.sites.parts.extend(nested);
         }
@@ -182,7 +183,7 @@ impl Reader<'_> {
             label: matches!(kind, "labeled_statement" | "case_statement"),
             jump: matches!(kind, "break_statement" | "continue_statement") || is_a_macro,
             directive: kind.starts_with("preproc_"),
-            call_of_a_macro: is_a_macro,
+            something_delicate: is_a_macro || kind == "compound_literal_expression",
         };
         around.inspect(|&statement| self.note_parts(node, statement));
         let constant = node.child_by_field_name(if kind == "case_statement" { "value" } else { "condition" });
@@ -194,7 +195,7 @@ impl Reader<'_> {
             holds.label |= own.label;
             holds.jump |= own.jump;
             holds.directive |= own.directive;
-            holds.call_of_a_macro |= own.call_of_a_macro && !STATEMENTS.contains(&child.kind());
+            holds.something_delicate |= own.something_delicate && !STATEMENTS.contains(&child.kind());
         }
         holds
     }

@@ -90,7 +90,7 @@ impl Running {
         let breakdown = loop {
             if let Some(marker) = marker {
                 if let Some(at) = memchr::memmem::find(&self.received[searched..], marker) {
-                    let output = String::from_utf8_lossy(&self.received[self.taken..searched + at]).into_owned();
+                    let output = as_text(&self.received[self.taken..searched + at]);
                     self.taken = searched + at + marker.len();
                     return Ok(Heard { output, ..Heard::default() });
                 }
@@ -121,9 +121,19 @@ impl Running {
         if disk::is_named_in(&complaints) {
             return Err(disk::full(&complaints));
         }
-        let output = String::from_utf8_lossy(&self.received[self.taken..]).into_owned();
+        let output = as_text(&self.received[self.taken..]);
         Ok(Heard { output, stop: Some(stop_of(&breakdown)), complaints })
     }
+}
+
+/// A byte that is not UTF-8 is written as `\xff`, so that outputs which differ only there still differ.
+fn as_text(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
 }
 
 fn stop_of(breakdown: &Breakdown) -> Stop {

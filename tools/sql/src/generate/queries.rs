@@ -25,6 +25,12 @@ impl<'a> Writer<'a> {
     pub(super) fn query(mut self) -> String {
         let (from, _) = self.tables(3);
         let (form, mut keys) = (self.draws.index(12), String::new());
+        // We cannot tell which values of another type are equal, as `1 day` and `24 hours` are.
+        let is_comparable = |it: &Named<'_>| it.column.of != Type::Other || self.dialect == Dialect::Sqlite;
+        let form = if form < 4 && !self.scope.iter().any(is_comparable) { 5 } else { form };
+        if form < 4 {
+            self.scope = self.scope.iter().filter(|it| is_comparable(it)).cloned().collect();
+        }
         self.put(if form < 2 { "SELECT DISTINCT " } else { "SELECT " });
         match form {
             2 | 3 => {

@@ -7,11 +7,12 @@ use morphgrid_engine::relation::{Examiner, Inputs};
 use morphgrid_engine::target::Target;
 use morphgrid_engine::value::Value;
 
-use super::{Pair, SameResult, Shape, script, signature};
+use super::pair::UNFIT;
+use super::{Method, Pair, SameResult, Shape, script, signature};
 use crate::case::{self, Setup};
 use crate::reduce::{self, Trial};
 use crate::shell::{HANG, Outcome, Shell};
-use crate::text::statements;
+use crate::text::{Aggregate, Query, statements};
 
 const WRONG_RESULT: &str = "wrong-result";
 
@@ -64,6 +65,19 @@ impl SameResult {
         }))
     }
 
+    /// Only an aggregate gives a row where there is none.
+    fn has_an_unknown_aggregate(&self, trial: &Trial, shell: &mut Shell) -> Result<bool, Halt> {
+        let query =
+            Query::read(&trial.query, self.dialect).filter(|it| it.select.contains('(') && it.group_by.is_empty());
+        let Some(query) =
+            query.filter(|it| self.method != Method::Unoptimised && !Aggregate::is_in(it.select, self.dialect))
+        else {
+            return Ok(false);
+        };
+        let outcomes = shell.ask(&trial.setup(), &[&Query { filter: "1 = 0", ..query }.text()])?;
+        Ok(matches!(&outcomes[..], [Outcome::Rows(Value::List(rows))] if rows.len() == 1))
+    }
+
     fn trial_of(&self, group: &Group) -> Option<Trial> {
         let (Setup { script, ignores_errors }, query) = case::read(group.sources.first()?).ok()?;
         let second = statements(case::read(group.followups.get(1)?).ok()?.1, self.dialect).ok()?;
@@ -109,10 +123,16 @@ impl Examiner for SameResult {
         let mut fault = match self.fault_of(&trial, &mut shells)? {
             Ok(Some(fault)) => fault,
             // The fresh process decides, so that no verdict depends on what a process has seen before.
-            Ok(None) => return Ok(group.verdict = Some(Verdict::Held)),
-            Err(why) => return Ok(group.skip(why)),
+            cleared => {
+                group.verdict = Some(cleared.map_or_else(|why| Verdict::Skipped(why.into()), |_| Verdict::Held));
+                return Ok(());
+            }
         };
-        if !group.is_on_a_mutant && !matches!(fault, Fault::Failed(HANG, ..)) {
+        if self.has_an_unknown_aggregate(&trial, shells.target)? {
+            group.skip(UNFIT);
+            return Ok(());
+        }
+        if !group.is_on_a_mutant && !group.notes().is_given && !matches!(fault, Fault::Failed(HANG, ..)) {
             trial = reduce::reduced(trial, self.dialect, self.shrink_steps, &mut |smaller| {
                 Ok(match self.fault_of(smaller, &mut shells)? {
                     Ok(Some(own)) if own.is_like(&fault) => {

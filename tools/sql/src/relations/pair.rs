@@ -20,7 +20,7 @@ pub(crate) struct Pair {
     pub shape: Shape,
 }
 
-const UNFIT: &str = "not a plain SELECT with one right result";
+pub(super) const UNFIT: &str = "not a plain SELECT with one right result";
 const UNFILTERED: &str = "no WHERE to work on";
 
 impl Method {

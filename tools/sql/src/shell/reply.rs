@@ -59,19 +59,25 @@ pub(super) fn trouble(Heard { output, stop, .. }: &Heard, dialect: Dialect) -> O
     }
 }
 
-/// An error can land in the middle of a row, as the rows are buffered and it is not.
+/// Those outside of quotes, as a row may hold any words.
 fn errors(output: &str, dialect: Dialect) -> impl Iterator<Item = &str> {
-    let sign = match dialect {
-        Dialect::Sqlite => "near line ",
-        Dialect::Duckdb => " Error: ",
-        Dialect::Postgres => "ERROR:  ",
-    };
+    /// SQLite writes its rows once it has this many bytes, and an error at once, which may then land inside a string.
+    const BUFFERED: usize = 4_096;
+    let mut is_inside = false;
     // Searching for a character is much quicker, and most outputs have none.
     let lines = output.contains(':').then(|| output.lines()).into_iter().flatten();
-    lines.filter_map(move |line| match dialect {
-        Dialect::Sqlite => Some(line.split_once(sign)?.1.split_once(": ")?.1),
-        Dialect::Duckdb => line.contains(sign).then_some(line),
-        Dialect::Postgres => Some(line.split_once(sign)?.1),
+    lines.filter_map(move |line| {
+        let toggles = |text: &str| text.matches('\'').count() % 2 == 1;
+        let found = line.split_once(if dialect == Dialect::Sqlite { "near line " } else { " Error: " });
+        let error = match (dialect, found.map(|(before, after)| (is_inside ^ toggles(before), after))) {
+            (Dialect::Postgres, _) => line.strip_prefix("ERROR:  ").filter(|rest| rest.get(5..7) == Some(": ")),
+            (Dialect::Duckdb, Some((false, _))) => Some(line),
+            (Dialect::Sqlite, Some((false, after))) => after.split_once(": ").map(|(_, message)| message),
+            (Dialect::Sqlite, Some(_)) if output.len() > BUFFERED => Some("its rows may hold an error"),
+            _ => None,
+        };
+        is_inside ^= error.is_none() && toggles(line);
+        error
     })
 }
 

@@ -3,7 +3,7 @@
 use super::{Kind, Token, tokens};
 use crate::dialect::Dialect;
 
-const OF_THE_SERVER: [&str; 7] = ["DATABASE", "ROLE", "USER", "GROUP", "TABLESPACE", "SYSTEM", "SUBSCRIPTION"];
+const OF_THE_SERVER: [&str; 8] = ["OWNED", "DATABASE", "ROLE", "USER", "GROUP", "TABLESPACE", "SYSTEM", "SUBSCRIPTION"];
 
 /// Without their semicolons. An error starts with its line.
 pub(crate) fn statements(script: &str, dialect: Dialect) -> Result<Vec<&str>, String> {
@@ -40,7 +40,10 @@ pub(crate) fn statements(script: &str, dialect: Dialect) -> Result<Vec<&str>, St
                 }
                 if !is_open {
                     refusal(&head).map_or(Ok(()), |why| Err(fault(first, why)))?;
-                    statements.push(&script[first.start..closing.span().end]);
+                    // A dump has these. They matter to no query, and may be about another database.
+                    if !first.is_any(&["GRANT", "REVOKE", "COMMENT"]) {
+                        statements.push(&script[first.start..closing.span().end]);
+                    }
                     head.clear();
                     continue;
                 }
@@ -59,7 +62,8 @@ fn refusal(head: &[Token<'_>]) -> Option<&'static str> {
     match head {
         [verb, ..] if verb.is("COPY") => Some("COPY is not supported: dump the rows with `pg_dump --inserts`"),
         [verb, object, ..]
-            if verb.is("ATTACH") || (verb.is_any(&["CREATE", "ALTER", "DROP"]) && object.is_any(&OF_THE_SERVER)) =>
+            if verb.is_any(&["ATTACH", "REASSIGN", "SECURITY"])
+                || (verb.is_any(&["CREATE", "ALTER", "DROP"]) && object.is_any(&OF_THE_SERVER)) =>
         {
             Some("this statement reaches past the scratch database")
         }

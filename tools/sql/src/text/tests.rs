@@ -7,7 +7,7 @@ fn a_semicolon_ends_a_statement_only_outside_of_quotes_comments_and_triggers() {
         SELECT CASE WHEN 1 THEN 2 END; END;\nSELECT [x;]";
     let trigger = "CREATE TRIGGER g AFTER DELETE ON t BEGIN SELECT CASE WHEN 1 THEN 2 END; END";
     assert_eq!(statements(script, Sqlite).unwrap(), ["INSERT INTO \"a;\" VALUES ('it''s;')", trigger, "SELECT [x;]"]);
-    let dump = "\\restrict key\nSELECT $f$ ; $$ $f$, E'\\';', '\\' /* /* */ ; */;\n\\unrestrict key";
+    let dump = "\\restrict key\nSELECT $f$ ; $$ $f$, E'\\';', '\\' /* /* */ ; */;\nREVOKE ALL ON DATABASE d FROM PUBLIC;\n\\unrestrict key";
     assert_eq!(statements(dump, Postgres).unwrap(), ["SELECT $f$ ; $$ $f$, E'\\';', '\\'"]);
 }
 
@@ -18,6 +18,7 @@ fn what_is_not_sql_or_leaves_the_database_is_refused_with_its_line() {
         ("SELECT 1 \\connect other", Postgres, "line 1: this is a command of the shell"),
         ("\n\ndrop /**/ database other;", Postgres, "line 3: this statement reaches past"),
         ("ATTACH 'other.db' AS other", Sqlite, "line 1: this statement reaches past"),
+        ("GRANT a TO b;\nDROP OWNED BY b", Postgres, "line 2: this statement reaches past"),
         ("COPY t FROM stdin;", Postgres, "line 1: COPY is not supported"),
         ("SELECT 'a;\n", Sqlite, "line 1: a quote or a comment is never closed"),
         ("SELECT (1;\nSELECT 2;", Postgres, "line 1: a `(` or a trigger is never closed"),
