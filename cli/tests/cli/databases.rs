@@ -57,6 +57,10 @@ fn sqlite_takes_the_queries_and_raises_no_alarm() {
 #[ignore = "needs scripts/services"]
 fn duckdb_takes_the_queries_and_raises_no_alarm() {
     assert_sound(&using(&["duckdb"]));
+    let campaign = r#"target.sql = ["duckdb"]
+        sources = { generate = "\"SELECT 'nan'::double\"", count = 1 }
+        relations.sign = { followup = "x.replace('nan', '-nan')", expect = "fy == fx" }"#;
+    assert_eq!(Sandbox::with(&[("campaign.toml", campaign)]).run(0, &[])["groups"]["held"], 1);
 }
 
 #[test]

@@ -16,6 +16,9 @@ impl Lab {
         target: &mut dyn Target,
         host: &mut dyn Host,
     ) -> Result<Option<Example>, Halt> {
+        if self.campaign().shrink_steps == 0 {
+            return Ok(None);
+        }
         let &Shrink { relation, index, .. } = task;
         let shows_it = |group: &_| self.finding_id(relation, group).as_ref() == Some(&task.finding);
         let replay = Replay { relation, index, ..Replay::default() };

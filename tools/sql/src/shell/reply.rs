@@ -159,7 +159,7 @@ fn unescaped(text: &str) -> String {
     out + rest
 }
 
-/// NaN stays a string: in SQL it is a value like any other, and equals itself.
+/// NaN stays a string: in SQL it is a value like any other, and equals itself whatever its sign.
 fn bare_cell(cell: &str) -> Value {
     let digits = cell.strip_prefix('-').unwrap_or(cell);
     let is_a_number = match digits.as_bytes() {
@@ -171,5 +171,5 @@ fn bare_cell(cell: &str) -> Value {
     let large =
         || digits.bytes().all(|it| it.is_ascii_digit()).then(|| cell.parse::<BigInt>().ok().map(Value::from))?;
     let number = is_a_number.then(|| integer().or_else(large).or_else(|| cell.parse().map(Value::Float).ok()));
-    number.flatten().unwrap_or_else(|| cell.into())
+    number.flatten().unwrap_or_else(|| if digits == "nan" { digits } else { cell }.into())
 }
