@@ -42,7 +42,9 @@ def ours(tools: Tools, solver: Sequence[str], folder: str, count: int, *settings
 def theirs(tools: Tools, solver: str, folder: str, goal: str, most: int, seed: int) -> tuple[Any, float]:
     peer = [sys.executable, str(REPOSITORY / "bench/peers/yinyang_fusion.py"), goal, str(most), str(seed)]
     with contextlib.chdir(tools.write("yinyang/.keep", "").parent):
-        usage = measure.run([*peer, "-o", Path(folder).name, "-t", str(SECONDS), solver, str(seeds_in(folder))], cores=1)
+        usage = measure.run(
+            [*peer, "-o", Path(folder).name, "-t", str(SECONDS), solver, str(seeds_in(folder))], cores=1
+        )
     return json.loads(usage.output.splitlines()[-1]), usage.cpu_seconds
 
 

@@ -42,7 +42,7 @@ struct Waiter {
 }
 
 enum Reply {
-    Finished(Result<Done, Halt>),
+    Finished(Box<Result<Done, Halt>>),
     Died { culprit: Option<Culprit>, last_words: String },
 }
 
@@ -88,7 +88,7 @@ impl Station {
             let request = Request { id, order: order.clone(), devices: devices.names() };
             self.send(request, Waiter { reply: sender, _devices: devices.clone() }).await?;
             match reply.await.map_err(|_| Halt::Machine("the runner was stopped".into()))? {
-                Reply::Finished(outcome) => return outcome,
+                Reply::Finished(outcome) => return *outcome,
                 Reply::Died { culprit: None, last_words } => {
                     return Err(Halt::Machine(format!("the runner stopped unexpectedly: {last_words}")));
                 }
@@ -180,7 +180,7 @@ async fn supervise(
             match (task::decode(&line), &cache) {
                 (Ok(FromRunner::Finished { id, outcome }), _) => {
                     if let Some(waiter) = waiters().remove(&id) {
-                        let _ = waiter.reply.send(Reply::Finished(*outcome));
+                        let _ = waiter.reply.send(Reply::Finished(outcome));
                     }
                 }
                 (Ok(FromRunner::LookUp { trip, shelf, keys }), Some(cache)) => {
