@@ -21,9 +21,13 @@ pub(super) struct Tie {
 
 impl Tie {
     /// A solver that is told what the inversions equal may just put the variables back, so mostly it has to find out.
-    pub(super) fn draw(status: Status, draws: &mut Draws) -> Self {
+    /// Not for a nonlinear function, where it would only run out of time.
+    pub(super) fn draw(status: Status, function: &Function, draws: &mut Draws) -> Self {
         match (status, draws.index(6)) {
             (Status::Sat, choice) => Self { definition: choice < 3, inversions: false },
+            (Status::Unsat, _) if function.needs.holds(Theories::NONLINEAR) => {
+                Self { definition: true, inversions: true }
+            }
             (Status::Unsat, choice) => Self { definition: choice < 5, inversions: choice > 3 },
         }
     }

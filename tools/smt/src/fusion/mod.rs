@@ -101,7 +101,7 @@ impl Method for Fusion {
                 let y = ys.swap_remove(alike[draws.index(alike.len())]);
                 let functions = Vec::from_iter(self.functions.iter().filter(|function| function.suits(&x.sort)));
                 let function = functions[draws.index(functions.len())];
-                let tie = Tie::draw(status, draws);
+                let tie = Tie::draw(status, function, draws);
                 let guard =
                     if status == Status::Unsat && tie.inversions { Guard::None } else { function.guard(oracle)? };
                 joint.fuse([x, y], function, guard, tie, draws);
