@@ -1,6 +1,5 @@
 //! A PostgreSQL server that trusts whoever reaches its loopback address.
 
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use rustix::process::Signal;
@@ -10,6 +9,10 @@ use crate::{Server, eventually, own_host};
 
 /// The server refuses to run as root.
 const NOBODY: u32 = 65_534;
+
+/// Another user, who must still reach programs in a checkout that only root may enter.
+const AS_NOBODY: &str = "--reuid=65534 --regid=65534 --clear-groups --securebits=+no_setuid_fixup \
+    --inh-caps=+dac_override --ambient-caps=+dac_override";
 
 pub struct Postgres {
     /// A psql that connects to it.
@@ -23,9 +26,9 @@ impl Postgres {
         let (folder, host, is_root) = (TempDir::new().unwrap(), own_host(), rustix::process::geteuid().is_root());
         is_root.then(|| std::os::unix::fs::chown(folder.path(), Some(NOBODY), Some(NOBODY)).unwrap());
         let command = |program: &str, arguments: &[&str]| {
-            let mut command = Command::new(program);
+            let mut command = Command::new(if is_root { "setpriv" } else { program });
+            command.args(AS_NOBODY.split_whitespace().chain([program]).filter(|_| is_root));
             command.args(["-D", "data"]).args(arguments).current_dir(folder.path());
-            is_root.then(|| command.uid(NOBODY).gid(NOBODY));
             command
         };
         let made = command("initdb", &["--no-sync", "--auth=trust", "--username=tester", "-E", "UTF8", "--locale=C"])
