@@ -49,7 +49,14 @@ pub async fn run_each(
         for task in tasks {
             take(
                 station
-                    .run(Order { task, packages: None, brief: None, resources: resources.clone(), cache_from: None })
+                    .run(Order {
+                        task,
+                        packages: None,
+                        brief: None,
+                        picks: [].into(),
+                        resources: resources.clone(),
+                        cache_from: None,
+                    })
                     .await?,
             )?;
         }

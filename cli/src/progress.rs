@@ -94,6 +94,7 @@ fn describe(status: &Status, earlier: Option<&Status>) -> String {
     let mut parts = vec![match status.phase.as_str() {
         "preparing" => "installing, building and loading the target".to_owned(),
         "mutants" => format!("{} of {} killed", thousands(status.mutants_killed), thousands(status.mutants_total)),
+        "searching" => format!("{:.0}% of its runs made", status.progress * 100.0),
         "shrinking" => format!("{:.0}% done", status.progress * 100.0),
         _ => format!("{} of {}", thousands(groups_done(status)), thousands(status.groups_total)),
     }];

@@ -145,6 +145,7 @@ pub(crate) fn expected(plan: &Plan) -> Report {
         tally: &tally,
         all_tallied: true,
         set_aside: &[],
+        chosen: None,
         shrunk: &Default::default(),
         seconds: 0.0,
     })

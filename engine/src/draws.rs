@@ -3,6 +3,8 @@
 //! The generator is SplitMix64. Its state is one word, so a stream costs nothing to start and can be
 //! handed to a Python hook and back. The harness's `draws.py` must agree with this file.
 
+use serde::{Deserialize, Serialize};
+
 use crate::hash::{self, GOLDEN_GAMMA};
 use crate::value::Value;
 
@@ -30,7 +32,7 @@ impl Number {
 }
 
 /// One recorded draw, with the inclusive bounds that it was drawn within.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Choice {
     Int { value: i128, low: i128, high: i128 },
     Float { value: f64, low: f64, high: f64 },
@@ -84,18 +86,31 @@ pub struct Draws {
 struct Tape {
     /// Numbers that stand in for the generator's.
     script: Option<Vec<Number>>,
+    /// Whether the generator fills the script's gaps.
+    improvises: bool,
     choices: Vec<Choice>,
 }
 
 impl Draws {
     pub fn recorded(self) -> Self {
-        Self { tape: Some(Box::default()), ..self }
+        Self { tape: self.tape.or_else(|| Some(Box::default())), ..self }
     }
 
     /// Plays `script` back. A number that is missing or of the wrong type gives the simplest value,
     /// and one out of bounds the nearest, so any script yields something that the generator could.
     pub fn scripted(script: Vec<Number>) -> Self {
-        Self { state: 0, tape: Some(Box::new(Tape { script: Some(script), choices: Vec::new() })) }
+        Self { state: 0, tape: Some(Box::new(Tape { script: Some(script), ..Tape::default() })) }
+    }
+
+    /// Likewise, but what is missing, NaN or of the wrong type is drawn from `seed`. A Python hook still takes the
+    /// simplest value.
+    pub fn steered(script: Vec<Number>, seed: u64) -> Self {
+        let tape = Tape { script: Some(script).filter(|it| !it.is_empty()), improvises: true, choices: Vec::new() };
+        Self { state: seed, tape: Some(Box::new(tape)) }
+    }
+
+    fn improvises(&self) -> bool {
+        self.tape.as_ref().is_some_and(|tape| tape.improvises)
     }
 
     /// Plays back the draws that a finding holds.
@@ -109,7 +124,7 @@ impl Draws {
             Number::Int(value) => Choice::Int { value, low: value, high: value },
             Number::Float(value) => Choice::Float { value, low: value, high: value },
         });
-        Self { state: 0, tape: Some(Box::new(Tape { script: None, choices: choices.collect() })) }
+        Self { state: 0, tape: Some(Box::new(Tape { choices: choices.collect(), ..Tape::default() })) }
     }
 
     /// A stream of its own, for what takes too many numbers to shrink one by one. Only its seed is on the tape.
@@ -176,6 +191,7 @@ impl Draws {
         let value = match self.unplayed() {
             None => fresh(self),
             Some([Number::Int(int), ..]) => (*int).clamp(low, high),
+            Some(_) if self.improvises() => fresh(self),
             Some(_) => 0.clamp(low, high),
         };
         self.advance(self.state, [Choice::Int { value, low, high }]);
@@ -186,6 +202,7 @@ impl Draws {
         let value = match self.unplayed() {
             None => fresh(self),
             Some([Number::Float(float), ..]) if !float.is_nan() => float.clamp(low, high),
+            Some(_) if self.improvises() => fresh(self),
             Some(_) => 0f64.clamp(low, high),
         };
         self.advance(self.state, [Choice::Float { value, low, high }]);

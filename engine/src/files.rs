@@ -22,6 +22,9 @@ pub const HUB: &str = "hf://";
 /// ranges in each file, by its path in the upload. It is no part of a working copy.
 pub const CHANGED_LINES: &str = ".morphgrid-changed-lines.json";
 
+/// The file in which the coordinator pins the cases of `[sources] corpus`, as JSON Lines. Nor is it part of one.
+pub const CORPUS: &str = ".morphgrid-corpus.jsonl";
+
 pub const MAX_FILES: usize = 200_000;
 pub const MAX_UPLOAD_BYTES: u64 = 16 << 30;
 pub const MAX_CAMPAIGN_BYTES: u64 = 16 << 20;
@@ -75,6 +78,13 @@ impl Upload {
             return Err(format!("the upload lacks its campaign file, {:?}", self.campaign));
         }
         Ok(())
+    }
+
+    /// Adds a file of morphgrid's own, in place of any that has its path.
+    pub fn put(&mut self, path: &str, digest: String) {
+        self.files.retain(|file| file.path != path);
+        let position = self.files.partition_point(|file| file.path.as_str() < path);
+        self.files.insert(position, UploadedFile { path: path.into(), digest, executable: false });
     }
 
     pub fn contains(&self, path: &str) -> bool {

@@ -1,21 +1,24 @@
 //! A campaign made ready to run: its sources loaded and its expressions compiled.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use crate::against::Comparison;
 use crate::batch;
 pub use crate::batch::{Overlap, Part};
-use crate::campaign::{Campaign, RelationKind};
+use crate::campaign::{Campaign, Expression, RelationKind};
 use crate::contrast;
 use crate::draws::{Draws, Streams};
-use crate::expr::{Program, Setting};
+use crate::expr::{Local, Program, Setting};
 use crate::files::Files;
 use crate::finding::{self, Example};
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
+use crate::measures::Measures;
 use crate::relation::{Examiner, Relation, SourcesAlone, WrittenRelation};
-use crate::sources::{Opened, Opener};
+use crate::sources::{Opened, Opener, Picked};
+use crate::strategy::{Pick, Strategy};
 use crate::study::{Guide, Round, Study};
 use crate::tally::{Executions, Tally};
 use crate::target::{Pace, Target};
@@ -26,7 +29,10 @@ use crate::value::{MAX_BYTES, Value};
 pub struct Lab {
     campaign: Campaign,
     setting: Arc<Setting>,
+    program: Program,
     opened: Opened,
+    picked: Picked,
+    strategy: Option<Box<dyn Strategy>>,
     profile: Option<Opened>,
     source_indices: u64,
     /// Never empty: without relations, the sources run alone.
@@ -59,7 +65,10 @@ impl Lab {
         let opened = opener.sources(&program)?;
         let profile = campaign.profile.as_ref().map(|profile| opener.cases(profile)).transpose()?;
         setting.set_media(opened.sources.media(campaign.sources.media));
-        let source_indices = campaign.sources.count.or(opened.sources.case_count());
+        let picked = Picked::new(&campaign.sources, &*files)?;
+        let strategy = tools.iter().find_map(|tool| tool.strategy(&campaign, &files)).transpose()?;
+        let all_cases = opened.sources.case_count().map(|count| count + picked.corpus_cases());
+        let source_indices = campaign.sources.count.or(all_cases);
         let source_indices = source_indices.ok_or_else(|| Halt::Unusable("[sources] needs a `count`".into()))?;
 
         let (mut relations, scene) = (Vec::new(), Scene { campaign: &campaign, sources: &*opened.sources });
@@ -83,7 +92,20 @@ impl Lab {
             ));
         }
         let comparison = campaign.against.as_ref().map(|against| Comparison::new(against, &program));
-        Ok(Self { campaign, setting, opened, profile, source_indices, relations, comparison, study, guide })
+        Ok(Self {
+            campaign,
+            setting,
+            program,
+            opened,
+            picked,
+            strategy,
+            profile,
+            source_indices,
+            relations,
+            comparison,
+            study,
+            guide,
+        })
     }
 
     pub fn campaign(&self) -> &Campaign {
@@ -107,6 +129,31 @@ impl Lab {
         self.study.as_deref()
     }
 
+    pub fn strategy(&self) -> Option<&dyn Strategy> {
+        self.strategy.as_deref()
+    }
+
+    /// How many indices a corpus takes before the other sources.
+    pub fn corpus_cases(&self) -> u64 {
+        self.picked.corpus_cases()
+    }
+
+    /// Takes over some of what a strategy has chosen, perhaps on another worker.
+    pub fn learn(&self, picks: &BTreeMap<u64, Pick>) {
+        self.picked.learn(picks);
+    }
+
+    /// Hands `accept` the value of one of the campaign's expressions for each open group.
+    pub fn evaluate(
+        &self,
+        expression: &Expression,
+        groups: &mut [Group],
+        host: &mut dyn Host,
+        accept: impl FnMut(&mut Group, Local) -> Result<(), String>,
+    ) -> Result<(), Halt> {
+        self.program.get(expression).evaluate(groups, host, accept)
+    }
+
     pub fn guide(&self) -> Option<&dyn Guide> {
         self.guide.as_deref()
     }
@@ -126,12 +173,13 @@ impl Lab {
     }
 
     pub fn relation_plans(&self) -> Vec<RelationPlan> {
-        let plans = self.campaign.relations.iter().map(|spec| {
+        let plans = (0..).zip(&self.campaign.relations).map(|(position, spec)| {
             let written = spec.written();
             RelationPlan {
                 name: spec.name.clone(),
                 about: spec.about.clone(),
                 allow: spec.allow,
+                sources: self.source_count(position) as u64,
                 expect: written.and_then(|written| Some(written.expect.as_ref()?.text())),
                 lets: written.iter().flat_map(|written| &written.lets).map(|(name, _)| name.clone()).collect(),
             }
@@ -152,6 +200,14 @@ impl Lab {
         tally.probes.merge(&target.take_probes());
         self.study().inspect(|study| study.measure(self, &parts, tally.measures.get_or_insert_default()));
         for part in parts {
+            if let Some(study) = self.study().filter(|_| self.campaign.sources.save.is_some()) {
+                for group in &part.groups {
+                    let mut alone = Measures::default();
+                    study.measure(self, &[Part { groups: vec![group.clone()], ..part }], &mut alone);
+                    tally.keepsakes.get_or_insert_default().note_cells(&alone, part.position, group);
+                }
+                tally.keepsakes.iter_mut().for_each(|kept| kept.tidy());
+            }
             tally.record(part.position, self.name(part.position), &part.groups);
         }
         Ok(())
@@ -234,7 +290,7 @@ impl Lab {
         self.campaign.relations.get(relation as usize).map(|spec| spec.name.as_str())
     }
 
-    pub(crate) fn source_count(&self, relation: u64) -> usize {
+    pub fn source_count(&self, relation: u64) -> usize {
         self.relations[relation as usize].0.source_count()
     }
 
@@ -243,7 +299,11 @@ impl Lab {
     }
 
     pub(crate) fn source_draws(&self, index: u64) -> Draws {
-        Streams::of_sources(self.campaign.seed).at(index)
+        self.picked.draws(index).unwrap_or_else(|| Streams::of_sources(self.campaign.seed).at(index))
+    }
+
+    pub(crate) fn fill(&self, cases: &mut [Group], host: &mut dyn Host) -> Result<(), Halt> {
+        self.picked.make(cases, &*self.opened.sources, host)
     }
 
     pub fn group_draws(&self, relation: u64, index: u64) -> Draws {
@@ -258,7 +318,7 @@ impl Lab {
     /// For each index, a group that holds its source, or else has a verdict.
     pub fn make_sources(&self, indices: impl Iterator<Item = u64>, host: &mut dyn Host) -> Result<Vec<Group>, Halt> {
         let mut cases: Vec<_> = indices.map(|index| Group::new(index, 0, self.source_draws(index))).collect();
-        self.opened.sources.make(&mut cases, host)?;
+        self.fill(&mut cases, host)?;
         Ok(cases)
     }
 
@@ -313,7 +373,10 @@ impl Lab {
             let groups = parts.iter_mut().flat_map(|part| &mut part.groups);
             for group in groups.filter(|group| group.went_wrong()) {
                 study.explain(group);
-                self.opened.origin_of(group.source_index()).inspect(|it| group.remark(&format!("the source is {it}")));
+                let index = Some(group.source_index()).filter(|&index| index >= self.corpus_cases());
+                index
+                    .and_then(|it| self.opened.origin_of(it))
+                    .inspect(|it| group.remark(&format!("the source is {it}")));
             }
         }
         Ok(executions)

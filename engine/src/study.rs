@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::batch::Part;
@@ -163,6 +164,16 @@ pub struct Round {
 /// Bytes that only a tool can read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Opaque(Arc<[u8]>);
+
+impl Opaque {
+    pub fn pack<T: Serialize>(content: &T) -> Self {
+        postcard::to_stdvec(content).expect("its lengths are all known").into()
+    }
+
+    pub fn unpack<T: DeserializeOwned>(&self) -> Result<T, Halt> {
+        postcard::from_bytes(self).map_err(|error| Halt::Machine(format!("cannot read the campaign's state: {error}")))
+    }
+}
 
 impl From<Vec<u8>> for Opaque {
     fn from(bytes: Vec<u8>) -> Self {

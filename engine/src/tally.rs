@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bitmap::Bitmap;
 use crate::contrast::Contrast;
+use crate::corpus::Keepsakes;
 use crate::finding::{self, Example, Finding};
 use crate::group::{Group, Verdict};
 use crate::hash;
@@ -36,6 +37,9 @@ pub struct Tally {
     pub measures: Option<Box<Measures>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contrast: Option<Box<Contrast>>,
+    /// Under `[sources] save`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keepsakes: Option<Box<Keepsakes>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -89,6 +93,7 @@ impl Tally {
         self.executions.merge(other.executions);
         other.measures.into_iter().for_each(|more| self.measures.get_or_insert_default().merge(*more));
         other.contrast.into_iter().for_each(|more| self.contrast.get_or_insert_default().merge(*more));
+        other.keepsakes.into_iter().for_each(|more| self.keepsakes.get_or_insert_default().merge(*more));
     }
 
     /// Counts judged groups of the original. A campaign without relations has no `name`.

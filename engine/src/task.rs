@@ -14,8 +14,9 @@ use crate::explain::{Explain, Explanation};
 use crate::finding::Example;
 use crate::measures::Measures;
 use crate::mutant::{LeftOut, Mutant};
+use crate::strategy::{Foray, Pick, Regroup, Stage};
 use crate::study::{Opaque, Round, Rounds, StudyPlan};
-use crate::tally::{Found, Tally};
+use crate::tally::{Executions, Found, Tally};
 use crate::value::Value;
 
 /// The versions of installed packages, by name.
@@ -39,6 +40,12 @@ pub struct Plan {
     pub compares_relations: bool,
     #[serde(default)]
     pub warnings: Vec<String>,
+    /// How its strategy begins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<Stage>,
+    /// The corpus that takes its cases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub save: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,6 +55,8 @@ pub struct RelationPlan {
     pub allow: f64,
     pub expect: Option<String>,
     pub lets: Vec<String>,
+    #[serde(default)]
+    pub sources: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,6 +96,8 @@ pub struct Order {
     pub packages: Option<Packages>,
     /// What the survey has found out, if there was one.
     pub brief: Option<Opaque>,
+    /// The chosen sources that the task may need, by index.
+    pub picks: BTreeMap<u64, Pick>,
     /// What is set aside for it on the worker.
     pub resources: Resources,
     /// Calls that take this long are worth a trip to the cache. None turns the cache off.
@@ -96,6 +107,8 @@ pub struct Order {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Task {
     Prepare,
+    Foray(Foray),
+    Regroup(Regroup),
     Shard(Shard),
     Advance(Box<Advance>),
     Shrink(Shrink),
@@ -110,6 +123,7 @@ impl Task {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Prepare => "prepare",
+            Self::Foray(_) | Self::Regroup(_) => "search",
             Self::Shard(_) => "shard",
             Self::Advance(_) => "advance",
             Self::Shrink(_) => "shrink",
@@ -196,6 +210,8 @@ pub struct Replay {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Done {
     Planned(Box<Plan>),
+    Hauled(Opaque, Executions),
+    Regrouped(Stage, Executions),
     /// `area` is the part of the shard that was done.
     Tallied {
         area: Area,

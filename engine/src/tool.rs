@@ -11,6 +11,7 @@ use crate::problem::Problem;
 use crate::programs::Programs;
 use crate::relation::Relation;
 use crate::sources::{CaseFiles, Sources};
+use crate::strategy::Strategy;
 use crate::study::Study;
 use crate::target::Target;
 use crate::value::Value;
@@ -67,6 +68,11 @@ pub trait Tool: Send + Sync {
 
     /// If the campaign is one that this tool has a part in as a whole.
     fn study(&self, _campaign: &Campaign, _files: &Arc<dyn Files>) -> Option<Result<Arc<dyn Study>, Halt>> {
+        None
+    }
+
+    /// What chooses the campaign's first sources, if it asks for one of this tool's strategies.
+    fn strategy(&self, _campaign: &Campaign, _files: &Arc<dyn Files>) -> Option<Result<Box<dyn Strategy>, Halt>> {
         None
     }
 

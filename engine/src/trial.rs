@@ -8,6 +8,7 @@ use crate::batch::PUT_OFF;
 use crate::bitmap::Bitmap;
 use crate::campaign::MutationMode;
 use crate::contrast::path_difference;
+use crate::corpus::Keepsakes;
 use crate::draws::Draws;
 use crate::finding::FLAKY;
 use crate::group::{Group, Verdict};
@@ -91,6 +92,14 @@ impl Baseline {
         tally.kills.values().for_each(|kill| self.promise[(kill.index - self.indices.start) as usize].0 += 1);
     }
 
+    /// Notes the groups that have killed the mutant at `position`.
+    pub fn keep_killers(&self, position: u64, tally: &MutantTally, kept: &mut Keepsakes) {
+        for (&relation, kill) in &tally.kills {
+            let found = self.held.binary_search_by_key(&(kill.index, relation), |(own, group)| (group.index, *own));
+            found.into_iter().for_each(|at| kept.note_kill(position, relation, &self.held[at].1));
+        }
+    }
+
     pub fn try_mutant(
         &self,
         lab: &Lab,
@@ -104,8 +113,9 @@ impl Baseline {
         let (mut waiting, mut tried) = (Vec::from_iter(self.reaching(trial)), Tried::default());
         tried.tally.reached = !waiting.is_empty();
         // Under `quick` the result names the relation that kills first, which must not depend on what ran before.
-        let promise =
-            |index| (mode == MutationMode::Pairs).then(|| self.promise[(index - self.indices.start) as usize]);
+        // Nor must the cases that are saved.
+        let any_kill_will_do = mode == MutationMode::Pairs && lab.campaign().sources.save.is_none();
+        let promise = |index| any_kill_will_do.then(|| self.promise[(index - self.indices.start) as usize]);
         let mut batch_indices = mutant.fixed_batch().unwrap_or(1);
         while !waiting.is_empty() {
             waiting.sort_by_key(|(relation, group)| (Reverse(promise(group.index)), group.index, *relation));

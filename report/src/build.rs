@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::finding;
+use morphgrid_engine::strategy::Chosen;
 use morphgrid_engine::tally::{Counts, Found, RelationTally, Tally};
 use morphgrid_engine::task::{self, Plan};
 use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Analysis, Coverage, Example, FORMAT, Finding, Neural, Relation, Report, SetAside, State, mutation, neural,
+    Analysis, Coverage, Example, FORMAT, Finding, Neural, Relation, Report, Saved, SetAside, State, mutation, neural,
+    sources, worth_saving,
 };
 
 const FURTHER_EXAMPLES: usize = 3;
@@ -37,6 +39,8 @@ pub struct Facts<'a> {
     pub set_aside: &'a [Culprit],
     /// By finding. `None` for one that did not come back when it was run again.
     pub shrunk: &'a BTreeMap<String, Option<finding::Example>>,
+    /// Once its strategy has run.
+    pub chosen: Option<&'a Chosen>,
     pub seconds: f64,
 }
 
@@ -107,6 +111,12 @@ impl Report {
             analysis: (plan.compares_relations && facts.all_tallied).then(|| Analysis::new(facts, mutation.as_ref())),
             mutation,
             neural: plan.study.as_ref().map(|study| Neural::new(plan, study.network.as_ref(), &measures.robustness)),
+            search: facts.chosen.map(|chosen| chosen.summary.clone()),
+            saved: plan
+                .save
+                .clone()
+                .filter(|_| facts.state == State::Finished)
+                .map(|corpus| Saved { corpus, cases: worth_saving(tally, facts.shrunk).len() as u64 }),
             executions: tally.executions,
             warnings: Vec::new(),
             overrides: facts.upload.overrides.clone(),
@@ -118,6 +128,7 @@ impl Report {
         report.digest = report.compute_digest(tally.verdict_sum);
         report.warnings = report.find_warnings(facts.shrunk.values().filter(|shrunk| shrunk.is_none()).count());
         report.warnings.extend(plan.study.iter().flat_map(|study| study.warnings.clone()).chain(plan.warnings.clone()));
+        report.warnings.extend(sources::warnings(facts));
         report
     }
 
@@ -135,6 +146,7 @@ impl Report {
             all_tallied: false,
             set_aside: &[],
             shrunk: &BTreeMap::new(),
+            chosen: None,
             seconds: 0.0,
         })
     }

@@ -11,6 +11,7 @@ mod judgement;
 mod mutation;
 mod neural;
 mod result;
+mod sources;
 pub mod text;
 pub mod view;
 
@@ -19,3 +20,4 @@ pub use baseline::Baseline;
 pub use build::{Culprit, Facts};
 pub use judgement::Exit;
 pub use result::*;
+pub use sources::worth_saving;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use morphgrid_engine::campaign::MutationMode;
 use morphgrid_engine::mutant::LeftOut;
+use morphgrid_engine::strategy::Summary;
 use morphgrid_engine::tally::{Counts, Executions};
 use morphgrid_engine::task::Packages;
 use morphgrid_engine::value::Value;
@@ -43,6 +44,10 @@ pub struct Report {
     pub analysis: Option<Analysis>,
     /// For a network, and for any campaign that is fuzzed or searched.
     pub neural: Option<Neural>,
+    /// Under `[sources] strategy`, once that has run.
+    pub search: Option<Summary>,
+    /// Under `[sources] save`, once it has finished.
+    pub saved: Option<Saved>,
     pub executions: Executions,
     pub warnings: Vec<String>,
     pub overrides: Vec<String>,
@@ -51,6 +56,13 @@ pub struct Report {
     pub seconds: f64,
     /// With `--baseline`.
     pub baseline: Option<Comparison>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Saved {
+    pub corpus: String,
+    /// With any that it had already.
+    pub cases: u64,
 }
 
 /// How the findings stand to those of an earlier result.

@@ -1,4 +1,4 @@
-//! One campaign on its way: prepare, the original, mutants, shrink.
+//! One campaign on its way: prepare, search, the original, mutants, shrink.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use super::backlog::{Backlog, Setback, Strikes, is_one_culprit};
 use super::carving::Carver;
 use super::ledger::areas_of;
 use super::progress::{Change, Head, Progress};
+use super::search::Step;
 use super::sizing::{Scale, Sizing};
 use super::{Counted, Lease};
 
@@ -27,6 +28,7 @@ const SLOW_GRACE_SECONDS: f64 = 2.0;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Work {
     Prepare,
+    Search(Step),
     Shard(Area),
     /// For the round that begins at this index.
     Advance(u64),
@@ -81,9 +83,10 @@ pub(crate) struct Job {
     unshrunk: Option<BTreeMap<String, Shrink>>,
     /// The tasks other than shards that no worker holds. The empty name stands for preparing.
     chores: BTreeMap<String, Strikes>,
-    /// The round whose state a worker is making, and what has gone wrong with making it so far.
+    /// The round whose state a worker is making.
     advancing: Option<u64>,
-    advance_strikes: Strikes,
+    /// What has gone wrong with that so far, or with the steps of a search.
+    step_strikes: Strikes,
     overdue: Vec<Lease>,
     suspect_originals_running: usize,
     pub(super) sizing: Sizing,
@@ -117,7 +120,7 @@ impl Job {
             backlog,
             unshrunk: None,
             advancing: None,
-            advance_strikes: Strikes::default(),
+            step_strikes: Strikes::default(),
             overdue: Vec::new(),
             suspect_originals_running: 0,
             sizing: Sizing::default(),
@@ -157,6 +160,7 @@ impl Job {
     pub(super) fn task_of(&self, lease: Lease) -> Option<(&'static str, Option<Area>)> {
         match &self.running.get(&lease)?.work {
             Work::Prepare => Some(("prepare", None)),
+            Work::Search(_) => Some(("search", None)),
             Work::Shard(area) => Some(("shard", Some(area.clone()))),
             Work::Advance(_) => Some(("advance", None)),
             Work::Shrink { .. } => Some(("shrink", None)),
@@ -172,6 +176,7 @@ impl Job {
     pub(super) fn may_have_work(&self) -> bool {
         !(self.chores.is_empty() && self.backlog.is_empty() && self.overdue.is_empty())
             || self.next_stripe().is_some()
+            || self.next_step().is_some()
             || self.round_due().is_some_and(|start| self.advancing != Some(start))
     }
 
@@ -182,7 +187,18 @@ impl Job {
     /// Where it starts, if it can be opened now.
     fn next_stripe(&self) -> Option<u64> {
         let start = Some(self.progress.ledger.unopened()).filter(|indices| !indices.is_empty())?.start;
-        (self.plan.as_ref()?.rounds().is_none() || self.progress.course.has_state_for(start)).then_some(start)
+        let has_state = self.plan.as_ref()?.rounds().is_none() || self.progress.course.has_state_for(start);
+        (has_state && self.progress.search.progress().is_none()).then_some(start)
+    }
+
+    /// Of the search, one that is due and that no worker holds.
+    fn next_step(&self) -> Option<Step> {
+        let is_held = |step| self.running.values().any(|it| matches!(it.work, Work::Search(held) if held == step));
+        self.progress.search.due().into_iter().find(|&step| self.unshrunk.is_none() && !is_held(step))
+    }
+
+    fn is_due(&self, step: Step) -> bool {
+        self.unshrunk.is_none() && self.progress.search.due().contains(&step)
     }
 
     fn round_due(&self) -> Option<u64> {
@@ -199,11 +215,15 @@ impl Job {
             return Some(self.hand_out(lease, task, work, strikes, now));
         }
         let plan = self.plan.clone()?;
+        if let Some(step) = self.next_step() {
+            let task = self.progress.search.task(step, &plan)?;
+            return Some(self.hand_out(lease, task, Work::Search(step), self.step_strikes, now));
+        }
         // A stripe that needs no running may make a round due, so this is asked again when no shard is left.
         let advance = |job: &mut Self| {
             let start = job.round_due().filter(|&start| job.advancing != Some(start))?;
             let task = Task::Advance(Box::new(job.progress.course.task(plan.rounds()?, start)?));
-            Some(job.hand_out(lease, task, Work::Advance(start), job.advance_strikes, now))
+            Some(job.hand_out(lease, task, Work::Advance(start), job.step_strikes, now))
         };
         if let Some(offer) = advance(self) {
             return Some(offer);
@@ -305,6 +325,7 @@ impl Job {
         let work = match ticket.map(|ticket| ticket.work) {
             Some(Work::Shard(_)) if self.unshrunk.is_some() => Work::Stale,
             Some(Work::Advance(start)) if self.round_due() != Some(start) => Work::Stale,
+            Some(Work::Search(step)) if !self.is_due(step) => Work::Stale,
             work => work.unwrap_or(Work::Stale),
         };
         // Its strikes are dropped: the worker that was taken for dead is alive.
@@ -312,7 +333,7 @@ impl Job {
             Work::Prepare => drop(self.chores.remove("")),
             Work::Shard(area) => drop(self.backlog.remove(area)),
             Work::Shrink { finding, .. } => drop(self.chores.remove(finding)),
-            Work::Advance(_) | Work::Stale => {}
+            Work::Search(_) | Work::Advance(_) | Work::Stale => {}
         }
         self.begin(
             lease,
@@ -343,9 +364,20 @@ impl Job {
                     self.record(Change::Tallied { area, tally });
                 }
             }
+            (&Work::Search(step), done) => {
+                let (change, executions) = match (step.foray(), done) {
+                    (Some(foray), Done::Hauled(haul, calls)) => (Change::Hauled(foray, haul, calls), calls),
+                    (None, Done::Regrouped(stage, calls)) => (Change::Regrouped(stage, calls), calls),
+                    _ => return Err(()),
+                };
+                if self.is_due(step) {
+                    (self.step_strikes, counted.executions) = (Strikes::default(), executions);
+                    self.record(change);
+                }
+            }
             (&Work::Advance(start), Done::Advanced(state)) => {
                 if self.round_due() == Some(start) {
-                    self.advance_strikes = Strikes::default();
+                    self.step_strikes = Strikes::default();
                     self.record(Change::Advanced(Round { start, state }));
                 }
             }
@@ -382,10 +414,8 @@ impl Job {
                 self.chores.insert(String::new(), if strikes.is_convicted() { Strikes::default() } else { strikes });
                 return !strikes.is_convicted();
             }
-            Work::Advance(start) if self.round_due() == Some(start) => {
-                self.advance_strikes = if strikes.is_convicted() { Strikes::default() } else { strikes };
-                return !strikes.is_convicted();
-            }
+            Work::Advance(start) if self.round_due() == Some(start) => return self.strike_step(strikes),
+            Work::Search(step) if self.is_due(step) => return self.strike_step(strikes),
             Work::Shrink { finding, index } if strikes.is_convicted() => self.finish_shrinking(finding, index, None),
             Work::Shrink { finding, index } if self.awaits_shrinking(&finding, index) => {
                 self.chores.insert(finding, strikes);
@@ -405,9 +435,14 @@ impl Job {
                     self.backlog.add_in_parts(part, strikes, setback);
                 }
             }
-            Work::Prepare | Work::Advance(_) | Work::Shrink { .. } | Work::Stale => {}
+            Work::Prepare | Work::Search(_) | Work::Advance(_) | Work::Shrink { .. } | Work::Stale => {}
         }
         true
+    }
+
+    fn strike_step(&mut self, strikes: Strikes) -> bool {
+        self.step_strikes = if strikes.is_convicted() { Strikes::default() } else { strikes };
+        !strikes.is_convicted()
     }
 
     pub(super) fn began(&self, lease: Lease) -> Option<Duration> {
@@ -425,7 +460,10 @@ impl Job {
     /// Whether shards are still running that a budget has dropped, or another copy has done.
     pub(super) fn has_useless_leases(&self) -> bool {
         self.unshrunk.is_some()
-            && self.running.values().any(|running| matches!(running.work, Work::Shard(_) | Work::Advance(_)))
+            && self
+                .running
+                .values()
+                .any(|running| matches!(running.work, Work::Search(_) | Work::Shard(_) | Work::Advance(_)))
     }
 
     pub(super) fn has_suspects(&self) -> bool {

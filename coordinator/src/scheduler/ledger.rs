@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use morphgrid_engine::area::Area;
-use morphgrid_engine::tally::{Counts, Tally};
+use morphgrid_engine::tally::{Counts, Executions, Tally};
 use morphgrid_engine::task::Plan;
 use serde::{Deserialize, Serialize};
 
@@ -108,6 +108,11 @@ impl Ledger {
                 self.stripes[later - 1].tally.merge(tally);
             }
         }
+    }
+
+    /// For those that belong to no group.
+    pub(super) fn count_calls(&mut self, executions: Executions) {
+        self.settled.executions.merge(executions);
     }
 
     /// The first stripe's end and tally.

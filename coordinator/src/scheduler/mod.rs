@@ -14,6 +14,7 @@ mod placement;
 mod pools;
 mod progress;
 mod region;
+mod search;
 mod shares;
 mod sizing;
 mod snapshot;

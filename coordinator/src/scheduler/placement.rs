@@ -126,6 +126,7 @@ impl Scheduler {
     fn send(&mut self, lease: Lease, campaign: &str, Offer { task, ticket, alone }: Offer, scale: Scale) {
         let job = &self.jobs[campaign];
         let order = Order {
+            picks: job.plan.as_ref().map(|plan| job.progress.search.picks_for(&task, plan)).unwrap_or_default(),
             task,
             packages: job.plan.as_ref().map(|plan| plan.packages.clone()),
             brief: job.brief().cloned(),

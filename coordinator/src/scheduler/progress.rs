@@ -9,8 +9,9 @@ use morphgrid_engine::area::Area;
 use morphgrid_engine::campaign::Resources;
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::finding::Example;
-use morphgrid_engine::study::Round;
-use morphgrid_engine::tally::Tally;
+use morphgrid_engine::strategy::Stage;
+use morphgrid_engine::study::{Opaque, Round};
+use morphgrid_engine::tally::{Executions, Tally};
 use morphgrid_engine::task::Plan;
 use morphgrid_report::{Culprit, Moment, State};
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,7 @@ use super::course::Course;
 use super::history::{History, Sighting};
 use super::ledger::{Ledger, areas_of};
 use super::region::Region;
+use super::search::Search;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Head {
@@ -47,6 +49,8 @@ pub(crate) struct Progress {
     pub history: History,
     #[serde(default)]
     pub course: Course,
+    #[serde(default)]
+    pub search: Search,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -59,6 +63,9 @@ pub(crate) enum Change {
     /// Ends each commit.
     Noted(Box<Moment>, BTreeMap<String, Sighting>),
     Planned,
+    /// With the foray's position in its round.
+    Hauled(usize, Opaque, Executions),
+    Regrouped(Stage, Executions),
     /// A stripe, up to this index.
     Opened(u64),
     /// An area that needs no running has an empty tally.
@@ -88,6 +95,7 @@ impl Default for Progress {
             shrunk: BTreeMap::new(),
             history: History::default(),
             course: Course::default(),
+            search: Search::default(),
         }
     }
 }
@@ -104,6 +112,15 @@ impl Progress {
                 let opening = plan.study.as_ref().map(|study| study.opening.clone()).unwrap_or_default();
                 (self.is_planned, self.ledger) = (true, Ledger::new(plan.count, opening));
                 self.course = plan.rounds().map(Course::new).unwrap_or_default();
+                self.search = Search::new(plan);
+            }
+            (Change::Hauled(foray, haul, executions), _) => {
+                self.search.take_haul(foray, haul);
+                self.ledger.count_calls(executions);
+            }
+            (Change::Regrouped(stage, executions), _) => {
+                self.search.advance(stage);
+                self.ledger.count_calls(executions);
             }
             (Change::Advanced(round), _) => self.course.advance(round, self.ledger.settled_to()),
             (Change::Opened(end), Some(plan)) => {

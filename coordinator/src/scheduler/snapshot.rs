@@ -45,6 +45,7 @@ impl Snapshot {
             all_tallied: ledger.is_complete(),
             set_aside,
             shrunk,
+            chosen: self.progress.search.chosen(),
             seconds: busy.as_secs_f64(),
         })
     }

@@ -173,6 +173,9 @@ impl Job {
         if ledger.is_complete() {
             return ("shrinking", shrunk.len() as f64 / ledger.finding_count().max(1) as f64);
         }
+        if let Some(progress) = self.progress.search.progress() {
+            return ("searching", progress);
+        }
         let groups = ledger.count * plan.relation_slots();
         if plan.mutants().is_empty() || ledger.groups().total() + (self.progress.set_aside.len() as u64) < groups {
             let of_time = plan.budget.time.map_or(0.0, |time| busy.div_duration_f64(time));

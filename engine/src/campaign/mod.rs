@@ -7,6 +7,7 @@ mod mutants;
 mod relation;
 mod resources;
 mod sources;
+mod strategy;
 mod table;
 mod target;
 mod template;
@@ -19,11 +20,12 @@ use serde::{Deserialize, Serialize};
 pub use against::Against;
 pub use media::{Layout, Media};
 pub use mutants::{Equivalence, MutantsSpec, MutationMode};
-pub(crate) use relation::MAX_SOURCES;
+pub use relation::MAX_SOURCES;
 use relation::Surroundings;
 pub use relation::{Code, Expression, Followups, RelationKind, RelationSpec, Written};
 pub use resources::{MAX_CPUS, Resources, label};
 pub use sources::{BY_FOLDER, SourcesKind, SourcesSpec};
+pub use strategy::{Category, StrategySpec};
 pub use table::{Entry, Table};
 pub use target::{CommandSpec, DrivenSpec, Encoding, Function, Model, NetworkSpec, PythonSpec, TargetKind, TargetSpec};
 pub use template::Template;
@@ -168,6 +170,10 @@ impl Campaign {
     }
 
     fn check_parts_fit(&self, top: &Table) -> Result<(), Problem> {
+        if let (Some(strategy), Some(_)) = (&self.sources.strategy, &self.fuzz) {
+            let problem = strategy.names[0].place.problem("[fuzz] chooses its own sources, and so takes no `strategy`");
+            return Err(problem.help("remove one of the two"));
+        }
         let add_relation = "add [relations.NAME], with a `followup` and an `expect`";
         if !self.relations.is_empty() {
             return Ok(());
@@ -198,6 +204,7 @@ impl Campaign {
         if let SourcesKind::Generate(generate) = &self.sources.kind {
             all.push(generate);
         }
+        all.extend(self.sources.strategy.iter().flat_map(StrategySpec::expressions));
         all.extend(self.relations.iter().filter_map(RelationSpec::written).flat_map(Written::expressions));
         all.extend(self.against.as_ref().map(|against| &against.agree));
         all

@@ -4,7 +4,7 @@ use super::{Entry, Function, Table, ToolUse};
 use crate::group::Name;
 use crate::problem::{Placed, Problem};
 
-pub(crate) const MAX_SOURCES: u64 = 1_000;
+pub const MAX_SOURCES: u64 = 1_000;
 
 #[derive(Clone, Debug)]
 pub struct RelationSpec {

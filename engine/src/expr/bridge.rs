@@ -49,7 +49,7 @@ impl Local {
     }
 
     /// As a value that may be sent to another process.
-    pub(crate) fn into_sendable(self) -> Result<Value, String> {
+    pub fn into_sendable(self) -> Result<Value, String> {
         let value = self.into_value()?;
         value.check_limits()?;
         Ok(value)

@@ -39,7 +39,7 @@ impl Lab {
             let mut group = Group::new(index, occasion, draws.pop().unwrap_or_default()).of_source(source);
             let mut cases: Vec<_> =
                 (first_source..).zip(draws).map(|(index, draws)| Group::new(index, occasion, draws)).collect();
-            self.opened().sources.make(&mut cases, host)?;
+            self.fill(&mut cases, host)?;
             take_sources(&mut group, &cases);
             let group = self.run_alone(relation, group, target, pace, host)?;
             let stalled = matches!(&group.verdict, Some(Verdict::Failed(failure)) if failure.kind == TIMEOUT || failure.message.contains(crate::expr::RUNAWAY));

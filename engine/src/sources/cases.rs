@@ -7,7 +7,7 @@ use crate::host::{Halt, Host};
 use crate::value::Value;
 
 pub(super) struct Cases {
-    /// Never empty.
+    /// Empty only for a corpus that is not at hand, as when a finding from elsewhere is replayed.
     cases: Vec<Value>,
     shrink: bool,
 }
@@ -20,17 +20,23 @@ impl Cases {
 
 impl Sources for Cases {
     fn case_count(&self) -> Option<u64> {
-        Some(self.cases.len() as u64)
+        Some(self.cases.len().max(1) as u64)
     }
 
     fn make(&self, cases: &mut [Group], _host: &mut dyn Host) -> Result<(), Halt> {
         for case in cases {
-            let value = &self.cases[(case.index % self.cases.len() as u64) as usize];
-            let on_tape = self.shrink && case.draws.choices().is_some();
-            case.sources = vec![if on_tape { redraw(value, &mut case.draws) } else { value.clone() }];
+            match case.index.checked_rem(self.cases.len() as u64) {
+                Some(position) => give(&self.cases[position as usize], self.shrink, case),
+                None => case.skip("the corpus is not here"),
+            }
         }
         Ok(())
     }
+}
+
+pub(super) fn give(value: &Value, may_shrink: bool, case: &mut Group) {
+    let on_tape = may_shrink && case.draws.choices().is_some();
+    case.sources = vec![if on_tape { redraw(value, &mut case.draws) } else { value.clone() }];
 }
 
 /// Puts a case on the tape as if it had been drawn, so that the one shrinker serves files too.

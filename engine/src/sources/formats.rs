@@ -7,7 +7,7 @@ use crate::text;
 use crate::value::Value;
 
 /// At least one case.
-pub(super) fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
+pub fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
     let cases = match extension(name).as_str() {
         "npy" => npy::read(bytes).map(|tensor| tensor.rows().collect()),
         extension => as_text(bytes).and_then(|text| match extension {
@@ -27,7 +27,7 @@ pub(super) fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String>
 }
 
 /// A command that takes text or bytes gets the file as it is, whatever its extension.
-pub(super) fn read_case(name: &str, bytes: &[u8], wanted: Encoding) -> Result<Value, String> {
+pub fn read_case(name: &str, bytes: &[u8], wanted: Encoding) -> Result<Value, String> {
     let raw = || Value::Bytes(bytes.into());
     let case = match (wanted, extension(name).as_str()) {
         (Encoding::Bytes, _) => Ok(raw()),

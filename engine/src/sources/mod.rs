@@ -4,6 +4,7 @@ mod cases;
 mod formats;
 mod labels;
 pub mod npy;
+mod picked;
 mod table;
 
 use std::any::Any;
@@ -19,6 +20,8 @@ use crate::tool::{self, Tool};
 use crate::value::Value;
 
 use cases::Cases;
+pub use formats::{read_case, read_cases};
+pub(crate) use picked::Picked;
 
 /// A tool's relations can find its own sources again, as they are [`Any`].
 pub trait Sources: Any + Send + Sync {
@@ -110,6 +113,7 @@ impl Opener<'_> {
             SourcesKind::Generate(expression) => nameless(Box::new(Generated(program.get(expression)))),
             SourcesKind::File(path) => (self.file(path)?, Vec::new()),
             SourcesKind::Files(glob) => self.each_file(glob)?,
+            SourcesKind::Corpus => nameless(Box::new(Cases::new(picked::corpus(files)?, spec.shrink))),
             SourcesKind::Tool(usage) => {
                 let offered = self.tools.iter().find_map(|tool| tool.sources(usage, self.campaign, files));
                 nameless(offered.ok_or_else(|| tool::not_offered(usage, "`generate`"))??)

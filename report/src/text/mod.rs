@@ -6,6 +6,7 @@
 pub(crate) mod analysis;
 mod diff;
 mod group;
+pub(crate) mod search;
 mod summary;
 
 use console::Style;

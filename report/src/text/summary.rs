@@ -7,9 +7,9 @@ use morphgrid_engine::mutant::LeftOut;
 use morphgrid_engine::tally::Executions;
 use morphgrid_engine::text::clipped;
 
-use super::{Page, Replay, Tone, analysis, counted, percent, skip_reason, thousands};
+use super::{Page, Replay, Tone, analysis, counted, percent, search, skip_reason, thousands};
 use crate::mutation::UNNOTICED;
-use crate::{Comparison, Coverage, Covered, Criterion, Finding, Mutant, Mutation, Report};
+use crate::{Comparison, Coverage, Covered, Criterion, Finding, Mutant, Mutation, Report, Saved};
 
 /// Of findings, and of survivors.
 const MOST_LISTED: usize = 50;
@@ -25,6 +25,7 @@ pub struct Options<'a> {
 pub fn render(report: &Report, options: &Options<'_>) -> String {
     let mut page = Page::new(options.colour);
     let most = if options.in_full { usize::MAX } else { MOST_LISTED };
+    report.search.iter().for_each(|it| search::unreached(&mut page, it, options.in_full));
     if let Some(mutation) = &report.mutation {
         mutation.survivors().take(most).for_each(|mutant| survivor(&mut page, mutant));
         note_the_rest(&mut page, mutation.survived as usize, most, "survivor");
@@ -41,6 +42,15 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     for (title, figures) in report.neural.iter().flat_map(|neural| neural.lines()) {
         page.line([(Tone::Strong, format!("{title:10}").as_str()), (Tone::Plain, &figures)]);
     }
+    for effort in report.search.iter().flat_map(|it| &it.strategies) {
+        page.line([(Tone::Strong, "sources   "), (Tone::Plain, &search::effort(effort))]);
+    }
+    if let Some(Saved { corpus, cases }) = &report.saved {
+        page.line([
+            (Tone::Strong, "corpus    "),
+            (Tone::Plain, &format!("{} saved to {corpus}", counted(*cases, "case"))),
+        ]);
+    }
     if let Some(coverage) = &report.coverage {
         covered(&mut page, coverage);
     }
@@ -56,7 +66,7 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     }
     let has_figures =
         report.coverage.is_some() || report.neural.is_some() || report.mutation.is_some() || report.baseline.is_some();
-    if has_figures || !report.warnings.is_empty() {
+    if has_figures || report.search.is_some() || report.saved.is_some() || !report.warnings.is_empty() {
         page.gap();
     }
     conclusion(&mut page, report);

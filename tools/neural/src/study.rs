@@ -13,7 +13,7 @@ use morphgrid_engine::relation::Relation;
 use morphgrid_engine::study::{Guide, Launch, Opaque, Study, Subject, Survey};
 use morphgrid_engine::target::Target;
 
-use crate::brief::{self, Brief};
+use crate::brief::Brief;
 use crate::coverage::{self, Gauge, Layers};
 use crate::fuzz::{self, Fuzzer};
 use crate::network::{self, Network, Site, Taps};
@@ -127,7 +127,7 @@ impl Study for NeuralStudy {
         match &*known {
             Some(known) if known == given => Ok(()),
             Some(_) => Err(another_survey()),
-            None => self.take_over(lab, brief::unpack(given)?).map(|()| *known = Some(given.clone())),
+            None => self.take_over(lab, Opaque::unpack(given)?).map(|()| *known = Some(given.clone())),
         }
     }
 

@@ -3,12 +3,12 @@
 use morphgrid_engine::group::Group;
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
-use morphgrid_engine::study::{NetworkPlan, StudyPlan, Survey};
+use morphgrid_engine::study::{NetworkPlan, Opaque, StudyPlan, Survey};
 use morphgrid_engine::tally::Executions;
 use morphgrid_engine::target::{Answer, Pace, Reply, Target};
 use morphgrid_engine::value::{Dtype, Value};
 
-use crate::brief::{self, Brief};
+use crate::brief::Brief;
 use crate::coverage::{self, Layers, Profile, Profiler};
 use crate::fuzz::{self, Case, Cases};
 use crate::network::{Calibration, Network, Scaling};
@@ -61,7 +61,7 @@ pub(crate) fn run(
     if let Some((coverage, own)) = study.coverage.as_ref().zip(own.as_ref()).filter(|_| in_full) {
         brief.profile = Some(profile(coverage, own, lab, target, host, calls)?);
     }
-    plan.brief = brief::pack(&brief);
+    plan.brief = Opaque::pack(&brief);
     study.take_over(lab, brief)?;
     if !in_full {
         return Ok(Survey::default());

@@ -97,6 +97,19 @@ impl Job {
         Self { rejects: spec.rejects.clone(), place, is_a_tools: true, ..job }
     }
 
+    /// Likewise, but its calls are as small as the target's own.
+    pub(crate) fn around_the_target(
+        interpreter: Arc<Interpreter>,
+        spec: &TargetSpec,
+        wrapper: (&str, Value),
+        original: &Variant,
+    ) -> Self {
+        let mut job =
+            Self { is_a_tools: false, ..Self::of_a_tool(interpreter, spec, wrapper, original, Limits::of(spec)) };
+        job.set("memory", spec.memory.map_or(Value::Null, |bytes| i128::from(bytes).into()));
+        job
+    }
+
     pub(crate) fn for_a_mutant(self) -> Self {
         Self { role: Role::Mutant, ..self }
     }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use morphgrid_engine::host::{Halt, Host};
-use morphgrid_engine::lab::Lab;
+use morphgrid_engine::lab::{Lab, Overlap, Slice};
+use morphgrid_engine::tally::Tally;
 use morphgrid_engine::target::Target;
 use morphgrid_engine::task::{Done, Order, Shard, Task};
 use morphgrid_engine::trial::Baseline;
@@ -17,7 +18,7 @@ use super::mutants::is_woven;
 use super::reuse::{Cached, Subject};
 use super::trials::Trials;
 use super::warden::ThreadWarden;
-use super::{inquiry, prepare, profile};
+use super::{inquiry, prepare, profile, rig};
 use crate::target::{Launchers, Probing};
 
 pub(super) struct Lane {
@@ -47,6 +48,26 @@ fn original<'k>(slot: &'k mut Option<Box<dyn Target>>, lab: &Lab, bench: &Bench)
     started(slot, || bench.start_original(lab.study(), Probing::Coverage(&bench.built.files.covered)))
 }
 
+/// Runs a shard again, on a target that tells what each call reaches.
+fn keep_what_covers(
+    Shard { area, round, .. }: &Shard,
+    lab: &Lab,
+    watcher: &mut dyn Target,
+    host: &mut dyn Host,
+    tally: &mut Tally,
+) -> Result<(), Halt> {
+    const BATCH: u64 = 256;
+    for start in area.sources.clone().step_by(BATCH as usize) {
+        let indices = start..area.sources.end.min(start + BATCH);
+        let slice = Slice { relations: area.relations.clone(), indices, round: round.as_ref() };
+        let parts = lab.judged(slice, watcher, host, &mut Overlap::default(), tally)?;
+        let kept = tally.keepsakes.get_or_insert_default();
+        parts.iter().for_each(|part| part.groups.iter().for_each(|group| kept.note_reach(part.position, group)));
+        kept.tidy();
+    }
+    Ok(())
+}
+
 impl Lane {
     pub(super) fn new(shared: &Shared, launchers: Launchers) -> Result<Self, Halt> {
         let (bench, warden, mut companions) = (shared.bench(launchers)?, ThreadWarden::new(), Companions::default());
@@ -61,7 +82,16 @@ impl Lane {
         if let Some((study, brief)) = study.zip(order.brief.as_ref()) {
             study.brief(lab, brief)?;
         }
+        lab.learn(&order.picks);
         match &order.task {
+            Task::Foray(task) => {
+                let (haul, executions) = rig::take_step(lab, host, |strategy, field| strategy.run(task, field))?;
+                Ok(Done::Hauled(haul, executions))
+            }
+            Task::Regroup(task) => {
+                let (stage, executions) = rig::take_step(lab, host, |strategy, field| strategy.regroup(task, field))?;
+                Ok(Done::Regrouped(stage, executions))
+            }
             Task::Shard(shard) if shard.area.is_original() => kept.on_the_original(shard, order, lab, host),
             Task::Shard(shard) => kept.on_mutants(shard, order, lab, host),
             Task::Prepare => {
@@ -126,11 +156,19 @@ impl Kept {
             tally.probes.merge(&gauge.read(bench)?);
             took += began.elapsed();
         }
-        if let Some(part) = profile::part_of(&area, lab) {
-            if self.watcher.is_none() {
-                self.watcher = bench.start_watching(lab.study())?;
-            }
+        let (profiled, campaign) = (profile::part_of(&area, lab), lab.campaign());
+        let saves_coverage = campaign.sources.save.is_some() && !campaign.coverage.is_empty();
+        if self.watcher.is_none() && (profiled.is_some() || saves_coverage) {
+            self.watcher = bench.start_watching(lab.study())?;
+        }
+        if let Some(part) = profiled {
             profile::run(&part, lab, (original, self.watcher.as_mut()), host, *cache_from, &mut tally)?;
+        }
+        if let Some(watcher) = self.watcher.as_mut().filter(|_| saves_coverage) {
+            let (began, watcher) =
+                (Instant::now(), &mut Cached::new(&mut **watcher, Subject::Watcher, bench, *cache_from));
+            keep_what_covers(&Shard { area: area.clone(), ..shard.clone() }, lab, watcher, host, &mut tally)?;
+            took += began.elapsed();
         }
         Ok(Done::Tallied { area, tally, took })
     }

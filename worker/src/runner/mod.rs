@@ -17,6 +17,7 @@ mod mutants;
 mod prepare;
 mod profile;
 mod reuse;
+mod rig;
 mod steps;
 mod supplies;
 mod tree;

@@ -6,6 +6,7 @@ use morphgrid_engine::files::Files;
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
 use morphgrid_engine::mutant::{Change, LeftOut, Listing, Mutant};
+use morphgrid_engine::strategy::Regroup;
 use morphgrid_engine::target::{Pace, Reply, Target};
 use morphgrid_engine::task::{MutationPlan, Plan, Shown};
 use morphgrid_engine::value::Value;
@@ -14,6 +15,7 @@ use morphgrid_mutation::{Language, UNPARSED};
 use super::builds::Woven;
 use super::gauge::Gauge;
 use super::host::ThreadHost;
+use super::rig;
 use crate::machine::addresses;
 use crate::target::Probing;
 
@@ -45,6 +47,10 @@ pub(super) fn plan(lab: &Lab, host: &mut ThreadHost<'_>) -> Result<Plan, Halt> {
     if campaign.compares_relations && campaign.relations.len() > MAX_RELATIONS {
         warnings.push(format!("there is no `analysis`, as that compares at most {MAX_RELATIONS} relations"));
     }
+    if lab.corpus_cases() > lab.count() {
+        let (all, used) = (lab.corpus_cases(), lab.count());
+        warnings.push(format!("the corpus has {all} cases, and `count` leaves out all but {used}"));
+    }
     if campaign.steadies_memory() && !addresses::are_fixed() {
         warnings.push(
             "this machine refuses to turn address randomisation off, so a mutant that reads stray memory may vary"
@@ -61,6 +67,7 @@ pub(super) fn plan(lab: &Lab, host: &mut ThreadHost<'_>) -> Result<Plan, Halt> {
         coverage,
         compares_relations: lab.compares_relations(),
         warnings,
+        save: campaign.sources.save.as_ref().map(|name| name.value.clone()),
         ..Plan::default()
     })
 }
@@ -76,6 +83,10 @@ pub(super) fn complete(
         let survey = study.survey(lab, original, host, true)?;
         plan.mutation.iter_mut().for_each(|mutation| mutation.mutants.extend_from_slice(&survey.mutants));
         plan.study = Some(survey.plan);
+    }
+    if lab.strategy().is_some() {
+        let start = Regroup { mutants: plan.mutants().to_vec(), ..Regroup::default() };
+        plan.search = Some(rig::take_step(lab, host, |strategy, field| strategy.regroup(&start, field))?.0);
     }
     (0..host.bench.rivals.len()).try_for_each(|position| host.rival(position).map(drop))?;
     Ok(Plan { packages: host.bench.launcher.packages(), python: host.bench.launcher.python_version(), ..plan })

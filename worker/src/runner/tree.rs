@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use morphgrid_engine::campaign::Campaign;
-use morphgrid_engine::files::{CHANGED_LINES, Files, Upload, UploadedFile};
+use morphgrid_engine::files::{CHANGED_LINES, CORPUS, Files, Upload, UploadedFile};
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::mutant::Change;
 use morphgrid_mutation::Language;
@@ -64,7 +64,10 @@ impl Tree {
     /// The files that every working copy starts with.
     pub(super) fn working_files(&self) -> impl Iterator<Item = &UploadedFile> {
         let in_overlay = |path: &str| path.match_indices('/').any(|(end, _)| self.overlays.contains(&path[..end]));
-        self.upload.files.iter().filter(move |file| !in_overlay(&file.path) && file.path != CHANGED_LINES)
+        self.upload
+            .files
+            .iter()
+            .filter(move |file| !in_overlay(&file.path) && ![CHANGED_LINES, CORPUS].contains(&&*file.path))
     }
 
     pub(super) fn variant_at(&self, root: PathBuf) -> Variant {

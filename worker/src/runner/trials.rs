@@ -112,6 +112,11 @@ impl Trials<'_, '_> {
                 }
             }
             baseline.learn_from(&found);
+            if lab.campaign().sources.save.is_some() {
+                let kept = tally.keepsakes.get_or_insert_default();
+                baseline.keep_killers(trial.position, &found, kept);
+                kept.tidy();
+            }
             tally.mutants.extend((found != MutantTally::default()).then_some((trial.position, found)));
         }
         Ok(Done::Tallied { area: done, tally, took: began.elapsed() + notional })

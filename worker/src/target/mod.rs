@@ -29,6 +29,7 @@ use morphgrid_engine::problem::Place;
 use morphgrid_engine::study::{Study, Subject};
 use morphgrid_engine::target::Target;
 use morphgrid_engine::task::Packages;
+use morphgrid_engine::value::Value;
 use tempfile::TempDir;
 
 pub(crate) use child::{Child, Pipes, signal_name};
@@ -179,6 +180,17 @@ impl Launcher {
 
     pub(crate) fn start_service(&self, original: &Variant, service: python::Service) -> Result<Box<dyn Target>, Halt> {
         let job = python::Job::service(self.interpreter(original)?, &self.spec, service, original);
+        disk::guarded(Persistent::start(job, true).map(|started| Box::new(started) as _), &self.scratch)
+    }
+
+    /// The harness's `function`, which wraps the target's, under the target's limits.
+    pub(crate) fn start_for_a_tool(
+        &self,
+        original: &Variant,
+        function: &str,
+        setup: Value,
+    ) -> Result<Box<dyn Target>, Halt> {
+        let job = python::Job::around_the_target(self.interpreter(original)?, &self.spec, (function, setup), original);
         disk::guarded(Persistent::start(job, true).map(|started| Box::new(started) as _), &self.scratch)
     }
 

@@ -27,7 +27,6 @@ pub(crate) use cases::{Case, Cases};
 pub(crate) use options::Options;
 pub(crate) use seeds::open;
 
-use crate::brief;
 use crate::scores::{highest, margin, scores};
 use crate::study::NeuralStudy;
 use cases::Memo;
@@ -94,7 +93,7 @@ impl Fuzzer {
         if let Some((_, known)) = rounds.iter().find(|(start, _)| *start == round.start) {
             return Ok(known.clone());
         }
-        let choices = Arc::new(Choices::new(brief::unpack(&round.state)?, self.options.selection, &self.steps));
+        let choices = Arc::new(Choices::new(Opaque::unpack(&round.state)?, self.options.selection, &self.steps));
         rounds.truncate(2);
         rounds.insert(0, (round.start, choices.clone()));
         Ok(choices)
@@ -241,7 +240,7 @@ impl Fuzzer {
         let birth = group.index + 1;
         let entry =
             Entry { source: parent.source, birth, chain, tape, slot, margin, cluster: cluster(&now), picks: 0.0 };
-        measures.offer(key, Offer { rank, content: brief::pack::<Candidate>(&(entry, cells)) });
+        measures.offer(key, Offer { rank, content: Opaque::pack::<Candidate>(&(entry, cells)) });
         // Most offers are turned down where they need not better a margin, and then this would only fill memory.
         is_by_margin.then(|| self.keep(birth, link))
     }
@@ -296,10 +295,10 @@ impl Guide for Fuzzer {
     }
 
     fn advance(&self, latest: &Opaque, harvest: &Measures, indices: Range<u64>) -> Result<Opaque, Halt> {
-        let latest = Choices::new(brief::unpack(latest)?, self.options.selection, &self.steps);
+        let latest = Choices::new(Opaque::unpack(latest)?, self.options.selection, &self.steps);
         // Its round is nearly as long as the one to come.
         let mut queue = latest.after(indices.end - indices.start);
         queue.learn(&self.options, harvest)?;
-        Ok(brief::pack(&queue))
+        Ok(Opaque::pack(&queue))
     }
 }

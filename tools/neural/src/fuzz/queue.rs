@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use morphgrid_engine::draws::Number;
 use morphgrid_engine::measures::Measures;
+use morphgrid_engine::study::Opaque;
 use serde::{Deserialize, Serialize};
 
 use super::options::{Guidance, MAX_SEEDS, Options, Selection};
-use crate::brief;
+
 use crate::coverage::Gauge;
 use morphgrid_engine::host::Halt;
 
@@ -97,7 +98,7 @@ impl Queue {
     pub(super) fn learn(&mut self, options: &Options, harvest: &Measures) -> Result<(), Halt> {
         self.failed.extend(harvest.robustness.failing.iter());
         let mut chains = self.entries.split_off(self.entries.partition_point(|entry| entry.birth == 0));
-        let offered = harvest.offers.values().map(|offer| brief::unpack::<Candidate>(&offer.content));
+        let offered = harvest.offers.values().map(|offer| Opaque::unpack::<Candidate>(&offer.content));
         if let Guidance::Coverage(_) = options.guidance {
             for (entry, cells) in offered.collect::<Result<Vec<_>, _>>()? {
                 if cells.iter().filter(|&&cell| self.cover(cell.into())).count() > 0 {

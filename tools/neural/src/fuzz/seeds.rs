@@ -4,13 +4,14 @@ use morphgrid_engine::draws::Streams;
 use morphgrid_engine::hash;
 use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
+use morphgrid_engine::study::Opaque;
 use morphgrid_engine::study::Rounds;
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::target::Target;
 
 use super::queue::{Entry, Queue};
 use super::{Case, Options, cluster};
-use crate::brief;
+
 use crate::scores::{margin, scores, squared_distance};
 use crate::study::NeuralStudy;
 use crate::survey::AT_A_TIME;
@@ -60,7 +61,7 @@ pub(crate) fn open(
     }
     // With few seeds, a round that tries each a few times has learnt enough.
     let usual = (4 * seeds.len() as u64).next_power_of_two().min(SHORTEST_ROUND);
-    let first_state = brief::pack(&Queue::new(seeds, options, gauge, measures));
+    let first_state = Opaque::pack(&Queue::new(seeds, options, gauge, measures));
     Ok(Rounds { first_state, shortest: options.shortest_round.unwrap_or(usual) })
 }
 

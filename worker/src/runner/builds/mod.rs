@@ -5,6 +5,7 @@ mod own;
 mod products;
 mod woven;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use morphgrid_engine::host::Halt;
@@ -24,12 +25,14 @@ pub(super) struct Builds {
     gcov: Mutex<Option<Arc<Option<Gcov>>>>,
     /// The original, built as a mutant is; without and with a workshop.
     references: [Mutex<Option<Arc<own::Reference>>>; 2],
+    /// For a strategy, by the hash of its texts.
+    rewritten: Mutex<HashMap<blake3::Hash, Arc<Result<Workshop, String>>>>,
     workshops: Mutex<Vec<Workshop>>,
     is_by_cargo: std::sync::OnceLock<bool>,
 }
 
 /// A copy in which one change after another is built.
-struct Workshop {
+pub(super) struct Workshop {
     _home: TempDir,
     variant: Variant,
     /// Whether a build starts from what the last one left. Only cargo is trusted with that: a makefile may not know
@@ -50,6 +53,20 @@ impl Bench {
         once(&self.built.builds.gcov, || Gcov::build(self))
     }
 
+    /// A build with `texts` in place of some files, or what the compilers say against it.
+    pub(super) fn rewritten(&self, texts: Vec<(String, Vec<u8>)>) -> Result<Arc<Result<Workshop, String>>, Halt> {
+        let mut hasher = blake3::Hasher::new();
+        texts.iter().for_each(|(path, text)| _ = hasher.update(path.as_bytes()).update(text));
+        let mut made = self.built.builds.rewritten.lock().expect("a panic aborts");
+        if let Some(known) = made.get(&hasher.finalize()) {
+            return Ok(known.clone());
+        }
+        let mut workshop = Workshop::new(self, false)?;
+        let built = workshop.build(self, texts, Purpose::Woven, Vec::new())?;
+        let built = built.map(|()| workshop).map_err(|unbuilt| unbuilt.said);
+        Ok(made.entry(hasher.finalize()).or_insert(Arc::new(built)).clone())
+    }
+
     fn builds_incrementally<'p>(&self, mut paths: impl Iterator<Item = &'p String>) -> bool {
         paths.all(|path| path.ends_with(".rs"))
             && *self.built.builds.is_by_cargo.get_or_init(|| products::is_built_by_cargo(&self.built.original.root))
@@ -57,6 +74,10 @@ impl Bench {
 }
 
 impl Workshop {
+    pub(super) fn variant(&self) -> &Variant {
+        &self.variant
+    }
+
     fn new(bench: &Bench, is_incremental: bool) -> Result<Self, Halt> {
         let (_home, variant) = bench.built.variants.passing(&bench.supplies.tree)?;
         if is_incremental {

@@ -1,0 +1,1 @@
+"""The Python half of `search`, `concolic` and `weak-mutation`."""
