@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let descriptors = protox::compile([PUBLIC, "morphgrid/worker/v1/dispatch.proto"], ["."])?;
     let mut builder = tonic_prost_build::configure().btree_map(".");
-    for shown_as_json in ["Status", "Groups", "Worker", "NewFinding"] {
+    for shown_as_json in ["Status", "Groups", "Worker", "NewFinding", "Corpus"] {
         let derive = "#[derive(serde::Serialize, serde::Deserialize)] #[serde(default)]";
         builder = builder.type_attribute(format!(".morphgrid.v1.{shown_as_json}"), derive);
     }

@@ -7,6 +7,7 @@ use morphgrid_engine::campaign::MAX_COUNT;
 use morphgrid_proto::{MAX_PRIORITY, MAX_WEIGHT};
 
 use crate::cluster_flags::{CacheSize, Coordinator, Worker};
+use crate::commands::corpus;
 use crate::delivery::Reports;
 use crate::outlets::Outlets;
 use crate::security::Security;
@@ -59,6 +60,8 @@ pub enum Command {
     Explain(Explain),
     /// Write the inputs on which a network failed as a data set to train on
     Export(Export),
+    /// List, import, export, minimise or delete the named corpora of a coordinator, or without one those kept here
+    Corpus(corpus::Arguments),
     /// Serve workers and clients
     Coordinator(Box<Coordinator>),
     /// Join a coordinator, and work for it

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use morphgrid_engine::corpus::Corpus;
 use morphgrid_engine::task;
 use morphgrid_proto::finder::{Finder, Miss};
 use morphgrid_proto::link::{Link, Pings, is_transient};
@@ -172,6 +173,36 @@ impl Client {
         let request = api::GetAnnexRequest { id: id.into() };
         let json = self.persist(async |rpc| joined(rpc.get_annex(request.clone()).await?, |piece| piece.json).await);
         decoded(&json.await?)
+    }
+
+    pub async fn corpora(&mut self) -> Result<Vec<api::Corpus>, Failure> {
+        Ok(self.persist(async |rpc| rpc.list_corpora(api::ListCorporaRequest {}).await).await?.into_inner().corpora)
+    }
+
+    pub async fn corpus(&mut self, name: &str) -> Result<Corpus, Failure> {
+        let request = api::GetCorpusRequest { name: name.into() };
+        let lines = self.persist(async |rpc| joined(rpc.get_corpus(request.clone()).await?, |piece| piece.lines).await);
+        Corpus::read(&lines.await?).map_err(|why| Failure::broken(format!("cannot read the corpus: {why}")))
+    }
+
+    /// Gives the number of cases that it then has.
+    pub async fn change_corpus(&mut self, name: &str, added: &Corpus, removed: &Corpus) -> Result<u64, Failure> {
+        const PIECE_BYTES: usize = 1 << 20;
+        let (blank, added, removed) = (api::ChangeCorpusRequest::default, added.write(), removed.write());
+        let mut pieces = vec![api::ChangeCorpusRequest { name: name.into(), ..blank() }];
+        pieces.extend(added.chunks(PIECE_BYTES).map(|it| api::ChangeCorpusRequest { added: it.into(), ..blank() }));
+        pieces.extend(removed.chunks(PIECE_BYTES).map(|it| api::ChangeCorpusRequest { removed: it.into(), ..blank() }));
+        Ok(self
+            .persist(async |rpc| rpc.change_corpus(tokio_stream::iter(pieces.clone())).await)
+            .await?
+            .into_inner()
+            .cases)
+    }
+
+    pub async fn delete_corpus(&mut self, name: &str) -> Result<(), Failure> {
+        self.persist(async |rpc| rpc.delete_corpus(api::DeleteCorpusRequest { name: name.into() }).await)
+            .await
+            .map(drop)
     }
 }
 

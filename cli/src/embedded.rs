@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use hyper_util::rt::TokioIo;
-use morphgrid_coordinator::Coordinator;
+use morphgrid_coordinator::{Coordinator, Runs};
+use morphgrid_engine::files::CORPUS;
 use morphgrid_engine::task::{Done, Order, Task};
 use morphgrid_proto::link::{Bearer, Link};
 use morphgrid_worker::Station;
 use tokio_stream::StreamExt;
 use tonic::transport::Endpoint;
 
+use crate::client::Client;
 use crate::failure::Failure;
+use crate::output;
 use crate::signals::Interrupts;
 use crate::site::Access;
 use crate::upload::Gathered;
@@ -30,6 +33,11 @@ pub async fn connect(coordinator: &Coordinator) -> Result<Link, Failure> {
     Ok(Bearer::default().on(channel.map_err(Failure::broken)?))
 }
 
+/// A client for the corpora of the runs made here, which loads none of those.
+pub async fn for_corpora(data: &Path) -> Result<Client, Failure> {
+    Ok(Client::embedded(connect(&Runs::open(data)?.view(Some("none")).await?).await?))
+}
+
 /// Runs tasks one after another on a worker's machinery, with nothing to schedule or store.
 pub async fn run_each(
     gathered: &Gathered,
@@ -44,7 +52,21 @@ pub async fn run_each(
     for (digest, file) in gathered.contents.iter().filter(|(digest, _)| !workshop.blobs.has(digest)) {
         workshop.blobs.import(digest, file)?;
     }
-    let station = Station::new(&workshop, gathered.upload.clone(), None)?;
+    let mut upload = gathered.upload.clone();
+    if let Some(name) = &gathered.campaign.sources.corpus {
+        match for_corpora(data).await?.corpus(&name.value).await {
+            Ok(corpus) => {
+                let (file, lines) = (tempfile::NamedTempFile::new_in(data)?, corpus.write());
+                let digest = blake3::hash(&lines).to_hex().to_string();
+                std::fs::write(&file, lines)?;
+                workshop.blobs.import(&digest, file.path())?;
+                upload.put(CORPUS, digest);
+            }
+            // It may be on a cluster, and a finding brings its own inputs.
+            Err(_) => output::warn(&format!("no corpus `{}` can be read here, so it is left out", name.value)),
+        }
+    }
+    let station = Station::new(&workshop, upload, None)?;
     let all = async {
         for task in tasks {
             take(

@@ -26,7 +26,7 @@ use clap::Parser;
 use morphgrid_report::Exit;
 
 use arguments::{Arguments, Command};
-use commands::{check, coordinator, explain, export, follow, init, replay, run, submit, worker};
+use commands::{check, coordinator, corpus, explain, export, follow, init, replay, run, submit, worker};
 use failure::Failure;
 use morphgrid_proto::v1::Action;
 
@@ -66,6 +66,7 @@ async fn dispatch(Arguments { command, common }: Arguments) -> Result<Exit, Fail
         Command::Replay(arguments) => replay::replay(&arguments, &common).await,
         Command::Explain(arguments) => explain::explain(&arguments, &common).await,
         Command::Export(arguments) => export::export(&arguments, &common).await,
+        Command::Corpus(arguments) => corpus::corpus(&arguments, &common).await,
         Command::Coordinator(arguments) => coordinator::coordinator(&arguments, &common).await,
         Command::Worker(arguments) => worker::worker(&arguments, &common).await,
         Command::Submit(arguments) => submit::submit(&arguments, &common).await,

@@ -148,9 +148,7 @@ fn add_changed_lines(
     io::Write::write_all(&mut file, &bytes)?;
     file.persist(folder.join(&digest)).map_err(io::Error::from)?;
     contents.insert(digest.clone(), folder.join(&digest));
-    upload.files.retain(|file| file.path != CHANGED_LINES);
-    upload.files.push(UploadedFile { path: CHANGED_LINES.into(), digest, executable: false });
-    upload.files.sort_by(|a, b| a.path.cmp(&b.path));
+    upload.put(CHANGED_LINES, digest);
     Ok(())
 }
 

@@ -63,6 +63,10 @@ impl Corpus {
         self.0.append(&mut other.0);
     }
 
+    pub fn remove(&mut self, other: &Self) {
+        self.0.retain(|case| !other.0.contains(case));
+    }
+
     pub fn keep_those_in(&mut self, other: &Self) {
         self.0.retain(|case| other.0.contains(case));
     }

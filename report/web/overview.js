@@ -3,7 +3,7 @@
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
 import { compact, counted, duration, percent, thousands, total } from "./format.js";
-import { card, count, coveredShare, meter, notice, table, tile } from "./widgets.js";
+import { badge, card, count, coveredShare, meter, notice, table, tile } from "./widgets.js";
 
 /** @param {import("./data.js").Campaign} campaign @param {Summary} summary */
 function figures(campaign, { checks, unit, findings, coverage, neural, mutation, seconds, baseline }) {
@@ -156,13 +156,27 @@ function criteriaTable({ criteria }) {
 }
 
 /** @param {Summary} summary */
-function facts({ seed, digest, count: indices, ended_by, executions, overrides, packages, python, neural }) {
+function unreachedTable({ search }) {
+  if (!search?.unreached.length) return null;
+  const rows = search.unreached.map(({ file, line, condition, outcome, infeasible, nearest }) => [
+    `${file}:${line}`,
+    h("code", {}, condition),
+    infeasible ? badge(`can never be ${outcome}`, "plain") : badge(`was never ${outcome}`, "wary"),
+    nearest ?? "–",
+  ]);
+  const aside = search.total > rows.length ? `the nearest ${thousands(rows.length)} of ${thousands(search.total)}` : null;
+  return card("Branches not reached", aside, table(["Place", "Condition", "", "Nearest input"], rows));
+}
+
+/** @param {Summary} summary */
+function facts({ seed, digest, count: indices, ended_by, executions, overrides, packages, python, neural, search }) {
   const versions = Object.entries({ ...(python ? { Python: python } : {}), ...packages });
   const entries = [
     ["Seed", seed],
     ["Digest", digest],
     ["Count", thousands(indices) + (ended_by ? `, where the ${ended_by} budget ended it` : "")],
     ...(neural?.lines ?? []).map(([title, line]) => [title[0].toUpperCase() + title.slice(1), line]),
+    ["Sources", search?.efforts.join("\n")],
     ["Calls", `${thousands(executions.run)} made, ${thousands(executions.reused)} from the cache`],
     ["Settings", overrides.join("\n")],
     ["Versions", versions.map((pair) => pair.join(" ")).join(", ")],
@@ -178,6 +192,6 @@ export function overview(campaign, summary) {
     {},
     summary.warnings.map((warning) => notice("wary", warning)),
   );
-  const tables = [relationTable(summary), criteriaTable(summary)];
+  const tables = [relationTable(summary), criteriaTable(summary), unreachedTable(summary)];
   return [figures(campaign, summary), plots(summary), ...tables, warnings, facts(summary)];
 }

@@ -117,6 +117,11 @@ interface Summary {
   coverage: { lines: Covered; branches: Covered } | null;
   criteria: [string, { covered: number; total: number | null }][];
   neural: { sources: number; failing_sources: number; guided: boolean; lines: [string, string][] } | null;
+  search: {
+    efforts: string[];
+    unreached: { file: string; line: number; condition: string; outcome: boolean; infeasible: boolean; nearest: string | null }[];
+    total: number;
+  } | null;
   has_analysis: boolean;
   mutation: {
     asides: string[];

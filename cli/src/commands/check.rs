@@ -53,7 +53,7 @@ pub async fn check(arguments: &Check, common: &Common) -> Result<Exit, Failure> 
         picked.extend(telling.into_iter().take(5));
     }
 
-    for warning in plan.study.iter().flat_map(|study| &study.warnings) {
+    for warning in plan.study.iter().flat_map(|study| &study.warnings).chain(&plan.warnings) {
         page.line([(Tone::Wary, "warning: "), (Tone::Plain, warning.as_str())]);
     }
     let unit = if plan.rounds().is_some() { "group" } else { "source" };

@@ -99,7 +99,7 @@ pub async fn workers(common: &Common) -> Result<Exit, Failure> {
     )
 }
 
-fn print_table(
+pub(super) fn print_table(
     document: &impl serde::Serialize,
     header: &[&str],
     left: usize,

@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod coordinator;
+pub mod corpus;
 pub mod explain;
 pub mod export;
 pub mod follow;

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use morphgrid_coordinator::{Claim, Coordinator, Dashboard, Options, Runs};
+use morphgrid_coordinator::{Claim, Coordinator, Dashboard, Fault, Options, Runs};
 use morphgrid_engine::task;
 use morphgrid_proto::DEFAULT_POOL;
 use morphgrid_proto::v1::{Action, SubmitRequest};
 use morphgrid_report::text::Replay;
-use morphgrid_report::{Exit, State};
-use morphgrid_worker::{Agent, Parting};
+use morphgrid_report::{Exit, Report, State};
+use morphgrid_worker::{Agent, Parting, Workshop};
 
 use crate::arguments::{Common, Launch, Run};
 use crate::client::Client;
@@ -18,6 +18,7 @@ use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::protection::Protection;
 use crate::signals::Interrupts;
+use crate::site::Site;
 use crate::upload::{self, Gathered};
 use crate::{data, embedded, logging, outlets, output};
 
@@ -47,7 +48,7 @@ async fn run_for(delivery: &Delivery, arguments: &Run, common: &Common) -> Resul
     logging::start_for_outlets();
     let options =
         Options { cache_bytes: arguments.cache.bytes(), telemetry: arguments.outlets.open()?, ..Options::default() };
-    let beginning = begin(Runs::open(&data)?, &gathered, launch, &options);
+    let beginning = begin(Runs::open(&data)?, &gathered, launch.no_cache, &options);
     let (id, coordinator, mut client) = interrupts.unless(beginning).await.ok_or_else(Failure::interrupted)??;
 
     let dashboard = Dashboard::new(Some(id.clone()), replay_command(launch, common), delivery.baseline.clone());
@@ -56,27 +57,7 @@ async fn run_for(delivery: &Delivery, arguments: &Run, common: &Common) -> Resul
         let (coordinator, dashboard) = (coordinator.clone(), dashboard.clone());
         tokio::spawn(async move { coordinator.serve_http(listener, &guard, &dashboard).await });
     }
-    let (mut agent, _wish) = Agent::new(String::new(), DEFAULT_POOL, workshop);
-    let link = embedded::connect(&coordinator).await?;
-    let running = async {
-        let mut progress = Progress::new();
-        let watching = async {
-            // The worker joins first, or the first status would say that there is none.
-            while client.workers().await?.is_empty() {}
-            client.watch(&id, None, |status, _| progress.show(status)).await
-        };
-        tokio::select! {
-            watched = watching => watched.map(|()| None),
-            why = lasting_store_trouble(&coordinator) => Ok(Some(why)),
-            Err(Parting::Lost(why) | Parting::Refused(why)) = agent.work(link) => {
-                Err(Failure::broken(format!("the embedded worker stopped: {why}")))
-            }
-        }
-    };
-    let outcome = interrupts.unless(running).await.transpose();
-    coordinator.abandon(&id, outcome.as_ref().ok().cloned().flatten().flatten());
-    let ((), saved) = tokio::join!(agent.stop(), coordinator.save());
-    outcome?;
+    let saved = work(&id, (&coordinator, &mut client), workshop, &mut interrupts).await?;
 
     let fetched = delivery.fetch(&mut client, &id).await?;
     let exit = conclude(delivery, &fetched, &gathered, &data, &replay_command(launch, common));
@@ -96,6 +77,65 @@ async fn run_for(delivery: &Delivery, arguments: &Run, common: &Common) -> Resul
         interrupts.unless(tokio::time::sleep(LAST_LOOK)).await;
     }
     Ok(exit)
+}
+
+/// Works on a campaign until it ends or is interrupted, and says whether what is done could be saved.
+async fn work(
+    id: &str,
+    (coordinator, client): (&Coordinator, &mut Client),
+    workshop: Workshop,
+    interrupts: &mut Interrupts,
+) -> Result<Result<(), Fault>, Failure> {
+    let (mut agent, _wish) = Agent::new(String::new(), DEFAULT_POOL, workshop);
+    let link = embedded::connect(coordinator).await?;
+    let running = async {
+        let mut progress = Progress::new();
+        let watching = async {
+            // The worker joins first, or the first status would say that there is none.
+            while client.workers().await?.is_empty() {}
+            client.watch(id, None, |status, _| progress.show(status)).await
+        };
+        tokio::select! {
+            watched = watching => watched.map(|()| None),
+            why = lasting_store_trouble(coordinator) => Ok(Some(why)),
+            Err(Parting::Lost(why) | Parting::Refused(why)) = agent.work(link) => {
+                Err(Failure::broken(format!("the embedded worker stopped: {why}")))
+            }
+        }
+    };
+    let outcome = interrupts.unless(running).await.transpose();
+    coordinator.abandon(id, outcome.as_ref().ok().cloned().flatten().flatten());
+    let ((), saved) = tokio::join!(agent.stop(), coordinator.save());
+    outcome.map(|_| saved)
+}
+
+/// For a command that runs a campaign as one of its steps: on the coordinator that was named, or else here.
+pub(super) async fn run_quietly(
+    campaign: &Path,
+    overrides: Vec<String>,
+    site: &Site,
+    common: &Common,
+) -> Result<Report, Failure> {
+    let (data, secrets) = (data::folder(common)?, common.security.secrets());
+    let gathered = upload::gather(campaign, overrides, &data, &Vec::from_iter(secrets.iter().map(AsRef::as_ref)))?;
+    let mut interrupts = Interrupts::catch()?;
+    if common.coordinator.is_empty() {
+        let workshop = site.workshop(&data, &secrets, Some(&gathered.campaign.resources))?;
+        let options = Options::default();
+        let beginning = begin(Runs::open(&data)?, &gathered, true, &options);
+        let (id, coordinator, mut client) = interrupts.unless(beginning).await.ok_or_else(Failure::interrupted)??;
+        work(&id, (&coordinator, &mut client), workshop, &mut interrupts).await??;
+        let report = client.report(&id).await?;
+        return if report.state == State::Interrupted { Err(Failure::interrupted()) } else { Ok(report) };
+    }
+    let (mut client, mut progress) = (Client::connect(common).await?, Progress::new());
+    let submitter = std::env::var("USER").unwrap_or_default();
+    let id = client.submit(&gathered, SubmitRequest { submitter, ..SubmitRequest::default() }).await?;
+    if interrupts.unless(client.watch(&id, None, |status, _| progress.show(status))).await.transpose()?.is_none() {
+        client.steer(&id, Action::Cancel).await?;
+        return Err(Failure::interrupted());
+    }
+    client.report(&id).await
 }
 
 async fn lasting_store_trouble(coordinator: &Coordinator) -> String {
@@ -156,13 +196,13 @@ pub(super) fn conclude(
 async fn begin(
     runs: Runs,
     gathered: &Gathered,
-    launch: &Launch,
+    no_cache: bool,
     options: &Options,
 ) -> Result<(String, Coordinator, Client), Failure> {
     // Such runs have ids that begin alike.
     let family = &blake3::hash(&task::encode(&gathered.upload)).to_hex()[..8];
     // Only the latest counts: a run that finished since makes an older remnant pointless.
-    let latest = runs.ids()?.into_iter().filter(|id| id.starts_with(family)).max().filter(|_| !launch.no_cache);
+    let latest = runs.ids()?.into_iter().filter(|id| id.starts_with(family)).max().filter(|_| !no_cache);
     if let Some(id) = latest
         && let Some(claim) = runs.claim(&id)?
     {
@@ -181,7 +221,7 @@ async fn begin(
     let (id, claim) = claim_new(&runs, family)?;
     let coordinator = runs.coordinate(&id, claim, options).await?;
     let mut client = Client::embedded(embedded::connect(&coordinator).await?);
-    client.submit(gathered, SubmitRequest { no_cache: launch.no_cache, ..SubmitRequest::default() }).await?;
+    client.submit(gathered, SubmitRequest { no_cache, ..SubmitRequest::default() }).await?;
     Ok((id, coordinator, client))
 }
 

@@ -1,5 +1,6 @@
 //! The gRPC services for clients.
 
+use morphgrid_engine::corpus::{self, Corpus};
 use morphgrid_engine::task;
 use morphgrid_proto::VERSION;
 use morphgrid_proto::v1::cluster_service_server::ClusterService;
@@ -112,6 +113,42 @@ impl CoordinatorService for Coordinator {
     async fn list_campaigns(&self, _: Request<api::ListCampaignsRequest>) -> Reply<api::ListCampaignsResponse> {
         let campaigns = self.leader()?.look(|scheduler| scheduler.statuses());
         Ok(Response::new(api::ListCampaignsResponse { campaigns }))
+    }
+
+    async fn list_corpora(&self, _: Request<api::ListCorporaRequest>) -> Reply<api::ListCorporaResponse> {
+        Ok(Response::new(api::ListCorporaResponse { corpora: self.leader()?.list_corpora().await? }))
+    }
+
+    type GetCorpusStream = Replies<api::GetCorpusResponse>;
+
+    async fn get_corpus(&self, request: Request<api::GetCorpusRequest>) -> Reply<Self::GetCorpusStream> {
+        let corpus = self.leader()?.corpus(&request.into_inner().name).await?;
+        in_pieces(&corpus.write(), |lines| api::GetCorpusResponse { lines })
+    }
+
+    async fn change_corpus(
+        &self,
+        request: Request<Streaming<api::ChangeCorpusRequest>>,
+    ) -> Reply<api::ChangeCorpusResponse> {
+        let (leader, mut pieces) = (self.leader()?, request.into_inner());
+        let mut whole = pieces.message().await?.unwrap_or_default();
+        while let Some(piece) = pieces.message().await? {
+            whole.added.extend(piece.added);
+            whole.removed.extend(piece.removed);
+            if whole.added.len().max(whole.removed.len()) > 4 * corpus::MAX_BYTES {
+                return Err(Status::invalid_argument("that is far more than a corpus can hold"));
+            }
+        }
+        let api::ChangeCorpusRequest { name, added, removed } = whole;
+        let cases = aside(move || Ok::<_, String>((Corpus::read(&added)?, Corpus::read(&removed)?))).await?;
+        let (added, removed) =
+            cases.map_err(|why| Status::invalid_argument(format!("cannot read the cases: {why}")))?;
+        Ok(Response::new(api::ChangeCorpusResponse { cases: leader.change_corpus(&name, added, &removed).await? }))
+    }
+
+    async fn delete_corpus(&self, request: Request<api::DeleteCorpusRequest>) -> Reply<api::DeleteCorpusResponse> {
+        self.leader()?.delete_corpus(&request.into_inner().name).await?;
+        Ok(Response::new(api::DeleteCorpusResponse {}))
     }
 
     async fn list_workers(&self, _: Request<api::ListWorkersRequest>) -> Reply<api::ListWorkersResponse> {

@@ -69,7 +69,8 @@ impl Leader {
         let digests: Vec<_> = upload.files.iter().map(|file| file.digest.clone()).collect();
         if self.status(&id).is_err() {
             self.look(check_room)?;
-            let Campaign { name, resources, .. } = self.read_campaign(&upload, &digests).await?;
+            let Campaign { name, resources, sources, .. } = self.read_campaign(&upload, &digests).await?;
+            self.pin_corpus(&sources, &mut upload).await?;
             let (submitted_at, weight, uses_cache) = (wall_clock().as_secs(), weight.max(1), !no_cache);
             let head = Head { name, submitted_at, submitter, priority, weight, resources, uses_cache, upload };
             self.enter(&id, head)?;

@@ -78,7 +78,7 @@ impl Leader {
     async fn store(&self, batch: &Batch, notices: &[String], waiting: &mut Vec<Waiter>) -> Option<Vec<String>> {
         let (mut commit, began) = (self.journal.prepare(batch), Instant::now());
         loop {
-            match self.try_to_store(&mut commit, notices).await {
+            match self.try_to_store(batch, &mut commit, notices).await {
                 Ok(superseded) => {
                     self.telemetry.counters.observe_commit(began.elapsed());
                     return Some(superseded);
@@ -94,9 +94,12 @@ impl Leader {
         }
     }
 
-    async fn try_to_store(&self, commit: &mut Commit, notices: &[String]) -> Result<Vec<String>, Fault> {
+    async fn try_to_store(&self, batch: &Batch, commit: &mut Commit, notices: &[String]) -> Result<Vec<String>, Fault> {
         let mut storing = pin!(async {
             self.mark(notices).await?;
+            for (name, cases) in batch.updates.iter().filter_map(|update| update.saved.as_ref()) {
+                self.corpora.add(name, cases, Vec::new()).await?;
+            }
             self.journal.commit(commit).await
         });
         if let Ok(outcome) = timeout(SLOW, &mut storing).await {

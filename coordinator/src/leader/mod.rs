@@ -2,6 +2,7 @@
 
 mod campaigns;
 mod commits;
+mod corpora;
 mod housekeeping;
 mod notices;
 mod results;
@@ -25,7 +26,7 @@ pub(crate) use results::aside;
 
 use crate::cache::Cache;
 use crate::scheduler::{Arrival, Command, Job, Lease, Scheduler, Settings, WorkerId};
-use crate::store::{Blobs, Fault, Files, Journal, Loaded, Register, identity, locked};
+use crate::store::{Blobs, Corpora, Fault, Files, Journal, Loaded, Register, identity, locked};
 use crate::{Options, Telemetry};
 
 /// The grain of budgets and back-offs.
@@ -60,6 +61,7 @@ pub(crate) struct Leader {
     keep: Option<Duration>,
     journal: Journal,
     pub files: Files,
+    corpora: Corpora,
     cache: Arc<Cache>,
     pub telemetry: Arc<Telemetry>,
     notices: notices::Notices,
@@ -117,6 +119,7 @@ impl Leader {
             keep: options.keep,
             journal,
             files: Files::new(files),
+            corpora: Corpora(blobs.below("corpora")),
             cache: Arc::new(Cache::new(blobs.below("cache"), options.cache_bytes)),
             telemetry: options.telemetry.clone(),
             notices: notices::Notices::new(blobs.below("notices")),

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use morphgrid_engine::corpus::Corpus;
 use morphgrid_engine::task::{self, Plan};
 use morphgrid_proto::v1::Status;
-use morphgrid_report::State;
+use morphgrid_report::{State, worth_saving};
 
 use super::{Change, Command, Head, Job, Lease, Scheduler, WorkerId};
 
@@ -27,6 +28,8 @@ pub(crate) struct Update {
     pub has_first_finding: bool,
     /// For a campaign that can never go on.
     pub last_status: Option<Status>,
+    /// What it adds to a corpus by finishing, which is stored before its end is.
+    pub saved: Option<(String, Corpus)>,
 }
 
 pub(crate) enum Written {
@@ -91,7 +94,10 @@ impl Scheduler {
             };
             let last_status = (!state.can_go_on()).then(|| Status { cursor, ..job.status(&id, state, None) });
             let (head, plan, state_before) = (job.head.clone(), job.plan.clone(), job.stored_state);
+            let name = plan.as_ref().and_then(|plan| plan.save.clone()).filter(|_| state == State::Finished);
+            let saved = name.map(|name| (name, worth_saving(job.progress.ledger.settled(), &job.progress.shrunk)));
             updates.push(Update {
+                saved,
                 id,
                 head,
                 plan,

@@ -150,6 +150,14 @@ impl Files {
         Ok(())
     }
 
+    /// Stores a file of our own as an upload would, and gives its digest.
+    pub(crate) async fn put(&self, contents: Vec<u8>) -> Result<String, Fault> {
+        let mut file = Arriving::default();
+        file.digest = file.hasher.update(&contents).finalize().to_hex().to_string();
+        let digest = file.digest.clone();
+        self.finish(Arriving { buffer: contents, ..file }).await.map(|()| digest)
+    }
+
     /// Nothing, if it is larger than `most` bytes, or gone.
     pub(crate) async fn read_up_to(&self, digest: &str, most: u64) -> Result<Option<Bytes>, Fault> {
         match self.blobs.size(digest).await? {

@@ -6,11 +6,13 @@
 //! blobs      cluster.json   which register is ours
 //!            campaigns/     heads, plans, checkpoints and logs, each written once
 //!            files/         uploaded files, by digest
+//!            corpora/       the parts of each named corpus
 //!            cache/         executions
 //!            notices/       empty marks for what the webhook is owed
 //! ```
 
 mod blobs;
+mod corpora;
 #[cfg(feature = "etcd")]
 pub(crate) mod etcd;
 mod files;
@@ -28,6 +30,7 @@ use std::time::{Duration, SystemTime};
 
 pub(crate) use blobs::AT_ONCE;
 pub use blobs::Blobs;
+pub(crate) use corpora::{Corpora, Parts};
 pub(crate) use files::Files;
 pub use folder::Claim;
 pub(crate) use folder::Folder;

@@ -42,7 +42,7 @@ pub(super) struct Pointer {
     bytes: u64,
 }
 
-fn digest_of(blob: &[u8]) -> String {
+pub(super) fn digest_of(blob: &[u8]) -> String {
     blake3::hash(blob).to_hex()[..32].to_owned()
 }
 

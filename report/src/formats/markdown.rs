@@ -29,6 +29,8 @@ pub fn markdown(report: &Report, replay: Replay<'_>) -> String {
     blocks.extend(
         figures.map(|(title, line)| format!("**{}{}:** {}", title[..1].to_uppercase(), &title[1..], span(&line))),
     );
+    let efforts = report.search.iter().flat_map(|search| &search.strategies);
+    blocks.extend(efforts.map(|effort| format!("**Sources:** {}", text::search::effort(effort))));
     blocks.extend(report.coverage.as_ref().map(|coverage| format!("**Coverage:** {}", text::coverage(coverage))));
     blocks.extend(report.mutation.as_ref().map(|mutation| format!("**Mutants:** {}", text::mutation(mutation))));
     if !report.warnings.is_empty() {

@@ -27,7 +27,7 @@ pub(super) fn unreached(page: &mut Page, search: &Summary, in_full: bool) {
     }
 }
 
-pub(crate) fn claim(branch: &Unreached) -> String {
+fn claim(branch: &Unreached) -> String {
     let verb = if branch.infeasible { "can never be" } else { "was never" };
     format!("`{}` {verb} {}", branch.condition, branch.outcome)
 }

@@ -10,11 +10,12 @@ mod marks;
 mod page;
 mod picture;
 
+use morphgrid_engine::strategy::Summary;
 use serde_json::{Value as Json, json};
 
 pub use page::{LIVE_POLICY, live_page};
 
-use crate::text::{Replay, Tone, asides, comparison};
+use crate::text::{Replay, Tone, asides, comparison, search};
 use crate::{Annex, Exit, Report};
 
 pub struct View<'a> {
@@ -74,6 +75,7 @@ impl View<'_> {
             "neural": report.neural.as_ref().map(|it| json!({
                 "sources": it.sources, "failing_sources": it.failing_sources, "guided": it.guided, "lines": it.lines(),
             })),
+            "search": report.search.as_ref().map(searched),
             "mutation": mutation, "has_analysis": report.analysis.is_some(),
             "files": Json::from_iter(code::files(report).iter().map(code::File::listed)),
             "baseline": report.baseline.as_ref().map(comparison),
@@ -82,4 +84,16 @@ impl View<'_> {
             "history": annex.history,
         })
     }
+}
+
+fn searched(summary: &Summary) -> Json {
+    const MOST_LISTED: usize = 100;
+    let listed = summary.unreached.iter().filter(|branch| branch.level.is_some()).take(MOST_LISTED).map(|branch| {
+        json!({
+            "file": branch.file, "line": branch.line, "condition": branch.condition, "outcome": branch.outcome,
+            "infeasible": branch.infeasible, "nearest": search::nearest(branch),
+        })
+    });
+    let efforts = Json::from_iter(summary.strategies.iter().map(search::effort));
+    json!({"efforts": efforts, "unreached": Json::from_iter(listed), "total": summary.unreached.len()})
 }

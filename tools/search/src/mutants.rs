@@ -228,7 +228,7 @@ impl Trial<'_, '_> {
             let before = hunt.spent.cost;
             hunt.within(left.min(runs / 2 + 16), |hunt| match step.map(|step| hunt.aim(&[step])) {
                 Some(aim) => hunt.approach(&aim, from),
-                None => hunt.explore(&bases),
+                None => hunt.explore(&bases, spot.sites.first().copied()),
             })?;
             hunt.pay(u64::from(hunt.spent.cost == before))?;
         }

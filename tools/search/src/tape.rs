@@ -87,6 +87,12 @@ impl Tape {
         Some(Span { at, items, width, shortest: low as usize, longest: high as usize })
     }
 
+    /// Those that lie in no other.
+    pub(crate) fn spans(&self) -> Vec<Span> {
+        let from = |start: usize| (start..self.len()).find_map(|at| self.span_at(at));
+        std::iter::successors(from(0), |span| from(span.item(span.items).start)).collect()
+    }
+
     /// With one draw changed. If that is a length, the draws after its items keep their meaning.
     pub(crate) fn with(&self, at: usize, number: Number) -> Script {
         let mut script = self.script();

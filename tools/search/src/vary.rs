@@ -103,21 +103,14 @@ pub(crate) fn havoc(tape: &Tape, other: &Tape, random: &mut Draws) -> Script {
 
 /// Takes items out of a list or puts some in: fresh, copied, or from `other`.
 fn resize(tape: &Tape, other: &Tape, script: &mut Script, random: &mut Draws) -> bool {
-    let spans = |tape: &Tape| {
-        let mut at = 0;
-        Vec::from_iter(std::iter::from_fn(|| {
-            let span = (at..tape.len()).find_map(|at| tape.span_at(at))?;
-            at = span.item(span.items).start;
-            Some(span)
-        }))
-    };
-    let Some(&span) = one_of(&spans(tape), random).filter(|_| random.index(4) > 0) else { return false };
+    let Some(&span) = one_of(&tape.spans(), random).filter(|_| random.index(4) > 0) else { return false };
     let donor = if random.index(2) == 0 { other } else { tape };
     let mut run_of = |most: usize| if most == 0 { 0 } else { 1 + random.index(most).min(random.index(most)) };
     let (cut, added) = (run_of(span.items), run_of(span.longest));
     let (cut, added) = [(cut, 0), (0, added), (0, 1), (cut, added)][random.index(4)];
     let mut items = vec![FRESH; added * span.width];
-    if let Some(from) = one_of(&spans(donor), random).filter(|it| it.width == span.width && it.items > 0 && added > 1) {
+    if let Some(from) = one_of(&donor.spans(), random).filter(|it| it.width == span.width && it.items > 0 && added > 1)
+    {
         let first = random.index(from.items);
         items = donor.script()[from.item(first).start..from.item(from.items.min(first + added)).start].to_vec();
     }

@@ -4,6 +4,7 @@ mod basics;
 #[cfg(feature = "etcd")]
 mod failover;
 mod monitoring;
+mod searching;
 mod security;
 mod sharing;
 mod storage;

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
+from itertools import islice
 from typing import Any
 
 from . import symbols
@@ -30,9 +31,9 @@ class Follower:
         if self.steps > MOST_STEPS:
             raise OutOfSteps
         before = len(path.constraints)
-        path.position = 2 * site if is_own else path.position
+        path.position = 3 * site + 2 if is_own else path.position
         outcome = decide()
-        path.position = 2 * site + 1 if is_own else path.position
+        path.position = 3 * site + outcome if is_own and type(outcome) is bool else path.position
         for constraint in path.constraints[before:]:
             constraint[2] = 2 * site + (outcome is True)
         return outcome
@@ -48,10 +49,14 @@ class Follower:
         return lambda site, a, b: self.at(site, lambda: decide(a, b))
 
     def loop(self, site: int, items: Any) -> Iterator[Any]:
-        self.at(site, bool)
-        for item in items:
-            yield item
-            self.at(site, bool)
+        rest, last = iter(items), list[Any]()
+
+        def advance() -> bool:
+            last[:] = islice(rest, 1)
+            return bool(last)
+
+        while self.at(site, advance):
+            yield last[0]
 
     def hooks(self) -> dict[str, Hook]:
         return {
@@ -59,7 +64,7 @@ class Follower:
             "truth": lambda site, value: self.at(site, lambda: bool(value)),
             "affix": lambda site, method: method,
             "loop": self.loop,
-            "mark": lambda site: self.at(site, bool),
+            "mark": lambda site: self.at(site, lambda: True),
         }
 
 

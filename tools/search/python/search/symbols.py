@@ -25,13 +25,13 @@ class Path:
     """What one run has decided."""
 
     def __init__(self, variables: int = 0) -> None:
-        # Each is (terms, sign, the way of its site or else -1, position, whether it is a decision, is exact).
+        # Each is (terms, sign, the way of its site or else -1, position, whether it is a decision).
         self.constraints: list[list[Any]] = []
         self.known: set[Any] = set()
         # Whether each variable that follows the draws is an integer, and its value.
         self.added: list[tuple[bool, Number]] = []
         self.variables = variables
-        # Twice the last site of the target's own function, and one more once that is over.
+        # Three times the last site of the target's own function, plus its outcome, or plus 2 while that is open.
         self.position = -1
         self.gaps: set[int] = set()
 

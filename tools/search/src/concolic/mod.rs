@@ -77,7 +77,8 @@ pub(crate) fn explore(hunt: &mut Hunt<'_, '_>, has_z3: bool) -> Result<(), Stop>
     if is_plain && !matches!(outcome, Err(Stop::Halt(_))) && explorer.hunt.archive.taken_count() > 0 {
         let (Explorer { hunt, gaps, .. }, outline) = (explorer, &instrumented.outline);
         let is_seen = |way: Way| hunt.archive.is_taken(way ^ 1) || own.contains(&(way / 2));
-        let is_proven = |&way: &Way| is_seen(way) && gaps.iter().all(|&gap| lies_before(way / 2, gap, &own, outline));
+        let in_doubt = after_gaps(&gaps, &own, outline);
+        let is_proven = |&way: &Way| is_seen(way) && !in_doubt[way as usize];
         let proven = Vec::from_iter(outline.sought().filter(|&way| !hunt.archive.is_taken(way)).filter(is_proven));
         hunt.archive.infeasible.extend(proven);
     }
@@ -93,11 +94,17 @@ fn own_sites(hunt: &Hunt<'_, '_>) -> Vec<u32> {
     if homes.len() == 1 { own } else { Vec::new() }
 }
 
-/// Whether a site cannot run after a gap. Outside of loops, a function runs in the order of its text.
-fn lies_before(site: u32, gap: i64, own: &[u32], outline: &Outline) -> bool {
-    let Some(last) = usize::try_from(gap).ok().map(|position| &outline.sites[position / 2]) else { return false };
-    let is_just_over = gap == 2 * i64::from(site) + 1 && !last.home.repeats;
-    own.contains(&site) && (outline.sites[site as usize].span.end <= last.home.floor || is_just_over)
+/// For each way, whether it may be taken after one of the gaps. Only the target's own function is followed so exactly.
+fn after_gaps(gaps: &BTreeSet<i64>, own: &[u32], outline: &Outline) -> Vec<bool> {
+    let ways_at = |&gap: &i64| {
+        (0..2).filter(move |outcome| gap % 3 == 2 || gap % 3 == *outcome).map(move |it| (gap / 3 * 2 + it) as Way)
+    };
+    if gaps.contains(&ANYWHERE) {
+        return vec![true; outline.way_count()];
+    }
+    let later = outline.nearest_of(gaps.iter().flat_map(ways_at));
+    let is_after = |(way, from): (Way, Option<_>)| from.is_some() || !gaps.is_empty() && !own.contains(&(way / 2));
+    (0..).zip(later).map(is_after).collect()
 }
 
 impl Explorer<'_, '_, '_> {

@@ -22,7 +22,7 @@ pub(super) struct Constraint {
     polynomial: Polynomial,
     sign: Sign,
     pub way: Option<Way>,
-    /// Twice the last site of the target's own function, and one more once that is over.
+    /// Three times the last site of the target's own function, plus its outcome, or plus 2 while that is open.
     pub position: i64,
     /// The others define a quotient.
     pub is_a_decision: bool,

@@ -9,6 +9,7 @@ mod newton;
 mod portfolio;
 mod relaxation;
 mod rounds;
+mod spelling;
 mod summary;
 
 use std::collections::HashMap;
@@ -77,6 +78,8 @@ pub(crate) struct Hunt<'h, 'f> {
     known_events: usize,
     idle_tries: u64,
     levels: HashMap<u32, Rc<[u32]>>,
+    /// By the bounds of their draws.
+    alphabets: HashMap<(i128, i128), spelling::Alphabet>,
     goal: Option<Aim>,
 }
 
@@ -88,7 +91,7 @@ impl<'h, 'f> Hunt<'h, 'f> {
         field: &'h mut Field<'f>,
     ) -> Result<Self, Halt> {
         let (tracer, outline) = (instrumented.start(log.is_some(), field)?, &instrumented.outline);
-        let (spent, known, known_events, idle_tries, levels, goal) = Default::default();
+        let (spent, known, known_events, idle_tries, levels, alphabets, goal) = Default::default();
         let mut hunt = Self {
             instrumented,
             outline,
@@ -103,6 +106,7 @@ impl<'h, 'f> Hunt<'h, 'f> {
             known_events,
             idle_tries,
             levels,
+            alphabets,
             goal,
         };
         let marks = Vec::from_iter(instrumented.goal.iter().map(|&mark| (mark, Demand::Outcome(true))));

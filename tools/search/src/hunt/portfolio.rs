@@ -16,16 +16,21 @@ const LONGEST_ATTEMPT: u64 = 1_500;
 
 impl Hunt<'_, '_> {
     /// A batch of blind changes to `bases`, or to whatever the archive has, and of fresh cases.
-    pub(crate) fn explore(&mut self, bases: &[Tape]) -> Result<(), Stop> {
-        let (all, random) = (Vec::from_iter(self.archive.entries().map(|entry| &entry.tape)), &mut self.random);
-        let script =
-            |_| match (one_of(bases, random).or(one_of(&all, random).copied()), one_of(&all, random), random.index(10))
-            {
-                (Some(tape), _, 0 | 1) => in_a_style(tape, random),
-                (Some(tape), Some(other), 3..) => havoc(tape, other, random),
+    pub(crate) fn explore(&mut self, bases: &[Tape], site: Option<u32>) -> Result<(), Stop> {
+        let (all, mut scripts) = (Vec::from_iter(self.archive.entries().map(|entry| entry.tape.clone())), Vec::new());
+        for _ in 0..BATCH {
+            let (base, sort) =
+                (one_of(if bases.is_empty() { &all } else { bases }, &mut self.random), self.random.index(10));
+            let spelled =
+                base.filter(|_| sort >= if site.is_some() { 5 } else { 7 }).map(|tape| self.with_words(tape, site));
+            scripts.push(match (spelled.transpose()?.flatten(), base, one_of(&all, &mut self.random), sort) {
+                (Some(script), ..) => script,
+                (_, Some(tape), _, 0) => in_a_style(tape, &mut self.random),
+                (_, Some(tape), Some(other), 2..) => havoc(tape, other, &mut self.random),
+                (_, Some(tape), ..) if self.random.index(2) == 0 => in_a_style(tape, &mut self.random),
                 _ => Script::new(),
-            };
-        let scripts = (0..BATCH).map(script).collect();
+            });
+        }
         self.run_all(scripts).map(drop)
     }
 
@@ -87,12 +92,20 @@ impl Hunt<'_, '_> {
         };
         let aim = self.aim(&steps);
         let Some(mut start) = self.judge(&aim, base.script())? else { return self.sample() };
+        // Where the input is text, blind changes and the source's words do more than a distance can.
+        if may_explore && self.with_words(base, Some(way / 2))?.is_some() && (is_first || self.random.index(4) > 0) {
+            return (0..2).try_for_each(|turn| {
+                self.explore(if turn == 0 { std::slice::from_ref(&nearest) } else { &bases }, Some(way / 2))
+            });
+        }
         let is_flat =
             start.pivot.is_none_or(|pivot| start.run.events[pivot].difference.is_nan() || self.is_a_flag(&start));
         if steps.len() == 1 && (is_flat || !is_first && self.random.index(4) == 0) {
             match self.detour(&start, way).filter(|_| self.random.index(4) > 0) {
                 Some(detour) => steps.insert(0, (detour / 2, Demand::Outcome(detour % 2 == 1))),
-                None if is_flat && may_explore && self.random.index(3) > 0 => return self.explore(&bases),
+                None if is_flat && may_explore && self.random.index(3) > 0 => {
+                    return self.explore(&bases, Some(way / 2));
+                }
                 None => {}
             }
         }

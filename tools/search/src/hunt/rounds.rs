@@ -90,7 +90,7 @@ impl Rounds {
                 Some(way) => hunt.attack(way, methods, earlier.get(&way).copied().unwrap_or_default())?,
                 None if next.is_none() && !others.is_empty() && explored * EXPLORING >= orders.runs => break,
                 None => {
-                    if methods.is_some() { hunt.sample() } else { hunt.explore(&[]) }?;
+                    if methods.is_some() { hunt.sample() } else { hunt.explore(&[], None) }?;
                     explored += hunt.spent.cost - before;
                 }
             }

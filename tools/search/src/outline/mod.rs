@@ -103,9 +103,6 @@ pub(crate) struct Home {
     /// Set if it is in the body of a function at the top of its file, and not in a lambda or the like there.
     pub function: Option<String>,
     pub function_start: usize,
-    /// Once it has run, nothing before this byte runs again in the same call of its function.
-    pub floor: usize,
-    pub repeats: bool,
 }
 
 pub(crate) struct File {
@@ -127,10 +124,19 @@ struct Edit {
     text: String,
 }
 
+/// A short string or character that the source has.
+pub(crate) struct Word {
+    pub file: usize,
+    pub at: usize,
+    pub text: String,
+}
+
 #[derive(Default)]
 pub(crate) struct Outline {
     pub files: Vec<File>,
     pub sites: Vec<Site>,
+    /// In the order of the text.
+    pub words: Vec<Word>,
     edits: Vec<Edit>,
     /// For each point, those before it and those after it, and whether a site lies between.
     before: Vec<Vec<(Point, bool)>>,

@@ -8,11 +8,12 @@ use std::ops::Range;
 use morphgrid_engine::text::clipped;
 use tree_sitter::{Node, Parser};
 
-use super::{Edit, File, Home, Language, Outline, Point, Role, Sign, Site};
+use super::{Edit, File, Home, Language, Outline, Point, Role, Sign, Site, Word};
 
 /// Deeper nodes are left as they are.
 const MAX_DEPTH: usize = 400;
 const TEXT_BYTES: usize = 120;
+const WORD_BYTES: usize = 24;
 
 pub(super) struct Walk<'a> {
     pub language: Language,
@@ -35,10 +36,24 @@ pub(super) fn walk(language: Language, files: &mut [File], outline: &mut Outline
     for (position, file) in files.iter_mut().enumerate() {
         let tree = parser.parse(&file.source, None).expect("nothing cancels it");
         outline.statements.push(Vec::new());
+        outline.words.extend(words(tree.root_node(), &file.source).map(|(at, text)| Word { file: position, at, text }));
         let (home, breaks, continues, depth) = Default::default();
         Walk { language, outline, file, position, home, breaks, continues, named, depth }
             .find_functions(tree.root_node());
     }
+}
+
+fn words(root: Node<'_>, source: &[u8]) -> impl Iterator<Item = (usize, String)> {
+    let mut waiting = vec![root];
+    let nodes =
+        std::iter::from_fn(move || waiting.pop().inspect(|&node| waiting.extend(children(node).into_iter().rev())));
+    let is_a_word =
+        |it: &Node<'_>| matches!(it.kind(), "string_content" | "character") && it.byte_range().len() <= WORD_BYTES;
+    nodes.filter(is_a_word).map(|node| {
+        let text = String::from_utf8_lossy(&source[node.byte_range()]).into_owned();
+        let escapes = [(r"\n", "\n"), (r"\t", "\t"), (r"\r", "\r"), (r"\'", "'"), (r#"\""#, "\""), (r"\\", r"\")];
+        (node.start_byte(), escapes.iter().fold(text, |text, (escape, letter)| text.replace(escape, letter)))
+    })
 }
 
 pub(super) fn children(node: Node<'_>) -> Vec<Node<'_>> {
@@ -130,12 +145,7 @@ impl Walk<'_> {
         let Some(body) = field(node, "body").filter(|it| self.language == Language::C || !it.has_error()) else {
             return;
         };
-        let inner = Home {
-            function: is_at_the_top.then(|| name.clone()),
-            function_start: node.start_byte(),
-            floor: node.start_byte(),
-            repeats: false,
-        };
+        let inner = Home { function: is_at_the_top.then(|| name.clone()), function_start: node.start_byte() };
         let outer = std::mem::replace(&mut self.home, inner);
         let entry = self.named(name);
         self.marked_block(body, entry);
@@ -154,9 +164,6 @@ impl Walk<'_> {
     }
 
     pub(super) fn statement(&mut self, node: Node<'_>, mut from: Point, is_marked: bool) -> Point {
-        if !self.home.repeats {
-            self.home.floor = node.start_byte();
-        }
         let kind = node.kind();
         let holds_others = matches!(kind, "compound_statement" | "block" | "case_statement" | "labeled_statement");
         let can_be_marked = !holds_others && !kind.starts_with("preproc");
@@ -219,9 +226,6 @@ impl Walk<'_> {
                         otherwise = self.visit_children(clause, otherwise);
                         continue;
                     };
-                    if !self.home.repeats {
-                        self.home.floor = clause.start_byte();
-                    }
                     let [no, yes] = self.test(condition, otherwise);
                     ends.push(self.visit_any(field(clause, "consequence"), yes));
                     otherwise = no;
@@ -254,7 +258,6 @@ impl Walk<'_> {
         head: impl FnOnce(&mut Self, Point) -> [Point; 2],
     ) -> Point {
         let (top, next, end) = (self.join([from]), self.point(), self.point());
-        let repeated = std::mem::replace(&mut self.home.repeats, true);
         let [done, body] = head(self, top);
         self.breaks.push(end);
         self.continues.push(next);
@@ -264,7 +267,6 @@ impl Walk<'_> {
         self.link(last, next);
         let updated = self.visit_any(field(node, "update"), next);
         self.link(updated, top);
-        self.home.repeats = repeated;
         let done = self.visit_any(field(node, "alternative"), done);
         self.link(done, end);
         end
