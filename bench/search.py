@@ -57,7 +57,9 @@ def lay_out(tools: Tools, subject: str, sources: str, more: str = "") -> Path:
         covered = "library.py"
         shutil.copy(str(importlib.import_module(subject[3:]).__file__), folder / covered)
     head = '[target]\npython = "subject:f"\nspread = true\nrejects = ["Exception"]\n'
-    return tools.write(f"{subject}/campaign.toml", f'{head}[coverage]\nof = ["{covered}"]\n[sources]\n{sources}\n{more}')
+    return tools.write(
+        f"{subject}/campaign.toml", f'{head}[coverage]\nof = ["{covered}"]\n[sources]\n{sources}\n{more}'
+    )
 
 
 def reach(tools: Tools, subject: str, way: str, seed: int) -> tuple[int, float]:

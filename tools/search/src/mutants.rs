@@ -23,7 +23,7 @@ use crate::hunt::{Archive, Demand, Hunt, Run, Stop};
 use crate::outline::{Outline, Role, Way};
 use crate::plain::groups_of;
 use crate::tape::{Script, Tape};
-use crate::tracer::{Ending, Instrumented};
+use crate::tracer::{Detail, Ending, Instrumented};
 use crate::vary::one_of;
 
 const ROUNDS: u64 = 3;
@@ -65,7 +65,7 @@ impl Phase for WeakMutation {
     ) -> Result<Vec<Opaque>, Halt> {
         state.archive.fit(&self.0.outline);
         let mut fates: Fates = match state.round {
-            0 => self.0.start(false, field).map(|_| Fates::new())?,
+            0 => self.0.start(&Detail::default(), field).map(|_| Fates::new())?,
             _ => Opaque::from(state.own.clone()).unpack()?,
         };
         for haul in hauls {

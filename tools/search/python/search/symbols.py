@@ -198,7 +198,9 @@ class Symbol:
         shared = [product for product in self.polynomial if product in theirs.polynomial]
         rounds = any(float in (type(self.polynomial[it]), type(theirs.polynomial[it])) for it in shared)
         difference = plus(self.polynomial, theirs.polynomial, -1)
-        path.require(difference, sign if outcome else OPPOSITES[sign], True, self.is_exact and theirs.is_exact and not rounds)
+        path.require(
+            difference, sign if outcome else OPPOSITES[sign], True, self.is_exact and theirs.is_exact and not rounds
+        )
         return outcome
 
     def __lt__(self, other: Any) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import builtins
 import operator
-from array import array
+import struct
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,11 +17,10 @@ from ..calls import spreading
 from . import distances
 from .distances import NAN
 
-# After so many events of one call, only those count that come much closer than before.
-KEPT_IN_FULL = 2048
-MOST_KEPT = 4096
+# Once a call's events take so many numbers, as many more are kept of those that come much closer than before.
+FULL = 4096
 MOST_STEPS = 500_000
-NUMBERS = (int, float)
+NUMBERS = frozenset({int, float})
 
 Hook = Callable[..., Any]
 
@@ -75,44 +74,61 @@ def load(setup: dict[str, Any], resolve: Callable[[str], Any], hooks: dict[str, 
 
 
 class Recorder:
-    def __init__(self) -> None:
-        self.events = array("d")
+    def __init__(self, settled: list[int]) -> None:
+        self.settled = frozenset(settled)
+        self.events: list[float] = []
         self.least: dict[int, float] = {}
-        self.steps = 0
+        # Loading may take any number of steps.
+        self.steps = -(2**62)
 
     def note(self, way: int, gap: float) -> None:
-        if len(self.events) >= 2 * KEPT_IN_FULL:
+        if len(self.events) >= FULL:
             self.steps += 1
             if self.steps > MOST_STEPS:
                 raise OutOfSteps
             size = abs(gap) if gap == gap else 1.0
-            if way in self.least and size >= self.least[way] / 2 or len(self.events) >= 2 * MOST_KEPT:
+            if (way in self.least and 2 * size >= self.least[way]) or len(self.events) >= 2 * FULL:
                 return
             self.least[way] = size
-        self.events.extend((way, gap))
+        self.events += (way, gap)
 
     def comparison(self, compare: Callable[[Any, Any], Any], measure: Callable[[Any, Any], float]) -> Hook:
-        events, append, note, full = self.events, self.events.append, self.note, 2 * KEPT_IN_FULL
-        subtracts = measure in (distances.difference, distances.apart)
+        events, extend, note, settled = self.events, self.events.extend, self.note, self.settled
+        numbers = NUMBERS if measure in (distances.difference, distances.apart) else frozenset()
 
+        # These hooks are most of the cost of a run, so the usual cases call nothing further.
         def hook(site: int, a: Any, b: Any) -> Any:
             outcome = compare(a, b)
-            # This is most of the cost of a run, so plain numbers take the shortest path.
-            if type(a) in NUMBERS and type(b) in NUMBERS and subtracts and len(events) < full:
-                append(2 * site + outcome)
+            if type(a) in numbers and type(b) in numbers:
                 try:
-                    append(a - b)
+                    gap = a - b
                 except OverflowError:
-                    append(distances.difference(a, b))
-            elif type(outcome) is bool or type(outcome).__name__.startswith("bool"):
-                note(2 * site + bool(outcome), measure(a, b))
+                    gap = measure(a, b)
+            elif type(outcome) is bool:
+                gap = NAN if site in settled and type(a) in distances.TEXTS else measure(a, b)
+            else:
+                # numpy's numbers have a `bool` of their own. Its arrays have no one outcome.
+                if type(outcome).__name__.startswith("bool"):
+                    note(2 * site + bool(outcome), measure(a, b))
+                return outcome
+            if len(events) < FULL:
+                extend((2 * site + outcome, gap))
+            else:
+                note(2 * site + outcome, gap)
             return outcome
 
         return hook
 
     def truth(self, site: int, value: Any) -> bool:
-        outcome = bool(value)
-        self.note(2 * site + outcome, NAN if value is outcome or value is None else distances.from_false(value))
+        outcome, gap = bool(value), NAN
+        if type(value) in NUMBERS:
+            gap = value
+        elif not (value is outcome or value is None or site in self.settled):
+            gap = distances.from_false(value)
+        if len(self.events) < FULL:
+            self.events += (2 * site + outcome, gap)
+        else:
+            self.note(2 * site + outcome, gap)
         return outcome
 
     def affix(self, site: int, method: Any) -> Hook:
@@ -144,20 +160,25 @@ class Recorder:
         self.least.clear()
         self.steps = 0
 
+    def packed(self) -> bytes:
+        layout = f"{len(self.events)}d"
+        try:
+            return struct.pack(layout, *self.events)
+        except (OverflowError, struct.error):
+            return struct.pack(layout, *(distances.difference(number, 0) for number in self.events))
+
 
 def start(setup: dict[str, Any], resolve: Callable[[str], Any]) -> Hook:
-    recorder = Recorder()
-    # Loading may take any number of steps.
-    recorder.steps = -(2**62)
+    recorder = Recorder(setup["detail"]["settled"])
     _, call = load(setup, resolve, recorder.hooks())
-    with_outputs, rejects, name = setup["outputs"], setup["rejects"], setup["function"].rpartition(":")[2]
+    with_outputs, rejects, name = setup["detail"]["outputs"], setup["rejects"], setup["function"].rpartition(":")[2]
 
     def trace(x: Any) -> tuple[bytes, str, Any]:
         recorder.clear()
         try:
             ending, detail = "returned", call(x)
             # A generator has done nothing yet.
-            if isinstance(detail, Iterator):
+            if hasattr(detail, "__next__"):
                 detail = list(detail)
             if not with_outputs:
                 detail = None
@@ -166,6 +187,6 @@ def start(setup: dict[str, Any], resolve: Callable[[str], Any]) -> Hook:
         except BaseException as error:
             ending = "rejected" if failures.rejection(error, rejects) else "failed"
             detail = failures.cause(error, name)
-        return recorder.events.tobytes(), "stalled" if recorder.steps > MOST_STEPS else ending, detail
+        return recorder.packed(), "stalled" if recorder.steps > MOST_STEPS else ending, detail
 
     return trace

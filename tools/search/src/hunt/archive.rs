@@ -63,11 +63,13 @@ impl Archive {
             Ending::Failed(_) => 2,
             Ending::Stalled => 3,
         };
+        // Of two that are as good, the shorter is easier to read, and leaves more room to add to it.
+        let is_shorter = |known: u64| self.tapes.get(&known).is_some_and(|it| run.case.tape.len() < it.tape.len());
         let mut ways = Vec::from_iter(run.events.iter().map(|event| event.way));
         ways.sort_unstable();
         for same in ways.chunk_by(PartialEq::eq) {
             let record = &mut self.ways[same[0] as usize];
-            if keep(record.taker.is_none_or(|(known, _)| rank < known)) {
+            if keep(record.taker.is_none_or(|(known, id)| rank < known || rank == known && is_shorter(id))) {
                 (record.taker, record.nearest) = (Some((rank, id)), None);
             }
             let magnitude = [1, 2, 3, 7, 31].partition_point(|&most| most < same.len());
@@ -79,7 +81,9 @@ impl Archive {
             let (site, other) = (outline.site(event.way), &mut self.ways[event.way as usize ^ 1]);
             if other.taker.is_none() && site.role != Role::Mark {
                 let distance = distance(event, site.sign);
-                if keep(other.nearest.is_none_or(|(known, ..)| distance < known)) {
+                if keep(
+                    other.nearest.is_none_or(|(known, _, id)| distance < known || distance == known && is_shorter(id)),
+                ) {
                     other.nearest = Some((distance, !event.difference.is_nan(), id));
                 }
             }
@@ -102,9 +106,14 @@ impl Archive {
 
     /// Where the two are as good, ours stays.
     pub(crate) fn merge(&mut self, mut other: Self) {
+        self.tapes.append(&mut other.tapes);
+        let length = |id: u64| self.tapes[&id].tape.len();
         for (ours, theirs) in self.ways.iter_mut().zip(other.ways) {
-            ours.taker = [ours.taker, theirs.taker].into_iter().flatten().min_by_key(|(rank, _)| *rank);
-            let nearest = [ours.nearest, theirs.nearest].into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0));
+            ours.taker = [ours.taker, theirs.taker].into_iter().flatten().min_by_key(|&(rank, id)| (rank, length(id)));
+            let nearest = [ours.nearest, theirs.nearest]
+                .into_iter()
+                .flatten()
+                .min_by(|a, b| a.0.total_cmp(&b.0).then(length(a.2).cmp(&length(b.2))));
             ours.nearest = nearest.filter(|_| ours.taker.is_none());
             ours.repeaters.iter_mut().zip(theirs.repeaters).for_each(|(ours, theirs)| *ours = ours.or(theirs));
         }
@@ -116,7 +125,6 @@ impl Archive {
         }
         self.goal = [self.goal, other.goal].into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0));
         self.infeasible.append(&mut other.infeasible);
-        self.tapes.append(&mut other.tapes);
         self.tidy();
     }
 
@@ -135,6 +143,11 @@ impl Archive {
 
     pub(crate) fn taken_count(&self) -> usize {
         self.ways.iter().filter(|record| record.taker.is_some()).count()
+    }
+
+    /// The sites that have gone both ways.
+    pub(crate) fn settled_sites(&self) -> Vec<u32> {
+        (0..self.ways.len() as u32 / 2).filter(|site| self.is_taken(2 * site) && self.is_taken(2 * site + 1)).collect()
     }
 
     pub(crate) fn is_open(&self, way: Way) -> bool {

@@ -27,7 +27,7 @@ pub(crate) use summary::summarise;
 use crate::course::Spent;
 use crate::outline::Outline;
 use crate::tape::{self, Case, Script};
-use crate::tracer::{Ending, Event, Instrumented, Tracer};
+use crate::tracer::{Detail, Ending, Event, Instrumented, Tracer};
 
 /// A call that hangs takes as long as very many others. This keeps a target that often does from taking for ever.
 const COST_OF_A_STALL: u64 = 200;
@@ -90,7 +90,10 @@ impl<'h, 'f> Hunt<'h, 'f> {
         log: Option<Vec<Rc<Run>>>,
         field: &'h mut Field<'f>,
     ) -> Result<Self, Halt> {
-        let (tracer, outline) = (instrumented.start(log.is_some(), field)?, &instrumented.outline);
+        let (tracer, outline) = (
+            instrumented.start(&Detail { outputs: log.is_some(), settled: archive.settled_sites() }, field)?,
+            &instrumented.outline,
+        );
         let (spent, known, known_events, idle_tries, levels, alphabets, goal) = Default::default();
         let mut hunt = Self {
             instrumented,

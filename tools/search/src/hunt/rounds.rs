@@ -14,7 +14,7 @@ use crate::concolic;
 use crate::course::{Phase, Spent, State};
 use crate::options::Method;
 use crate::outline::{Language, Way, way};
-use crate::tracer::Instrumented;
+use crate::tracer::{Detail, Instrumented};
 
 const OPENING_RUNS: u64 = 1_000;
 const LEAST_FORAYS: u64 = 4;
@@ -111,7 +111,7 @@ impl Phase for Rounds {
         let can_solve = instrumented.language == Language::Python && self.methods.is_none();
         state.archive.fit(outline);
         let mut memory: Memory = if state.round == 0 {
-            instrumented.start(false, field)?;
+            instrumented.start(&Detail::default(), field)?;
             let has_z3 = can_solve && field.host.programs(&instrumented.place)?.find(concolic::Z3).is_some();
             if self.is_concolic && !has_z3 {
                 state.warnings.push("z3 is not on PATH, so `concolic` solves only what interval narrowing can".into());

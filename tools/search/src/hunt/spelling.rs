@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use morphgrid_engine::draws::{Choice, Number};
+use morphgrid_engine::draws::{Choice, Draws, Number};
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::value::Value;
 
@@ -26,6 +26,18 @@ fn letters_of(value: &Value, all: &mut Vec<char>) {
         Value::Dict(entries) => entries.iter().for_each(|(_, item)| letters_of(item, all)),
         _ => {}
     }
+}
+
+/// Each sort of letter is as likely as another, however few of them there are.
+fn letter(alphabet: &Alphabet, random: &mut Draws) -> Option<Number> {
+    let sort = |it: &char| {
+        [it.is_numeric(), it.is_lowercase(), it.is_uppercase(), it.is_whitespace()].iter().position(|&is| is)
+    };
+    let wanted = [Some(0), Some(0), Some(1), Some(2), Some(3), None][random.index(6)];
+    let draws = Vec::from_iter(
+        alphabet.iter().filter(|(letter, _)| sort(letter) == wanted).map(|(_, &draw)| Number::Int(draw)),
+    );
+    one_of(&draws, random).copied()
 }
 
 impl Hunt<'_, '_> {
@@ -59,24 +71,39 @@ impl Hunt<'_, '_> {
         let (alphabet, random) = (self.alphabet(tape, span)?, &mut self.random);
         let near = site.map(|site| &self.outline.sites[site as usize]).filter(|_| !alphabet.is_empty());
         let near = near.map(|site| words.partition_point(|word| (word.file, word.at) < (site.file, site.span.end)));
+        let spelled =
+            |at: usize| Vec::from_iter(words[at].text.chars().filter_map(|it| Some(Number::Int(*alphabet.get(&it)?))));
+        let pick = |random: &mut Draws| {
+            let back = libm::exp2(4.0 * random.unit()) as usize;
+            near.filter(|_| random.index(5) > 0).map_or_else(|| random.index(words.len()), |it| it.saturating_sub(back))
+        };
         let mut added = Vec::new();
-        for _ in 0..[1, 1, 2, 2, 3][random.index(5)] {
-            let back = libm::exp2(4.0 * random.unit() * random.unit()) as usize + random.index(2);
-            let chosen = near
-                .filter(|_| random.index(5) > 0)
-                .map_or_else(|| random.index(words.len()), |it| it.saturating_sub(back));
-            added.extend(words[chosen].text.chars().filter_map(|letter| Some(Number::Int(*alphabet.get(&letter)?))));
+        for _ in 0..[1, 1, 2, 2, 3, 4][random.index(6)] {
+            if random.index(if added.is_empty() { 5 } else { 3 }) == 0 {
+                added.extend(letter(&alphabet, random));
+            } else {
+                // A long one is more likely a message than something that is looked for.
+                added.extend(
+                    [pick(random), pick(random)].map(spelled).into_iter().min_by_key(Vec::len).unwrap_or_default(),
+                );
+            }
         }
         if added.is_empty() {
             return Ok(None);
         }
         let (mut script, anywhere) = (tape.script(), random.index(span.items + 1));
         let mut text = script[span.item(0).start..span.item(span.items).start].to_vec();
-        let replaced = match random.index(8) {
-            0 | 1 => span.items..span.items,
-            2 | 3 => anywhere..span.items,
+        let replaced = match random.index(9) {
+            0..3 => span.items..span.items,
+            3 => anywhere..span.items,
             4 => 0..anywhere,
             5 => anywhere..span.items.min(anywhere + added.len()),
+            6 => {
+                let mut others = (0..8).map(|_| spelled(pick(random))).filter(|word| !word.is_empty());
+                let place =
+                    |word: Script| text.windows(word.len()).position(|it| it == word).map(|at| at..at + word.len());
+                others.find_map(place).unwrap_or(0..0)
+            }
             _ => anywhere..anywhere,
         };
         text.splice(replaced, added);

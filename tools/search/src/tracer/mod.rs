@@ -39,6 +39,14 @@ pub(crate) struct Trace {
     pub ending: Ending,
 }
 
+/// What is dear to tell in Python, and so told only where it is needed.
+#[derive(Default)]
+pub(crate) struct Detail {
+    pub outputs: bool,
+    /// The sites at which only numbers are to be measured.
+    pub settled: Vec<u32>,
+}
+
 pub(crate) trait Tracer {
     fn trace(&mut self, inputs: &[Value]) -> Result<Vec<Trace>, Halt>;
 }
@@ -98,9 +106,9 @@ impl Instrumented {
         Ok(Self { language, outline, goal, place: place.clone(), refused: Mutex::default() })
     }
 
-    pub(crate) fn start(&self, with_outputs: bool, field: &mut Field<'_>) -> Result<Box<dyn Tracer>, Halt> {
+    pub(crate) fn start(&self, detail: &Detail, field: &mut Field<'_>) -> Result<Box<dyn Tracer>, Halt> {
         Ok(match self.language {
-            Language::Python => Box::new(python::Traced::start(self, with_outputs, field)?),
+            Language::Python => Box::new(python::Traced::start(self, detail, field)?),
             Language::C => Box::new(compiled::Traced::start(self, field)?),
         })
     }

@@ -8,7 +8,7 @@ use morphgrid_engine::strategy::Field;
 use morphgrid_engine::target::{Answer, Pace, Reply, Target};
 use morphgrid_engine::value::Value;
 
-use super::{Ending, Event, Instrumented, Trace, Tracer};
+use super::{Detail, Ending, Event, Instrumented, Trace, Tracer};
 use crate::outline::Language;
 
 pub(super) struct Traced(Box<dyn Target>);
@@ -48,8 +48,10 @@ impl Instrumented {
 }
 
 impl Traced {
-    pub(super) fn start(instrumented: &Instrumented, with_outputs: bool, field: &Field<'_>) -> Result<Self, Halt> {
-        instrumented.start_python("tracing", ("outputs", Value::Bool(with_outputs)), field).map(Self)
+    pub(super) fn start(instrumented: &Instrumented, detail: &Detail, field: &Field<'_>) -> Result<Self, Halt> {
+        let settled = detail.settled.iter().map(|&site| Value::Int(site.into())).collect();
+        let detail = Value::record([("outputs", Value::Bool(detail.outputs)), ("settled", settled)]);
+        instrumented.start_python("tracing", ("detail", detail), field).map(Self)
     }
 }
 
