@@ -69,7 +69,8 @@ def reach(tools: Tools, subject: str, way: str, seed: int) -> tuple[int, float]:
         campaign = lay_out(tools, subject, 'file = "tried.jsonl"')
         finder = [sys.executable, str(REPOSITORY / "bench/peers/branch_finders.py"), way, str(campaign.parent)]
         usage = measure.run([*finder, json.dumps(domains), str(seed), str(PEERS[way])], cores=1)
-        return count(tools, campaign)[0], usage.cpu_seconds
+        found = campaign.with_name("tried.jsonl").stat().st_size and count(tools, campaign)[0]
+        return found, usage.cpu_seconds
     generate = "[" + ", ".join(f"{kind}({', '.join(map(json.dumps, rest))})" for kind, *rest in domains) + "]"
     choice = f'strategy = "search"\nmethod = "{way}"' if way in METHODS else f'strategy = "{way}"'
     # A search spends its runs before the campaign, which then needs only room for what it keeps.

@@ -7,7 +7,7 @@ use morphgrid_engine::campaign::MAX_COUNT;
 use morphgrid_proto::{MAX_PRIORITY, MAX_WEIGHT};
 
 use crate::cluster_flags::{CacheSize, Coordinator, Worker};
-use crate::commands::corpus;
+use crate::commands::{corpus, discover};
 use crate::delivery::Reports;
 use crate::outlets::Outlets;
 use crate::security::Security;
@@ -54,6 +54,8 @@ pub enum Command {
     Init(Init),
     /// Validate a campaign, and show a few groups of each relation
     Check(Check),
+    /// Find likely relations of a target, and print them as TOML to append to its campaign
+    Discover(discover::Arguments),
     /// Run one finding again, and show every input and output
     Replay(Replay),
     /// Rank the lines that a finding points to, and look for single mutants that mend it

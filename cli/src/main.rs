@@ -26,7 +26,7 @@ use clap::Parser;
 use morphgrid_report::Exit;
 
 use arguments::{Arguments, Command};
-use commands::{check, coordinator, corpus, explain, export, follow, init, replay, run, submit, worker};
+use commands::{check, coordinator, corpus, discover, explain, export, follow, init, replay, run, submit, worker};
 use failure::Failure;
 use morphgrid_proto::v1::Action;
 
@@ -63,6 +63,7 @@ async fn dispatch(Arguments { command, common }: Arguments) -> Result<Exit, Fail
         Command::Run(arguments) => run::run(&arguments, &common).await,
         Command::Init(arguments) => init::init(&arguments, &common),
         Command::Check(arguments) => check::check(&arguments, &common).await,
+        Command::Discover(arguments) => discover::discover(&arguments, &common).await,
         Command::Replay(arguments) => replay::replay(&arguments, &common).await,
         Command::Explain(arguments) => explain::explain(&arguments, &common).await,
         Command::Export(arguments) => export::export(&arguments, &common).await,

@@ -48,11 +48,12 @@ pub(crate) fn run(
         part.relation.search(&mut part.groups, calls.target, host)?;
         part.relation.derive(&mut part.groups, host)?;
     }
-    calls.executions.run += groups(parts).map(|group| group.notes().queries).sum::<u64>();
     calls.run_followups(parts)?;
     for part in parts.iter_mut() {
         part.relation.judge(&mut part.groups, host)?;
+        part.relation.review(&mut part.groups, calls.target, host)?;
     }
+    calls.executions.run += groups(parts).map(|group| group.notes().queries).sum::<u64>();
     if spec.deterministic {
         calls.expose_flakes(parts)?;
     }

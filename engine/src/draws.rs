@@ -46,6 +46,27 @@ impl Choice {
         }
     }
 
+    /// Distinct, within its bounds, and the most telling first.
+    pub fn special_values(self) -> Vec<Number> {
+        // Where integer types end.
+        const WIDTHS: [u32; 7] = [7, 8, 15, 16, 31, 32, 63];
+        let all: Vec<_> = match self {
+            Self::Int { low, high, .. } => {
+                let edges = WIDTHS.iter().map(|width| 1i128 << width).flat_map(|it| [it - 1, it, -it, -it - 1]);
+                let near = [low, high, 0, 1, -1, low.saturating_add(1), high.saturating_sub(1), 2, low.midpoint(high)];
+                near.into_iter().chain(edges).filter(|it| (low..=high).contains(it)).map(Number::Int).collect()
+            }
+            Self::Float { low, high, .. } => {
+                let near = [low, high, 0.0, 1.0, -1.0, low.next_up(), high.next_down(), 0.5, low.midpoint(high), -0.0];
+                let small = [f64::MIN_POSITIVE, f64::EPSILON, 0f64.next_up()].into_iter().flat_map(|it| [it, -it]);
+                near.into_iter().chain(small).filter(|it| (low..=high).contains(it)).map(Number::Float).collect()
+            }
+        };
+        let is_first =
+            |&(at, number): &(usize, &Number)| !all[..at].iter().any(|it| it.to_value() == number.to_value());
+        all.iter().enumerate().filter(is_first).map(|(_, number)| *number).collect()
+    }
+
     /// The value nearest to zero that the bounds allow.
     pub fn simplest(self) -> Number {
         match self {
@@ -88,6 +109,8 @@ struct Tape {
     script: Option<Vec<Number>>,
     /// Whether the generator fills the script's gaps.
     improvises: bool,
+    /// For each of the next draws, the last first, the part of its range that it is to lie in, and the number of parts.
+    bins: Vec<(usize, usize)>,
     choices: Vec<Choice>,
 }
 
@@ -105,8 +128,20 @@ impl Draws {
     /// Likewise, but what is missing, NaN or of the wrong type is drawn from `seed`. A Python hook still takes the
     /// simplest value.
     pub fn steered(script: Vec<Number>, seed: u64) -> Self {
-        let tape = Tape { script: Some(script).filter(|it| !it.is_empty()), improvises: true, choices: Vec::new() };
+        let tape = Tape { script: Some(script).filter(|it| !it.is_empty()), improvises: true, ..Tape::default() };
         Self { state: seed, tape: Some(Box::new(tape)) }
+    }
+
+    /// Records, and has each of its first draws lie in one of `parts` equal parts of its range.
+    pub fn confined(self, bins: &[usize], parts: usize) -> Self {
+        let bins = bins.iter().rev().map(|&bin| (bin, parts)).collect();
+        Self { tape: Some(Box::new(Tape { bins, ..Tape::default() })), ..self }
+    }
+
+    /// How far along its range the next draw is to lie, if it is confined.
+    fn confined_share(&mut self) -> Option<f64> {
+        let (bin, parts) = self.tape.as_mut()?.bins.pop()?;
+        Some((bin as f64 + self.unit()) / parts as f64)
     }
 
     fn improvises(&self) -> bool {
@@ -161,13 +196,19 @@ impl Draws {
 
     /// Uniform in `low..=high`, which must be in order.
     pub fn int(&mut self, low: i128, high: i128) -> i128 {
-        self.int_or(low, high, |draws| low.wrapping_add_unsigned(draws.up_to(high.abs_diff(low))))
+        self.int_or(low, high, |draws| {
+            let most = high.abs_diff(low);
+            low.wrapping_add_unsigned(match draws.confined_share() {
+                Some(share) => ((share * (most as f64 + 1.0)) as u128).min(most),
+                None => draws.up_to(most),
+            })
+        })
     }
 
     /// Uniform between `low` and `high`, which must be finite and in order.
     pub fn float(&mut self, low: f64, high: f64) -> f64 {
         self.float_or(low, high, |draws| {
-            let share = draws.unit();
+            let share = draws.confined_share().unwrap_or_else(|| draws.unit());
             // Weighted, because `high - low` may overflow.
             (low * (1.0 - share) + high * share).clamp(low, high)
         })
@@ -177,6 +218,8 @@ impl Draws {
     pub fn normal(&mut self) -> f64 {
         // The transform cannot exceed sqrt(2 · 53 · ln 2), about 8.57.
         self.float_or(-9.0, 9.0, |draws| {
+            // Its parts are not equally likely, so it keeps its own distribution.
+            draws.confined_share();
             let radius = libm::sqrt(-2.0 * libm::log(1.0 - draws.unit()));
             radius * libm::cos(std::f64::consts::TAU * draws.unit())
         })

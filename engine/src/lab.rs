@@ -16,7 +16,7 @@ use crate::finding::{self, Example};
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
 use crate::measures::Measures;
-use crate::relation::{Examiner, Relation, SourcesAlone, WrittenRelation};
+use crate::relation::{CompositeRelation, Examiner, Relation, SourcesAlone, WrittenRelation};
 use crate::sources::{Opened, Opener, Picked};
 use crate::strategy::{Pick, Strategy};
 use crate::study::{Guide, Round, Study};
@@ -75,6 +75,7 @@ impl Lab {
         for spec in &campaign.relations {
             let relation: Arc<dyn Relation> = match &spec.kind {
                 RelationKind::Written(written) => Arc::new(WrittenRelation::new(written, &program)),
+                RelationKind::Composite(composite) => Arc::new(CompositeRelation::new(composite, &program)),
                 RelationKind::Tool(usage) => {
                     let offered = tools.iter().find_map(|tool| tool.relation(usage, &scene));
                     offered.ok_or_else(|| tool::not_offered(usage, "`followup` and `expect`"))??.into()
@@ -83,7 +84,9 @@ impl Lab {
             relations.push((relation, Streams::of_relation(campaign.seed, &spec.name)));
         }
         let plain: Vec<_> = relations.iter().map(|(relation, _)| relation.clone()).collect();
-        let guide = study.clone().and_then(|study| study.guide(&campaign, &plain));
+        let indices = campaign.sources.count.unwrap_or(source_indices * plain.len() as u64);
+        let guide = tools.iter().find_map(|tool| tool.guide(&campaign, &plain, indices)).transpose()?;
+        let guide = guide.or_else(|| study.clone()?.guide(&campaign, &plain));
         if relations.is_empty() {
             let alone = tools.iter().find_map(|tool| tool.sources_alone(&scene));
             relations.push((
@@ -154,6 +157,18 @@ impl Lab {
         self.program.get(expression).evaluate(groups, host, accept)
     }
 
+    /// Makes relations from `[relations.NAME]` tables that the campaign does not have. None of them may be a tool's.
+    pub fn compile(&self, text: &str, host: &mut dyn Host) -> Result<Vec<Box<dyn Relation>>, Halt> {
+        let campaign = self.campaign.with_relations(text)?;
+        let program = Program::compile(&campaign, &self.setting, host)?;
+        let relations = campaign.relations.iter().filter_map(|spec| match &spec.kind {
+            RelationKind::Written(written) => Some(Box::new(WrittenRelation::new(written, &program)) as _),
+            RelationKind::Composite(composite) => Some(Box::new(CompositeRelation::new(composite, &program)) as _),
+            RelationKind::Tool(_) => None,
+        });
+        Ok(relations.collect())
+    }
+
     pub fn guide(&self) -> Option<&dyn Guide> {
         self.guide.as_deref()
     }
@@ -175,13 +190,17 @@ impl Lab {
     pub fn relation_plans(&self) -> Vec<RelationPlan> {
         let plans = (0..).zip(&self.campaign.relations).map(|(position, spec)| {
             let written = spec.written();
+            let lets = match &spec.kind {
+                RelationKind::Composite(composite) => composite.let_names(),
+                _ => written.iter().flat_map(|written| &written.lets).map(|(name, _)| name.clone()).collect(),
+            };
             RelationPlan {
                 name: spec.name.clone(),
                 about: spec.about.clone(),
                 allow: spec.allow,
                 sources: self.source_count(position) as u64,
                 expect: written.and_then(|written| Some(written.expect.as_ref()?.text())),
-                lets: written.iter().flat_map(|written| &written.lets).map(|(name, _)| name.clone()).collect(),
+                lets,
             }
         });
         plans.collect()
@@ -398,7 +417,7 @@ impl Lab {
 }
 
 /// Gives `group` the values of `cases`, or the verdict of the first that could not be made.
-pub(crate) fn take_sources(group: &mut Group, cases: &[Group]) {
+pub fn take_sources(group: &mut Group, cases: &[Group]) {
     group.verdict = cases.iter().find_map(|case| case.verdict.clone());
     group.sources = cases.iter().map_while(|case| case.sources.first().cloned()).collect::<Vec<Value>>();
 }

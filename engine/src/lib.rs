@@ -25,6 +25,7 @@ pub mod mutant;
 pub mod problem;
 pub mod programs;
 pub mod relation;
+pub mod selection;
 mod shrink;
 pub mod sources;
 pub mod strategy;

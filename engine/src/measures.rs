@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use roaring::{RoaringBitmap, RoaringTreemap};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::selection::Selection;
 use crate::study::Opaque;
 use crate::value::Value;
 
@@ -22,6 +23,8 @@ pub struct Measures {
     /// Likewise for those that count distinct patterns.
     pub patterns: BTreeMap<String, Sketch>,
     pub robustness: Robustness,
+    #[serde(default)]
+    pub selection: Selection,
     /// What a round offers to the later ones. Of those with one key, the least stays.
     pub offers: BTreeMap<u64, Offer>,
 }
@@ -68,6 +71,7 @@ impl Measures {
             more.0.into_iter().for_each(|hash| sketch.insert(hash));
         }
         self.robustness.merge(other.robustness);
+        other.selection.relations.into_iter().for_each(|(relation, more)| self.selection.add(relation, more));
         other.offers.into_iter().for_each(|(key, offer)| self.offer(key, offer));
     }
 

@@ -91,6 +91,8 @@ pub struct Chosen {
     pub picks: Vec<Pick>,
     pub summary: Summary,
     pub warnings: Vec<String>,
+    /// With this, the campaign is over.
+    pub discovered: Option<Discovered>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,7 +102,7 @@ pub enum Pick {
     Case(Value),
 }
 
-/// These three are part of the result, and so public for good.
+/// This and all that follow are part of the result, and so public for good.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// In the order in which they ran.
@@ -135,4 +137,26 @@ pub struct Unreached {
     pub level: Option<u32>,
     /// How far `nearest` was from going the other way there.
     pub distance: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Discovered {
+    /// The best first.
+    pub relations: Vec<Proposal>,
+    pub near_misses: Vec<Proposal>,
+    /// How many they kill together, and how many are valid.
+    pub mutants: Option<(u64, u64)>,
+    /// For a person.
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub name: String,
+    /// Its whole table.
+    pub toml: String,
+    pub held: u64,
+    pub violated: u64,
+    pub kills: Option<u64>,
+    pub counterexample: Option<String>,
 }

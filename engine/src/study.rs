@@ -61,6 +61,11 @@ pub trait Study: Send + Sync {
 pub trait Guide: Send + Sync {
     fn count(&self) -> u64;
 
+    /// How it begins, and what the result is to call it, unless a survey says so.
+    fn opening(&self) -> Option<(String, Rounds)> {
+        None
+    }
+
     /// Stands in for the campaign's relation. Given a guided group's source and draws, it makes that group again.
     fn relation(&self, position: u64) -> &dyn Relation;
 

@@ -43,6 +43,9 @@ pub struct Plan {
     /// How its strategy begins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub search: Option<Stage>,
+    /// Under `[select]`, its strategy and its rounds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub select: Option<(String, Rounds)>,
     /// The corpus that takes its cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub save: Option<String>,
@@ -81,7 +84,7 @@ impl Plan {
     }
 
     pub fn rounds(&self) -> Option<&Rounds> {
-        self.study.as_ref()?.rounds.as_ref()
+        self.select.as_ref().map(|(_, rounds)| rounds).or_else(|| self.study.as_ref()?.rounds.as_ref())
     }
 
     pub fn mutants(&self) -> &[Mutant] {

@@ -12,7 +12,7 @@ use crate::programs::Programs;
 use crate::relation::Relation;
 use crate::sources::{CaseFiles, Sources};
 use crate::strategy::Strategy;
-use crate::study::Study;
+use crate::study::{Guide, Study};
 use crate::target::Target;
 use crate::value::Value;
 
@@ -68,6 +68,16 @@ pub trait Tool: Send + Sync {
 
     /// If the campaign is one that this tool has a part in as a whole.
     fn study(&self, _campaign: &Campaign, _files: &Arc<dyn Files>) -> Option<Result<Arc<dyn Study>, Halt>> {
+        None
+    }
+
+    /// What chooses the group of each of `count` indices, where that takes no study. `relations` are the campaign's.
+    fn guide(
+        &self,
+        _campaign: &Campaign,
+        _relations: &[Arc<dyn Relation>],
+        _count: u64,
+    ) -> Option<Result<Box<dyn Guide>, Halt>> {
         None
     }
 

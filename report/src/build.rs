@@ -11,8 +11,8 @@ use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Analysis, Coverage, Example, FORMAT, Finding, Neural, Relation, Report, Saved, SetAside, State, mutation, neural,
-    sources, worth_saving,
+    Analysis, Coverage, Example, FORMAT, Finding, Neural, Relation, Report, Saved, Selection, SetAside, State,
+    mutation, neural, sources, worth_saving,
 };
 
 const FURTHER_EXAMPLES: usize = 3;
@@ -47,7 +47,9 @@ pub struct Facts<'a> {
 impl Report {
     pub fn new(facts: &Facts<'_>) -> Self {
         let &Facts { plan, tally, .. } = facts;
-        let mutation = plan.mutation.as_ref().map(|planned| mutation::summarise(planned, facts));
+        let discovered = facts.chosen.and_then(|chosen| chosen.discovered.clone());
+        let mutation =
+            plan.mutation.as_ref().filter(|_| discovered.is_none()).map(|planned| mutation::summarise(planned, facts));
         let blank = RelationTally::default();
         let relations: Vec<_> = (0..)
             .zip(&plan.relations)
@@ -111,7 +113,9 @@ impl Report {
             analysis: (plan.compares_relations && facts.all_tallied).then(|| Analysis::new(facts, mutation.as_ref())),
             mutation,
             neural: plan.study.as_ref().map(|study| Neural::new(plan, study.network.as_ref(), &measures.robustness)),
-            search: facts.chosen.map(|chosen| chosen.summary.clone()),
+            search: facts.chosen.filter(|_| discovered.is_none()).map(|chosen| chosen.summary.clone()),
+            discovered,
+            selection: plan.select.as_ref().map(|(strategy, _)| Selection::new(strategy, plan, &measures.selection)),
             saved: plan
                 .save
                 .clone()
@@ -129,6 +133,10 @@ impl Report {
         report.warnings = report.find_warnings(facts.shrunk.values().filter(|shrunk| shrunk.is_none()).count());
         report.warnings.extend(plan.study.iter().flat_map(|study| study.warnings.clone()).chain(plan.warnings.clone()));
         report.warnings.extend(sources::warnings(facts));
+        if report.saved.as_ref().is_some_and(|saved| saved.cases == 0) {
+            report.warnings.push("nothing was saved, as no case added coverage, killed a mutant or failed".into());
+        }
+        report.warnings.extend(report.selection.as_ref().and_then(Selection::warning));
         report
     }
 

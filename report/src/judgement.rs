@@ -49,6 +49,7 @@ impl Report {
             State::Invalid => Exit::Wrong,
             State::Running | State::Paused | State::Cancelled | State::Failed => Exit::Broken,
             State::Finished if !self.set_aside.is_empty() => Exit::Broken,
+            State::Finished if self.discovered.is_some() => Exit::Passed,
             State::Finished if checks.total() == checks.skipped => Exit::Wrong,
             State::Finished if self.has_failing_groups() || self.misses_min_score() => Exit::Found,
             State::Finished => Exit::Passed,

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use morphgrid_engine::campaign::MutationMode;
 use morphgrid_engine::mutant::LeftOut;
-use morphgrid_engine::strategy::Summary;
+use morphgrid_engine::strategy::{Discovered, Summary};
 use morphgrid_engine::tally::{Counts, Executions};
 use morphgrid_engine::task::Packages;
 use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
+
+use crate::Selection;
 
 pub const FORMAT: u32 = 1;
 
@@ -46,6 +48,9 @@ pub struct Report {
     pub neural: Option<Neural>,
     /// Under `[sources] strategy`, once that has run.
     pub search: Option<Summary>,
+    /// In place of all else, for `discover`.
+    pub discovered: Option<Discovered>,
+    pub selection: Option<Selection>,
     /// Under `[sources] save`, once it has finished.
     pub saved: Option<Saved>,
     pub executions: Executions,

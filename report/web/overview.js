@@ -107,12 +107,12 @@ function plots({ history, coverage, mutation }) {
 }
 
 /** @param {Summary} summary */
-function relationTable({ relations, count: all, neural }) {
-  // Under [fuzz], relations take turns along the indices.
-  const indices = neural?.guided ? all / relations.length : all;
+function relationTable({ relations, count: all, neural, selection }) {
   const hasScores = relations.some((relation) => relation.killed !== null);
   const rows = relations.map((relation) => {
     const { name, about, expect, held, violated, failed, skipped, killed, mutation_score } = relation;
+    // Under [fuzz], relations take turns along the indices, and under [select] each has what it was given.
+    const indices = selection ? held + violated + failed + skipped : neural?.guided ? all / relations.length : all;
     const tone = relation.is_over_allowance ? "bad" : "wary";
     const label = `${percent(held / (indices || 1))} held`;
     return [
@@ -155,6 +155,35 @@ function criteriaTable({ criteria }) {
   return rows.length > 0 && card("Neuron coverage", null, table(["Criterion", "", "Covered>", "Of>", "Share>"], rows));
 }
 
+/** @param {Parameter} parameter */
+function rateBars({ bins }) {
+  const rates = bins.map(({ groups, violated }) => violated / (groups || 1));
+  const number = (/** @type {number} */ edge) => String(Number(edge.toPrecision(3)));
+  const bars = bins.map(({ low, high, groups, violated }, at) =>
+    h(
+      "div",
+      { title: `${number(low)} to ${number(high)}: ${thousands(violated)} of ${counted(groups, "group")}` },
+      h("small", {}, groups ? percent(rates[at]) : "–"),
+      h("span", {}, h("i.bad", { style: { height: `${(100 * rates[at]) / (Math.max(...rates) || 1)}%` } })),
+      h("small", {}, number((low + high) / 2)),
+    ),
+  );
+  return h("div.rates", {}, bars);
+}
+
+/** @param {Summary} summary */
+function selectionTable({ selection }) {
+  const rows = (selection?.relations ?? []).flatMap(({ name, unbiased, parameters }) =>
+    parameters.map((parameter) => [
+      [h("b", {}, name), h("small.clipped", {}, parameter.name)],
+      rateBars(parameter),
+      unbiased.groups ? percent(unbiased.violated / unbiased.groups) : "–",
+    ]),
+  );
+  const aside = selection?.biased ? "biased by the selection, but for the last column" : null;
+  return rows.length > 0 && card("Violations by parameter", aside, table(["Relation", "", "At random>"], rows));
+}
+
 /** @param {Summary} summary */
 function unreachedTable({ search }) {
   if (!search?.unreached.length) return null;
@@ -192,6 +221,6 @@ export function overview(campaign, summary) {
     {},
     summary.warnings.map((warning) => notice("wary", warning)),
   );
-  const tables = [relationTable(summary), criteriaTable(summary), unreachedTable(summary)];
+  const tables = [relationTable(summary), selectionTable(summary), criteriaTable(summary), unreachedTable(summary)];
   return [figures(campaign, summary), plots(summary), ...tables, warnings, facts(summary)];
 }

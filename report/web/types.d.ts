@@ -96,6 +96,11 @@ interface ListedFile {
   killed: number;
   survived: number;
 }
+interface Parameter {
+  name: string;
+  bins: { low: number; high: number; groups: number; violated: number }[];
+}
+
 interface Summary {
   id: string;
   name: string;
@@ -121,6 +126,10 @@ interface Summary {
     efforts: string[];
     unreached: { file: string; line: number; condition: string; outcome: boolean; infeasible: boolean; nearest: string | null }[];
     total: number;
+  } | null;
+  selection: {
+    biased: boolean;
+    relations: { name: string; unbiased: { groups: number; violated: number }; parameters: Parameter[] }[];
   } | null;
   has_analysis: boolean;
   mutation: {

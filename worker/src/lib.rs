@@ -44,6 +44,7 @@ fn tools() -> Vec<Box<dyn Tool>> {
         Box::new(morphgrid_sql::Sql),
         Box::new(morphgrid_compiler::Compilers),
         Box::new(morphgrid_search::Search),
+        Box::new(morphgrid_discovery::Discovery),
     ]
 }
 

@@ -102,6 +102,9 @@ pub async fn corpus(arguments: &Arguments, common: &Common) -> Result<Exit, Fail
         }
         Action::Export { name, file: Some(file) } => {
             let corpus = client.corpus(name).await?;
+            if file.exists() {
+                return Err(Failure::wrong(format!("{} is there already; name a new file", file.display())));
+            }
             fs::File::create_new(file)
                 .and_then(|mut made| io::Write::write_all(&mut made, &corpus.write()))
                 .map_err(|error| Failure::wrong(format!("cannot write {}: {error}", file.display())))?;

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod coordinator;
 pub mod corpus;
+pub mod discover;
 pub mod explain;
 pub mod export;
 pub mod follow;

@@ -199,12 +199,14 @@ fn it_solves_three_equations_in_c() {
 fn c_is_instrumented_around_what_has_to_stay_constant() {
     let subject = r#"#include <stdio.h>
 #define CONSTANT(test) _Static_assert(test, "")
+#define QUOTED(text) #text
 struct flags { unsigned ready : 1; const char *name; };
 int main(void) {
     static const int sizes[1 < 2 ? 2 : 3] = {3 > 2};
     struct flags flags = {1, 0};
     int a, b;
     CONSTANT(2 > 1);
+    if (QUOTED(a < 3)[0] != 'a') return 1;
     if (scanf("[%d,%d", &a, &b) != 2 || flags.name != NULL || !flags.ready) goto end;
     switch (a - b) {
     case 1 + 4241:
@@ -220,6 +222,41 @@ end:
     let result =
         Sandbox::with(&[("s.c", subject), ("campaign.toml", &in_c("s.c", ""))]).run(0, &["--set=sources.runs=300"]);
     assert_eq!(missing_lines(&result), &json!([]));
+}
+
+#[test]
+fn a_server_in_c_is_searched_too() {
+    let settings =
+        ["--count=20", "--set=sources.strategy='search'", "--set=sources.runs=100", "--set=coverage.of=['distance.c']"];
+    let result = Sandbox::with(&[])
+        .morphgrid(&[&["run", &repository("examples/edit-distance"), "--json"], &settings[..]].concat())
+        .json(0);
+    assert!(result["search"]["strategies"][0]["kept"].as_u64() > Some(0));
+}
+
+#[test]
+fn a_call_that_hangs_during_the_search_becomes_a_finding() {
+    let sandbox = searching("import time\ndef f(a, b, c):\n    if a == 999:\n        time.sleep(100)\n", THREE_INTS);
+    let result =
+        sandbox.run(1, &["--set=target.timeout='300ms'", "--set=sources.runs=250", "--set=budget.shrink_steps=0"]);
+    assert_eq!(result["findings"][0]["kind"], "timeout");
+}
+
+#[test]
+fn a_proof_knows_the_order_of_evaluation_and_that_a_batch_is_no_single_input() {
+    let subject = "def f(a, b, c):\n    t = [0, 0]\n    t[1 if k == 7777 else 0] = (k := a | 0 if b >= -10000 else 0)\n    return t\n";
+    let concolic = ["--set=sources.strategy='concolic'", "--set=sources.runs=300"];
+    let result = searching(subject, THREE_INTS).run(0, &concolic);
+    assert!(
+        result["search"]["unreached"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["condition"] == "k == 7777" && it["infeasible"] == false)
+    );
+    let batched = searching("def f(xs):\n    return xs if len(xs) > 1 else xs[:]\n", "randint(0, 9)");
+    let result = batched.run(0, &[&concolic[..], &["--set=target.spread=false", "--set=target.batch=true"]].concat());
+    assert!(infeasible_lines(&result).is_empty());
 }
 
 #[test]

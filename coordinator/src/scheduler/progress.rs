@@ -120,6 +120,9 @@ impl Progress {
             }
             (Change::Regrouped(stage, executions), _) => {
                 self.search.advance(stage);
+                if self.search.chosen().is_some_and(|chosen| chosen.discovered.is_some()) {
+                    self.ledger.cut();
+                }
                 self.ledger.count_calls(executions);
             }
             (Change::Advanced(round), _) => self.course.advance(round, self.ledger.settled_to()),

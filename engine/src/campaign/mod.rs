@@ -1,6 +1,7 @@
 //! The campaign file, read and validated. Nothing in it is evaluated here.
 
 mod against;
+mod compose;
 mod coverage;
 mod media;
 mod mutants;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use against::Against;
+pub use compose::Composite;
 pub use media::{Layout, Media};
 pub use mutants::{Equivalence, MutantsSpec, MutationMode};
 pub use relation::MAX_SOURCES;
@@ -62,6 +64,11 @@ pub struct Campaign {
     pub criteria: Option<Table>,
     pub profile: Option<Placed<String>>,
     pub fuzz: Option<Table>,
+    pub select: Option<Table>,
+    /// If it is to find relations, and not to check any.
+    pub discover: Option<Table>,
+    /// `[relations]` as it was written.
+    written_relations: Option<Table>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,6 +129,8 @@ impl Campaign {
                 "mutants",
                 "coverage",
                 "fuzz",
+                "select",
+                "discover",
             ],
         )?;
         let required = |key: &str, example: &str| {
@@ -138,7 +147,10 @@ impl Campaign {
             (Against::read(target_table, &target)?, matches!(target.kind, TargetKind::Network(_)));
         let sources = required("sources", r#"generate = "randint(0, 100)" and count = 1000"#)?;
         let sources = SourcesSpec::read(sources, is_network)?;
-        let around = Surroundings { has_labels: sources.labels.is_some(), has_rivals: against.is_some() };
+        let discover = top.read("discover", Entry::table)?.cloned();
+        let against = against.filter(|_| discover.is_none());
+        let around =
+            Surroundings { has_labels: sources.labels.is_some(), has_rivals: target_table.get("against").is_some() };
         let coverage = top.read("coverage", |entry| coverage::read(entry, &target))?;
         let mutants = top.read("mutants", |entry| MutantsSpec::read(entry, &target, coverage.is_some()))?;
         let is_a_matrix = mutants.as_ref().is_some_and(|it| it.mode == MutationMode::Matrix);
@@ -160,7 +172,10 @@ impl Campaign {
             coverage: coverage.map(|table| table.paths("of")).transpose()?.unwrap_or_default(),
             criteria: coverage.filter(|_| is_network).cloned(),
             profile: coverage.map(|table| table.read("profile", Entry::string)).transpose()?.flatten(),
-            fuzz: top.read("fuzz", Entry::table)?.cloned(),
+            fuzz: top.read("fuzz", Entry::table)?.filter(|_| discover.is_none()).cloned(),
+            select: top.read("select", Entry::table)?.filter(|_| discover.is_none()).cloned(),
+            written_relations: top.read("relations", Entry::table)?.cloned(),
+            discover,
             target,
             against,
             sources,
@@ -175,16 +190,39 @@ impl Campaign {
             return Err(problem.help("remove one of the two"));
         }
         let add_relation = "add [relations.NAME], with a `followup` and an `expect`";
-        if !self.relations.is_empty() {
+        if let Some(select) = self.select.as_ref().filter(|_| self.fuzz.is_some()) {
+            return Err(select.place().problem("[select] and [fuzz] would both choose the groups").help("remove one"));
+        }
+        if !self.relations.is_empty() || self.discover.is_some() {
             return Ok(());
         }
-        let problem = match (top.get("mutants"), top.get("fuzz")) {
+        let problem = match (top.get("mutants"), top.get("fuzz").or(top.get("select"))) {
             (Some(mutants), _) => mutants.key.place.problem("only a relation can kill a mutant, and there is none"),
-            (_, Some(fuzz)) => fuzz.key.place.problem("[fuzz] chains relations, and there is none"),
+            (_, Some(fuzz)) => {
+                fuzz.key.place.problem(format!("[{}] chooses among relations, and there is none", fuzz.key.value))
+            }
             _ if top.get("coverage").is_some() || self.against.is_some() => return Ok(()),
             _ => top.place().problem("the campaign has no relations, so it would check nothing"),
         };
         Err(problem.help(add_relation))
+    }
+
+    /// The names in `[relations]`, of those that run or not.
+    pub fn relation_names(&self) -> impl Iterator<Item = &str> {
+        self.written_relations.iter().flat_map(Table::entries).map(|entry| entry.key.value.as_str())
+    }
+
+    /// With only the `[relations.NAME]` tables of `text`, which may be composites of its own.
+    pub fn with_relations(&self, text: &str) -> Result<Self, Problem> {
+        let added = Table::parse(&Document::new("the new relations", text))?.read("relations", Entry::table)?.cloned();
+        let Some(added) = added else { return Ok(Self { relations: Vec::new(), ..self.clone() }) };
+        let mut all = self.written_relations.clone().unwrap_or_else(|| added.clone());
+        all = all.without(&Vec::from_iter(added.entries().iter().map(|entry| entry.key.value.as_str())));
+        all.overlay(added.clone());
+        let around = Surroundings { has_labels: self.sources.labels.is_some(), has_rivals: true };
+        let mut relations = RelationSpec::read_all(all.entries(), around)?;
+        relations.retain(|relation| added.get(&relation.name).is_some());
+        Ok(Self { relations, ..self.clone() })
     }
 
     /// Whether it has mutants that may be machine code, and so may read memory that they have not set.
@@ -205,8 +243,11 @@ impl Campaign {
             all.push(generate);
         }
         all.extend(self.sources.strategy.iter().flat_map(StrategySpec::expressions));
-        all.extend(self.relations.iter().filter_map(RelationSpec::written).flat_map(Written::expressions));
+        all.extend(self.relations.iter().flat_map(RelationSpec::expressions));
         all.extend(self.against.as_ref().map(|against| &against.agree));
+        // Composites share those of their parts.
+        let mut keys = std::collections::HashSet::new();
+        all.retain(|expression| keys.insert(&expression.key));
         all
     }
 
@@ -237,7 +278,7 @@ impl Campaign {
         let of_sources = if let SourcesKind::Tool(usage) = &self.sources.kind { Some(usage) } else { None };
         let of_relations = self.relations.iter().filter_map(|relation| match &relation.kind {
             RelationKind::Tool(usage) => Some(usage),
-            RelationKind::Written(_) => None,
+            RelationKind::Written(_) | RelationKind::Composite(_) => None,
         });
         let entries = of_sources.into_iter().chain(of_relations).flat_map(|usage| usage.options.entries());
         entries.flat_map(|entry| entry.strings().unwrap_or_default()).collect()
@@ -254,7 +295,7 @@ fn read_relations(entry: &Entry, around: Surroundings) -> Result<Vec<RelationSpe
     if let Some(extra) = relations.get(MAX_RELATIONS) {
         return Err(extra.key.place.problem(format!("a campaign has at most {MAX_RELATIONS} relations")));
     }
-    relations.iter().map(|entry| RelationSpec::read(entry, around)).collect()
+    RelationSpec::read_all(relations, around)
 }
 
 fn read_budget(entry: &Entry) -> Result<(Budget, Option<u64>), Problem> {

@@ -1,6 +1,6 @@
 //! The `[relations.NAME]` tables, and the expressions in them.
 
-use super::{Entry, Function, Table, ToolUse};
+use super::{Composite, Entry, Function, Table, ToolUse};
 use crate::group::Name;
 use crate::problem::{Placed, Problem};
 
@@ -18,6 +18,7 @@ pub struct RelationSpec {
 pub enum RelationKind {
     Written(Box<Written>),
     Tool(ToolUse),
+    Composite(Composite),
 }
 
 /// A relation given as expressions.
@@ -88,19 +89,51 @@ impl RelationSpec {
     pub fn written(&self) -> Option<&Written> {
         match &self.kind {
             RelationKind::Written(written) => Some(written),
-            RelationKind::Tool(_) => None,
+            RelationKind::Tool(_) | RelationKind::Composite(_) => None,
         }
     }
 
-    pub(super) fn read(entry: &Entry, around: Surroundings) -> Result<Self, Problem> {
+    /// Those that run, in the file's order. The parts of a composite with `replace` do not.
+    pub(super) fn read_all(entries: &[Entry], around: Surroundings) -> Result<Vec<Self>, Problem> {
+        let is_plain = |entry: &&Entry| entry.table().ok().is_none_or(|table| table.get("compose").is_none());
+        let plain: Vec<_> =
+            entries.iter().filter(is_plain).map(|it| Self::read(it, around, None)).collect::<Result<_, _>>()?;
+        let (mut all, mut replaced, mut rest) = (Vec::new(), Vec::new(), plain.iter().cloned());
+        for entry in entries {
+            let Some((table, compose)) = entry.table().ok().and_then(|table| Some((table, table.get("compose")?)))
+            else {
+                all.extend(rest.next());
+                continue;
+            };
+            table.allow_only("a relation with `compose`", &["compose", "replace", "about", "allow"])?;
+            let composite = Composite::read(compose, &plain, entries)?;
+            if table.flag("replace")? {
+                replaced.extend(composite.links.iter().map(|link| link.name.clone()));
+            }
+            all.push(Self::read(entry, around, Some(composite))?);
+        }
+        all.retain(|relation| !replaced.contains(&relation.name));
+        Ok(all)
+    }
+
+    pub(super) fn expressions(&self) -> Vec<&Expression> {
+        match &self.kind {
+            RelationKind::Written(written) => written.expressions().collect(),
+            RelationKind::Composite(composite) => composite.expressions().collect(),
+            RelationKind::Tool(_) => Vec::new(),
+        }
+    }
+
+    fn read(entry: &Entry, around: Surroundings, composite: Option<Composite>) -> Result<Self, Problem> {
         let name = entry.key.value.clone();
         let table =
             entry.table().map_err(|problem| problem.help("each relation has a table of its own: [relations.NAME]"))?;
-        let kind = match table.read("use", Entry::string)? {
-            Some(tool) => {
+        let kind = match (composite, table.read("use", Entry::string)?) {
+            (Some(composite), _) => RelationKind::Composite(composite),
+            (_, Some(tool)) => {
                 RelationKind::Tool(ToolUse { name: tool, options: table.without(&["use", "about", "allow"]) })
             }
-            None => RelationKind::Written(Box::new(Written::read(&name, table, around)?)),
+            _ => RelationKind::Written(Box::new(Written::read(&name, table, around)?)),
         };
         Ok(Self {
             name,
@@ -116,7 +149,7 @@ impl Written {
         let title = format!("[relations.{relation}]");
         table.allow_only(
             &title,
-            &["sources", "when", "let", "followup", "followups", "expect", "cause", "about", "allow", "use"],
+            &["sources", "when", "let", "followup", "followups", "expect", "cause", "about", "allow", "use", "compose"],
         )?;
         let expression = |entry: &Entry, prefix: &str, scope: &[(String, Name)]| {
             Expression::read(entry, format!("relations.{relation}.{prefix}{}", entry.key.value), scope.to_vec())

@@ -1,7 +1,9 @@
 //! Relations, as the stages of a batch call them.
 
+mod composite;
 mod written;
 
+pub(crate) use composite::CompositeRelation;
 pub(crate) use written::{WrittenRelation, boolean};
 
 use crate::group::{Group, Verdict};
@@ -33,6 +35,11 @@ pub trait Relation: Send + Sync {
 
     /// Closes every group that is still open.
     fn judge(&self, groups: &mut [Group], host: &mut dyn Host) -> Result<(), Halt>;
+
+    /// May change a verdict by asking the target again, and counts its calls as [`Relation::search`] does.
+    fn review(&self, _groups: &mut [Group], _target: &mut dyn Target, _host: &mut dyn Host) -> Result<(), Halt> {
+        Ok(())
+    }
 
     fn examiner(&self) -> Option<&dyn Examiner> {
         None

@@ -117,7 +117,7 @@ fn int_against_float(int: &Value, float: f64) -> Ordering {
 }
 
 /// The two bounds of Python's `math.isclose`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Tolerance {
     pub relative: f64,
     pub absolute: f64,

@@ -5,13 +5,16 @@
 
 pub(crate) mod analysis;
 mod diff;
+mod discovered;
 mod group;
 pub(crate) mod search;
+mod selection;
 mod summary;
 
 use console::Style;
 use morphgrid_engine::text::printable;
 
+pub use discovered::render_discovered;
 pub use summary::{Options, render};
 pub(crate) use summary::{asides, comparison, coverage, finding, mutation};
 

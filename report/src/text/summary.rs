@@ -7,7 +7,9 @@ use morphgrid_engine::mutant::LeftOut;
 use morphgrid_engine::tally::Executions;
 use morphgrid_engine::text::clipped;
 
-use super::{Page, Replay, Tone, analysis, counted, percent, search, skip_reason, thousands};
+use super::{
+    Page, Replay, Tone, analysis, counted, percent, render_discovered, search, selection, skip_reason, thousands,
+};
 use crate::mutation::UNNOTICED;
 use crate::{Comparison, Coverage, Covered, Criterion, Finding, Mutant, Mutation, Report, Saved};
 
@@ -23,6 +25,9 @@ pub struct Options<'a> {
 }
 
 pub fn render(report: &Report, options: &Options<'_>) -> String {
+    if let Some(discovered) = &report.discovered {
+        return render_discovered(discovered);
+    }
     let mut page = Page::new(options.colour);
     let most = if options.in_full { usize::MAX } else { MOST_LISTED };
     report.search.iter().for_each(|it| search::unreached(&mut page, it, options.in_full));
@@ -38,6 +43,7 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     }
     note_the_rest(&mut page, report.findings.len(), most, "finding");
     relations(&mut page, report, most);
+    report.selection.iter().for_each(|it| selection::write(&mut page, it));
     report.analysis.iter().for_each(|it| analysis::write(&mut page, it));
     for (title, figures) in report.neural.iter().flat_map(|neural| neural.lines()) {
         page.line([(Tone::Strong, format!("{title:10}").as_str()), (Tone::Plain, &figures)]);

@@ -75,6 +75,7 @@ impl View<'_> {
             "neural": report.neural.as_ref().map(|it| json!({
                 "sources": it.sources, "failing_sources": it.failing_sources, "guided": it.guided, "lines": it.lines(),
             })),
+            "selection": report.selection,
             "search": report.search.as_ref().map(searched),
             "mutation": mutation, "has_analysis": report.analysis.is_some(),
             "files": Json::from_iter(code::files(report).iter().map(code::File::listed)),

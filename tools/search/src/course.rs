@@ -140,7 +140,7 @@ impl Course {
             Kept::Case(json) => Value::from_json(json).map(Pick::Case).map_err(Halt::Machine),
         });
         let picks = picks.collect::<Result<_, _>>()?;
-        Ok(Chosen { first: field.lab.corpus_cases(), picks, summary, warnings: state.warnings })
+        Ok(Chosen { first: field.lab.corpus_cases(), picks, summary, warnings: state.warnings, discovered: None })
     }
 }
 

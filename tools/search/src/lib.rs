@@ -26,7 +26,7 @@ pub struct Search;
 
 impl Tool for Search {
     fn strategy(&self, campaign: &Campaign, files: &Arc<dyn Files>) -> Option<Result<Box<dyn Strategy>, Halt>> {
-        let spec = campaign.sources.strategy.as_ref()?;
+        let spec = campaign.sources.strategy.as_ref().filter(|_| campaign.discover.is_none())?;
         Some(course::Course::new(campaign, spec, &**files).map(|course| Box::new(course) as _))
     }
 

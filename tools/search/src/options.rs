@@ -91,6 +91,9 @@ impl Options {
             strength: table.read("combine", |entry| entry.choice(&strengths))?.unwrap_or(2),
             kinds,
         };
+        if let Some(empty) = table.get("goal").filter(|_| options.goal.is_empty()) {
+            return Err(empty.must_be("a line, or a list of lines").help("name one, or remove it"));
+        }
         let seeks_branches = |kind: &&Placed<Kind>| matches!(kind.value, Kind::Search | Kind::Concolic);
         match options.kinds.iter().find(seeks_branches) {
             Some(kind) if campaign.coverage.is_empty() && options.goal.iter().all(|line| line.value.0.is_none()) => {

@@ -1,11 +1,8 @@
-//! Blind changes to a tape, and the special values of a draw.
+//! Blind changes to a tape.
 
 use morphgrid_engine::draws::{Choice, Draws, Number};
 
 use crate::tape::{FRESH, Script, Tape, bounds, extent, is_whole, moved, placed, value_of};
-
-/// Where integer types end.
-const WIDTHS: [u32; 7] = [7, 8, 15, 16, 31, 32, 63];
 
 pub(crate) fn one_of<'a, T>(items: &'a [T], random: &mut Draws) -> Option<&'a T> {
     (!items.is_empty()).then(|| &items[random.index(items.len())])
@@ -13,24 +10,6 @@ pub(crate) fn one_of<'a, T>(items: &'a [T], random: &mut Draws) -> Option<&'a T>
 
 pub(crate) fn shuffle<T>(items: &mut [T], random: &mut Draws) {
     (1..items.len()).for_each(|at| items.swap(at, random.index(at + 1)));
-}
-
-/// Distinct, within its bounds, and the most telling first.
-pub(crate) fn special_values(choice: Choice) -> Vec<Number> {
-    let all: Vec<_> = match choice {
-        Choice::Int { low, high, .. } => {
-            let edges = WIDTHS.iter().map(|width| 1i128 << width).flat_map(|it| [it - 1, it, -it, -it - 1]);
-            let near = [low, high, 0, 1, -1, low.saturating_add(1), high.saturating_sub(1), 2, low.midpoint(high)];
-            near.into_iter().chain(edges).filter(|it| (low..=high).contains(it)).map(Number::Int).collect()
-        }
-        Choice::Float { low, high, .. } => {
-            let near = [low, high, 0.0, 1.0, -1.0, low.next_up(), high.next_down(), 0.5, low.midpoint(high), -0.0];
-            let small = [f64::MIN_POSITIVE, f64::EPSILON, 0f64.next_up()].into_iter().flat_map(|it| [it, -it]);
-            near.into_iter().chain(small).filter(|it| (low..=high).contains(it)).map(Number::Float).collect()
-        }
-    };
-    let is_first = |&(at, number): &(usize, &Number)| !all[..at].iter().any(|it| it.to_value() == number.to_value());
-    all.iter().enumerate().filter(is_first).map(|(_, number)| *number).collect()
 }
 
 /// Of any order of magnitude from the least that matters to `most`, and of either sign.
@@ -46,7 +25,7 @@ pub(crate) fn other_number(tape: &Tape, at: usize, random: &mut Draws) -> Number
     match random.index(10) {
         0..2 => FRESH,
         _ if is_whole(choice) && extent(choice) < 3.0 => FRESH,
-        2 => *one_of(&special_values(choice), random).unwrap_or(&FRESH),
+        2 => *one_of(&choice.special_values(), random).unwrap_or(&FRESH),
         3 => placed(choice, 0f64.clamp(low, high) + step(choice, extent(choice), random)),
         4 => placed(choice, (0f64.clamp(low, high) + step(choice, extent(choice).min(64.0), random)).round()),
         5 => placed(choice, value_of(tape[random.index(tape.len())])),
@@ -69,7 +48,7 @@ pub(crate) fn in_a_style(tape: &Tape, random: &mut Draws) -> Script {
                 let origin = 0f64.clamp(low, high);
                 placed(choice, random.float((origin - reach / 4.0).max(low), (origin + reach).min(high)).round())
             }
-            1 => *one_of(&special_values(choice), random).unwrap_or(&FRESH),
+            1 => *one_of(&choice.special_values(), random).unwrap_or(&FRESH),
             2 if at > 1 && random.index(3) > 0 => earlier.unwrap_or(FRESH),
             _ => other_number(tape, at, random),
         });

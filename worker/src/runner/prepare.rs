@@ -67,7 +67,8 @@ pub(super) fn plan(lab: &Lab, host: &mut ThreadHost<'_>) -> Result<Plan, Halt> {
         coverage,
         compares_relations: lab.compares_relations(),
         warnings,
-        save: campaign.sources.save.as_ref().map(|name| name.value.clone()),
+        select: lab.guide().and_then(|guide| guide.opening()),
+        save: campaign.sources.save.as_ref().filter(|_| campaign.discover.is_none()).map(|name| name.value.clone()),
         ..Plan::default()
     })
 }

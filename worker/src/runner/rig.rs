@@ -63,8 +63,7 @@ impl Rig for BenchRig<'_> {
         };
         let mut start = Start { probing: Probing::Coverage(&[]), ..self.bench.start_steadied(None, &variant, None) };
         start.variables.push(variable);
-        // What a server does after its reply would otherwise race with the reading of its trace.
-        self.bench.launcher.start_to_the_end(start).map(Ok)
+        self.bench.launcher.start_for_each_call(start).map(Ok)
     }
 
     fn root(&self) -> &Path {

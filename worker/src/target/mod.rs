@@ -201,6 +201,13 @@ impl Launcher {
         Ok(Box::new(fed::Fed(serve::Server { program, argv: argv.clone(), spec: self.spec.clone() })))
     }
 
+    /// For a program that may go on after its reply, and must not be looked at meanwhile.
+    pub(crate) fn start_for_each_call(&self, start: Start<'_>) -> Result<Box<dyn Target>, Halt> {
+        let TargetKind::Serve(argv) = &self.spec.kind else { return self.start(start) };
+        let program = self.program(&argv.value[0], &argv.place, start.variant, &start.variables)?;
+        Ok(Box::new(serve::OneEach(serve::Server { program, argv: argv.clone(), spec: self.spec.clone() })))
+    }
+
     fn interpreter(&self, original: &Variant) -> Result<Arc<Interpreter>, Halt> {
         if let Some(interpreter) = self.interpreter.get() {
             return Ok(interpreter.clone());

@@ -8,7 +8,7 @@ use morphgrid_engine::campaign::TargetSpec;
 use morphgrid_engine::finding::Failure;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::Placed;
-use morphgrid_engine::target::Answer;
+use morphgrid_engine::target::{Answer, Pace, Reply, Target};
 use morphgrid_engine::text;
 use morphgrid_engine::value::{MAX_BYTES, Value};
 
@@ -41,6 +41,25 @@ impl Starter for Server {
 
     fn rejects(&self) -> &[String] {
         &self.spec.rejects
+    }
+}
+
+/// Starts a server for each input and lets it end, so that it has done all that it will when its reply is looked at.
+pub(super) struct OneEach(pub Server);
+
+impl Target for OneEach {
+    fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
+        pace.one_by_one(inputs, |input| {
+            let mut serving = self.0.start(true)?;
+            let Exchange { mut replies, breakdown, .. } = serving.exchange(std::slice::from_ref(input))?;
+            if let Some((breakdown, _)) = breakdown {
+                return Ok(breakdown.into_reply(&serving.complaints(), self.0.rejects()));
+            }
+            let Serving { child, watch, .. } = &mut serving;
+            child.close_input();
+            while !child.pump(&mut &[][..], &mut Vec::new(), watch.tick())? && watch.look(child).is_none() {}
+            replies.pop().ok_or_else(|| Halt::Machine("the target gave neither an answer nor a failure".into()))
+        })
     }
 }
 

@@ -29,6 +29,24 @@ of = ['m.py']
 ";
 
 #[test]
+fn discovery_and_a_bandit_give_on_three_workers_what_they_give_on_one() {
+    let cluster = Cluster::with(&[("m.py", SUBJECT), ("campaign.toml", CAMPAIGN)]);
+    let (_coordinator, _workers) = (cluster.coordinator(&[]), ["a", "b", "c"].map(|name| cluster.worker(name)));
+    let discover = ["discover", ".", "--cases=200", "--set=target.python='statistics:fmean'"];
+    let found = cluster.ask(&discover).json(0);
+    assert_eq!(found, cluster.sandbox.morphgrid(&[&discover[..], &["--json", "--jobs=1"]].concat()).json(0));
+    assert_ne!(found["relations"], json!([]));
+
+    let select = [
+        "--set=select.strategy='bandit'",
+        "--set=relations.far={followup='[x[0] + randint(0, 99), 0]', expect='y[0] - x[0] < 95'}",
+        "--count=600",
+    ];
+    let result = essence(cluster.ask(&[&["submit", ".", "--wait"], &select[..]].concat()).json(1));
+    assert_eq!(result, essence(cluster.sandbox.run(1, &[&select[..], &["--jobs=1"]].concat())));
+}
+
+#[test]
 fn a_corpus_that_one_campaign_saves_raises_anothers_coverage_and_no_digest_depends_on_the_workers() {
     let cluster = Cluster::with(&[("m.py", SUBJECT), ("campaign.toml", CAMPAIGN)]);
     let (mut coordinator, _workers) = (cluster.coordinator(&[]), ["a", "b", "c"].map(|name| cluster.worker(name)));

@@ -56,6 +56,7 @@ pub(super) struct Steps {
 fn family(relation: &RelationSpec) -> Option<String> {
     let written = match &relation.kind {
         RelationKind::Written(written) => written,
+        RelationKind::Composite(_) => return None,
         RelationKind::Tool(usage) => return search::offers(usage).then(|| SAME_LABEL[0].into()),
     };
     let expect = written.expect.as_ref().map(|expect| expect.text()).unwrap_or_default();

@@ -12,7 +12,7 @@ mod z3;
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
-use morphgrid_engine::campaign::{Code, SourcesKind};
+use morphgrid_engine::campaign::{Code, SourcesKind, TargetKind};
 use morphgrid_engine::draws::Number;
 use morphgrid_engine::target::Target;
 use morphgrid_engine::value::Value;
@@ -21,6 +21,7 @@ use num_traits::ToPrimitive;
 pub(crate) use z3::Z3;
 
 use crate::hunt::{Hunt, Run, Stop};
+use crate::options::Kind;
 use crate::outline::{Outline, Way};
 use crate::tape::{Script, is_whole};
 use narrowing::Answer;
@@ -62,7 +63,15 @@ pub(crate) fn explore(hunt: &mut Hunt<'_, '_>, has_z3: bool) -> Result<(), Stop>
     let z3 = has_z3.then(|| hunt.field.host.programs(&instrumented.place).map(z3::Solver::new)).transpose()?;
     let mut explorer = Explorer { hunt, follower, z3, waiting: VecDeque::new(), gaps: BTreeSet::new() };
 
-    let is_known = campaign.script.is_none() && campaign.target.deterministic;
+    let (sources, is_batched) =
+        (&campaign.sources, matches!(&campaign.target.kind, TargetKind::Python(it) if it.batch));
+    let iterates = sources.strategy.iter().flat_map(|it| &it.names).any(|name| name.value == Kind::Iterative.name());
+    // Or else the function gets something other than one generated input.
+    let is_known = campaign.script.is_none()
+        && campaign.target.deterministic
+        && sources.corpus.is_none()
+        && !iterates
+        && !is_batched;
     let is_plain = matches!(&campaign.sources.kind, SourcesKind::Generate(it)
         if is_known && matches!(&it.code, Code::Starlark(text) if domain::is_plain(&text.value)));
     let frontier = explorer.hunt.archive.frontier(&instrumented.outline);

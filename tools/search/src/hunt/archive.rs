@@ -12,6 +12,7 @@ use crate::tape::Tape;
 use crate::tracer::Ending;
 
 const MOST_FAILURES: usize = 32;
+const CUT_OFF: &str = "cut off";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Archive {
@@ -88,10 +89,16 @@ impl Archive {
                 }
             }
         }
-        if let Ending::Failed(cause) = &run.ending
+        let cause = match &run.ending {
+            Ending::Failed(cause) => Some(cause.as_str()),
+            // A Python process that is stopped takes its events with it.
+            Ending::Stalled => Some(if run.events.is_empty() { "out of time" } else { CUT_OFF }),
+            _ => None,
+        };
+        if let Some(cause) = cause
             && keep(self.failures.len() < MOST_FAILURES && !self.failures.contains_key(cause))
         {
-            self.failures.insert(cause.clone(), id);
+            self.failures.insert(cause.into(), id);
         }
         if let Some((fitness, ..)) = goal.map(|goal| goal.measure(&run.events))
             && keep(self.goal.is_none_or(|(known, _)| fitness < known))
@@ -139,6 +146,10 @@ impl Archive {
 
     pub(crate) fn is_taken(&self, way: Way) -> bool {
         self.ways[way as usize].taker.is_some()
+    }
+
+    pub(super) fn has_cut_a_run_off(&self) -> bool {
+        self.failures.contains_key(CUT_OFF)
     }
 
     pub(crate) fn taken_count(&self) -> usize {

@@ -49,6 +49,11 @@ pub(crate) fn summarise(
     if archive.taken_count() == 0 {
         state.warnings.push("no run of the search called a function of the instrumented files".into());
     }
+    if archive.has_cut_a_run_off() {
+        state
+            .warnings
+            .push("the search cut off some runs for their length, and did not see what they would have reached".into());
+    }
     if let Some(&mark) = instrumented.goal.last() {
         let (reached, goal) = (archive.nearest_to_the_goal().is_some_and(|it| it.1), describe(way(mark, true)));
         let runs: u64 = summary.strategies.iter().map(|effort| effort.runs).sum();

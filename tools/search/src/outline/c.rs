@@ -13,6 +13,14 @@ pub(super) fn prelude(ways: usize) -> String {
     format!("{sizes}{}#line 1\n", include_str!("prelude.h"))
 }
 
+/// The macros that a file defines with `#` or `##`, whose arguments are more than expressions to them.
+pub(super) fn quoting_macros(source: &[u8]) -> Vec<String> {
+    let text = String::from_utf8_lossy(source).replace("\\\r\n", "").replace("\\\n", "");
+    let definitions =
+        text.lines().filter_map(|line| line.trim().strip_prefix('#')?.trim().strip_prefix("define")?.split_once('('));
+    definitions.filter(|(_, body)| body.contains('#')).map(|(name, _)| name.trim().into()).collect()
+}
+
 impl Walk<'_> {
     /// Gives what is to follow the statement.
     pub(super) fn c_mark(&mut self, node: Node<'_>, site: u32) -> &'static str {
@@ -30,6 +38,7 @@ impl Walk<'_> {
             "sizeof_expression" | "array_declarator" | "enum_specifier" | "struct_specifier" | "type_definition" => {
                 from
             }
+            "call_expression" if self.quotes_its_arguments(field(node, "function")?) => from,
             "declaration" if is_static(self) => from,
             "preproc_if" | "preproc_elif" => {
                 let parts = children(node).into_iter().filter(|&it| Some(it) != field(node, "condition"));
@@ -71,6 +80,10 @@ impl Walk<'_> {
             }
             _ => return None,
         })
+    }
+
+    fn quotes_its_arguments(&self, callee: Node<'_>) -> bool {
+        self.outline.quoting_macros.contains(&self.text(callee.byte_range()))
     }
 
     /// Its value is compared with each case in turn, before the real switch is made.

@@ -137,6 +137,7 @@ pub(crate) struct Outline {
     pub sites: Vec<Site>,
     /// In the order of the text.
     pub words: Vec<Word>,
+    quoting_macros: BTreeSet<String>,
     edits: Vec<Edit>,
     /// For each point, those before it and those after it, and whether a site lies between.
     before: Vec<Vec<(Point, bool)>>,
@@ -147,7 +148,8 @@ pub(crate) struct Outline {
 
 impl Outline {
     pub(crate) fn new(language: Language, mut files: Vec<File>) -> Self {
-        let mut outline = Self::default();
+        let quoting = files.iter().filter(|_| language == Language::C).flat_map(|file| c::quoting_macros(&file.source));
+        let mut outline = Self { quoting_macros: quoting.collect(), ..Self::default() };
         walk::walk(language, &mut files, &mut outline);
         Self { files, ..outline }
     }

@@ -45,6 +45,17 @@ impl Walk<'_> {
                 let ends = [self.visit(chosen, yes), self.visit(otherwise, no)];
                 self.join(ends)
             }
+            // These two are not evaluated in the order of their text.
+            ("assignment", _) => {
+                let assigned = self.visit_any(field(node, "right"), from);
+                self.visit_any(field(node, "left"), assigned)
+            }
+            ("argument_list", arguments) if arguments.iter().any(|it| it.kind() == "list_splat") => {
+                let start = self.join([from]);
+                let end = self.visit_children(node, start);
+                self.link(end, start);
+                end
+            }
             ("assert_statement", &[condition, ..]) => self.test(condition, from)[1],
             ("if_clause", &[condition]) => {
                 let ways = self.test(condition, from);

@@ -10,7 +10,7 @@ use morphgrid_engine::study::Opaque;
 
 use crate::course::{Phase, Spent, State};
 use crate::tape::{self, Script, Tape};
-use crate::vary::{one_of, special_values};
+use crate::vary::one_of;
 
 const MOST_CASES: usize = 1_000;
 /// Of a long tape, so many draws get every special value alone.
@@ -45,7 +45,7 @@ impl Phase for Boundary {
         }
         let variables = usual.variables();
         let varied = variables.iter().take(MOST_VARIED - 1).chain(variables.last());
-        let alone = varied.flat_map(|&at| (0..).zip(special_values(usual[at])).map(move |(rank, it)| (rank, at, it)));
+        let alone = varied.flat_map(|&at| (0..).zip(usual[at].special_values()).map(move |(rank, it)| (rank, at, it)));
         let mut alone: Vec<(usize, _, _)> = alone.collect();
         alone.sort_by_key(|&(rank, ..)| rank);
         let mut scripts: Vec<_> = alone.into_iter().map(|(_, at, number)| usual.with(at, number)).collect();
@@ -69,7 +69,7 @@ fn all_at_rank(
     for _ in 0..PASSES {
         let number = |at: usize| match tape.span_at(at) {
             Some(span) if keeps_lengths && span.items > 0 => tape[at].number(),
-            _ => special_values(tape[at]).get(rank).copied().unwrap_or(tape[at].simplest()),
+            _ => tape[at].special_values().get(rank).copied().unwrap_or(tape[at].simplest()),
         };
         let Some(case) = tape::cases([(0..tape.len()).map(number).collect()], random, field)?.pop() else {
             return Ok(None);
@@ -85,7 +85,7 @@ fn mixed(tape: &Tape, random: &mut Draws) -> Script {
     for at in 0..tape.len() {
         let is_a_length = tape.span_at(at).is_some_and(|span| span.items > 0);
         if random.unit() < share && !(is_a_length && at > 0) {
-            let special = one_of(&special_values(tape[at]), random).copied();
+            let special = one_of(&tape[at].special_values(), random).copied();
             let earlier: Option<Number> = one_of(&script[..at], random).copied().filter(|_| random.index(3) == 0);
             script[at] = earlier.or(special).unwrap_or(script[at]);
         }
