@@ -54,7 +54,8 @@ def main() -> None:
             ]
         uniform, bandit = sum(found["uniform"]), sum(found["bandit"])
         print(
-            f"{groups:,} groups: {found}; uniform violates {uniform / 5 / groups:.1%}, the bandit {bandit / uniform:.1f}x"
+            f"{groups:,} groups: {found}; uniform violates {uniform / 5 / groups:.1%}, "
+            f"and the bandit {bandit / uniform:.1f} times as many"
         )
 
 

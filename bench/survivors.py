@@ -1,4 +1,4 @@
-"""Compares the mutation score of `search` and `weak-mutation` with that of `random`, at as many runs of the original."""
+"""Compares the mutation score of `search` and `weak-mutation` with that of `random`, at as many runs."""
 
 from __future__ import annotations
 

@@ -9,6 +9,7 @@ use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::hash;
 use morphgrid_engine::measures::{Measures, Offer};
 use morphgrid_engine::mutant::{Change, Kill, Mutant, MutantTally};
+use morphgrid_engine::strategy::{Chosen, Effort, Stage, Summary};
 use morphgrid_engine::study::{Opaque, Round, Rounds, StudyPlan};
 use morphgrid_engine::tally::Tally;
 use morphgrid_engine::task::{self, Done, MutationPlan, Plan, RelationPlan, Shard, Task};
@@ -49,6 +50,28 @@ pub(crate) fn guided(plan: Plan) -> Plan {
     Plan { study: Some(StudyPlan { rounds: Some(rounds), ..StudyPlan::default() }), ..plan }
 }
 
+/// The same after a search of three rounds. Its summary has a number that depends on every haul, and on their order.
+pub(crate) fn searched(plan: Plan) -> Plan {
+    Plan { search: Some(stage(0)), ..plan }
+}
+
+/// The lowest two bits of a state count the rounds.
+fn stage(at: u64) -> Stage {
+    if at % 4 < 3 {
+        return Stage::Round { state: state(at), forays: (0..3).map(state).collect(), runs_made: at % 4, runs: 3 };
+    }
+    let summary = Summary { strategies: vec![Effort { runs: at, ..Effort::default() }], ..Summary::default() };
+    Stage::Over(Chosen { summary, ..Chosen::default() }.into())
+}
+
+fn haul(from: &Opaque, orders: &Opaque) -> Opaque {
+    state(hash::fold(number(from), number(orders)))
+}
+
+fn regroup(from: &Opaque, hauls: &[Opaque]) -> Stage {
+    stage((hauls.iter().map(number).fold(0, hash::fold) << 2) + number(from) % 4 + 1)
+}
+
 fn state(number: u64) -> Opaque {
     number.to_le_bytes().to_vec().into()
 }
@@ -67,6 +90,8 @@ pub(crate) fn answer(task: &Task, plan: &Plan, share: f64, seconds_per_group: f6
         Task::Shard(shard) => run(shard, share, seconds_per_group),
         Task::Prepare => Done::Planned(Box::new(plan.clone())),
         Task::Advance(task) => Done::Advanced(advance(&task.latest, &task.harvest, task.indices.start)),
+        Task::Foray(task) => Done::Hauled(haul(&task.state, &task.orders), Default::default()),
+        Task::Regroup(task) => Done::Regrouped(regroup(task.state.as_ref().unwrap(), &task.hauls), Default::default()),
         _ => Done::Shrunk(None),
     }
 }
@@ -134,6 +159,10 @@ pub(crate) fn expected(plan: &Plan) -> Report {
         }
         start = end;
     }
+    let mut search = plan.search.clone();
+    while let Some(Stage::Round { state, forays, .. }) = &search {
+        search = Some(regroup(state, &Vec::from_iter(forays.iter().map(|orders| haul(state, orders)))));
+    }
     Report::new(&morphgrid_report::Facts {
         id: "",
         upload: &head().upload,
@@ -145,7 +174,7 @@ pub(crate) fn expected(plan: &Plan) -> Report {
         tally: &tally,
         all_tallied: true,
         set_aside: &[],
-        chosen: None,
+        chosen: if let Some(Stage::Over(chosen)) = &search { Some(chosen) } else { None },
         shrunk: &Default::default(),
         seconds: 0.0,
     })
@@ -153,5 +182,6 @@ pub(crate) fn expected(plan: &Plan) -> Report {
 
 /// All of a result that must not depend on how it came about.
 pub(crate) fn essence(report: &Report) -> String {
-    String::from_utf8(task::encode(&(&report.state, &report.digest, report.groups, &report.mutation))).unwrap()
+    String::from_utf8(task::encode(&(&report.state, &report.digest, report.groups, &report.mutation, &report.search)))
+        .unwrap()
 }

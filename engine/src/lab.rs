@@ -12,8 +12,8 @@ use crate::contrast;
 use crate::draws::{Draws, Streams};
 use crate::expr::{Local, Program, Setting};
 use crate::files::Files;
-use crate::finding::{self, Example};
-use crate::group::{Group, Verdict};
+use crate::finding;
+use crate::group::Group;
 use crate::host::{Halt, Host};
 use crate::measures::Measures;
 use crate::relation::{CompositeRelation, Examiner, Relation, SourcesAlone, WrittenRelation};
@@ -22,9 +22,9 @@ use crate::strategy::{Pick, Strategy};
 use crate::study::{Guide, Round, Study};
 use crate::tally::{Executions, Tally};
 use crate::target::{Pace, Target};
-use crate::task::{RelationPlan, Replay, Shown};
+use crate::task::RelationPlan;
 use crate::tool::{self, Scene, Tool};
-use crate::value::{MAX_BYTES, Value};
+use crate::value::Value;
 
 pub struct Lab {
     campaign: Campaign,
@@ -182,6 +182,10 @@ impl Lab {
         self.guide().map_or(self.source_indices, Guide::count)
     }
 
+    pub(crate) fn source_indices(&self) -> u64 {
+        self.source_indices
+    }
+
     /// The number of indices that take distinct cases.
     pub fn distinct_sources(&self) -> u64 {
         self.source_indices.min(self.opened.sources.case_count().unwrap_or(u64::MAX))
@@ -190,17 +194,14 @@ impl Lab {
     pub fn relation_plans(&self) -> Vec<RelationPlan> {
         let plans = (0..).zip(&self.campaign.relations).map(|(position, spec)| {
             let written = spec.written();
-            let lets = match &spec.kind {
-                RelationKind::Composite(composite) => composite.let_names(),
-                _ => written.iter().flat_map(|written| &written.lets).map(|(name, _)| name.clone()).collect(),
-            };
             RelationPlan {
                 name: spec.name.clone(),
                 about: spec.about.clone(),
                 allow: spec.allow,
                 sources: self.source_count(position) as u64,
                 expect: written.and_then(|written| Some(written.expect.as_ref()?.text())),
-                lets,
+                lets: spec.let_names(),
+                draws: if self.campaign.select.is_some() { spec.draw_names() } else { Vec::new() },
             }
         });
         plans.collect()
@@ -247,62 +248,6 @@ impl Lab {
         let mut parts = self.parts(relations, indices, host)?;
         tally.executions.merge(self.run_after(overlap, &mut parts, target, Pace::Everything, host)?);
         Ok(parts)
-    }
-
-    /// The first groups of each relation, going on past skips until a few have been checked.
-    pub fn sample(&self, target: &mut dyn Target, host: &mut dyn Host) -> Result<Vec<Shown>, Halt> {
-        const WANTED: usize = 5;
-        const MOST_TRIED: u64 = 1_000;
-        let mut shown = Vec::new();
-        for relation in 0..self.relations.len() as u64 {
-            let mut checked = 0;
-            for index in 0..self.source_indices.min(MOST_TRIED) {
-                let group = self.replay(&Replay { relation, index, ..Replay::default() }, target, host)?;
-                checked += usize::from(group.verdict != "skipped");
-                let hung = group.kind.as_deref() == Some(finding::TIMEOUT);
-                shown.push(group);
-                if checked == WANTED || hung {
-                    break;
-                }
-            }
-        }
-        Ok(shown)
-    }
-
-    pub(crate) fn run_again(
-        &self,
-        replay: &Replay,
-        target: &mut dyn Target,
-        host: &mut dyn Host,
-    ) -> Result<Group, Halt> {
-        let &Replay { relation, index, source, .. } = replay;
-        let draws = replay.draws.as_deref().map_or_else(|| self.group_draws(relation, index), Draws::replaying);
-        let mut group = Group::new(index, 0, draws).of_source(source);
-        match &replay.sources {
-            Some(sources) if !sources.is_empty() && self.examiner(relation).is_some() => {
-                (group.sources, group.followups) = (sources.clone(), replay.followups.clone());
-                group.notes_mut().is_given = true;
-            }
-            Some(sources) if sources.len() == self.source_count(relation) => group.sources.clone_from(sources),
-            _ => {
-                let indices = (group.source_index()..).take(self.source_count(relation));
-                take_sources(&mut group, &self.make_sources(indices, host)?)
-            }
-        }
-        self.run_alone(relation, group, target, Pace::Everything, host)
-    }
-
-    pub fn replay(&self, replay: &Replay, target: &mut dyn Target, host: &mut dyn Host) -> Result<Shown, Halt> {
-        let (relation, group) = (replay.relation, self.run_again(replay, target, host)?);
-        let verdict = group.verdict.as_ref();
-        Ok(Shown {
-            relation,
-            verdict: verdict.map_or("skipped", Verdict::name).to_owned(),
-            kind: verdict.and_then(Verdict::finding).map(|(kind, _)| kind.to_owned()),
-            finding: self.finding_id(relation, &group),
-            fails_on_a_source: group.fails_on_a_source(),
-            example: Example::of(&group, MAX_BYTES),
-        })
     }
 
     fn name(&self, relation: u64) -> Option<&str> {

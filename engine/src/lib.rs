@@ -25,6 +25,7 @@ pub mod mutant;
 pub mod problem;
 pub mod programs;
 pub mod relation;
+mod replay;
 pub mod selection;
 mod shrink;
 pub mod sources;

@@ -60,6 +60,9 @@ pub struct RelationPlan {
     pub lets: Vec<String>,
     #[serde(default)]
     pub sources: u64,
+    /// Under `[select]`, what its first draws are called, as far as that is known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub draws: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

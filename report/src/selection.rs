@@ -50,8 +50,7 @@ impl Selection {
                     groups: it.groups,
                     violated: it.violated,
                 });
-                // A draw has no name of its own, but most often each `let` is one.
-                let name = relation.lets.get(at).filter(|_| relation.lets.len() == draws.len());
+                let name = relation.draws.get(at);
                 Parameter { name: name.cloned().unwrap_or_else(|| format!("draw {}", at + 1)), bins: bins.collect() }
             };
             Selected {

@@ -193,7 +193,8 @@ function unreachedTable({ search }) {
     infeasible ? badge(`can never be ${outcome}`, "plain") : badge(`was never ${outcome}`, "wary"),
     nearest ?? "–",
   ]);
-  const aside = search.total > rows.length ? `the nearest ${thousands(rows.length)} of ${thousands(search.total)}` : null;
+  const aside =
+    search.total > rows.length ? `the nearest ${thousands(rows.length)} of ${thousands(search.total)}` : null;
   return card("Branches not reached", aside, table(["Place", "Condition", "", "Nearest input"], rows));
 }
 

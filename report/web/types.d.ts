@@ -124,7 +124,14 @@ interface Summary {
   neural: { sources: number; failing_sources: number; guided: boolean; lines: [string, string][] } | null;
   search: {
     efforts: string[];
-    unreached: { file: string; line: number; condition: string; outcome: boolean; infeasible: boolean; nearest: string | null }[];
+    unreached: {
+      file: string;
+      line: number;
+      condition: string;
+      outcome: boolean;
+      infeasible: boolean;
+      nearest: string | null;
+    }[];
     total: number;
   } | null;
   selection: {

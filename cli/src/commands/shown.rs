@@ -20,9 +20,8 @@ pub struct ShownGroup {
 impl ShownGroup {
     pub fn new(shown: Shown, campaign: &Campaign) -> Self {
         let relation = campaign.relations.get(shown.relation as usize);
-        let written = relation.and_then(RelationSpec::written);
-        let let_names: Vec<_> =
-            written.iter().flat_map(|written| &written.lets).map(|(name, _)| name.clone()).collect();
+        let (written, let_names) =
+            (relation.and_then(RelationSpec::written), relation.map(RelationSpec::let_names).unwrap_or_default());
         Self {
             relation: relation.map(|relation| relation.name.clone()),
             group: Example::new(&shown.example, &let_names),

@@ -60,6 +60,16 @@ fn errors_that_add_up_along_a_chain_are_no_violation() {
 }
 
 #[test]
+fn a_loose_link_does_not_hide_the_violation_of_a_strict_one() {
+    let campaign = "[target]\npython = 'm:f'\n[sources]\ngenerate = 'randint(1000, 2000)'\ncount = 20\n\
+                    [relations.strict]\nfollowup = 'x + 1'\nexpect = '(fy == fx + 4)  # and so on'\n\
+                    [relations.loose]\nfollowup = 'x + 1'\nexpect = 'close(fy, fx + 3, rel_tol=1e-3)'\n\
+                    [relations.both]\ncompose = ['strict', 'loose']\nreplace = true";
+    let result = Sandbox::with(&[("m.py", "def f(x): return 3 * x"), ("campaign.toml", campaign)]).run(1, &[]);
+    assert_eq!(result["groups"]["violated"], 20);
+}
+
+#[test]
 fn relations_that_do_not_compose_are_refused_with_the_reason() {
     for (parts, reason) in [
         ("['grow', 'scale']", "`grow` before it does not say what the output becomes"),

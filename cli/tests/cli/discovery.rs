@@ -68,6 +68,13 @@ fn it_finds_the_patterns_of_a_spread_and_of_a_search() {
 }
 
 #[test]
+fn any_text_can_be_a_fields_name() {
+    let sandbox = of("m:size", "{'unit\u{a0}\"price\"': randint(1, 99), '\u{92e}\u{942}': randint(1, 99)}");
+    sandbox.write("m.py", "def size(row): return sum(row.values())");
+    has_all(&discovered(&sandbox), &["Swapping x["]);
+}
+
+#[test]
 fn a_hash_has_no_relations() {
     let found = of("m:digest", "text(1, 20)").morphgrid(&["discover", ".", "--json"]).json(0);
     assert_eq!((&found["relations"], &found["near_misses"]), (&json!([]), &json!([])));

@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{network, stores, worker};
 use crate::Options;
 use crate::leader::{Leader, Scope, Stores};
-use crate::make_believe::{guided, plan};
+use crate::make_believe::{guided, plan, searched};
 use crate::store::{Fault, locked};
 
 /// After this, no new fault begins, so that every schedule can end.
@@ -77,6 +77,7 @@ impl World {
                     ..plain
                 },
                 1 => Plan { budget: Budget { time: None, findings: Some(4) }, count: 100_000, ..plain },
+                2 | 3 => searched(plain),
                 _ => plain,
             }
         };

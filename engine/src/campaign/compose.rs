@@ -2,6 +2,7 @@
 //!
 //! Only the two ends are run. That takes knowing what the output in between would be, which is read off each `expect`.
 
+use super::skim::{bare, has_word, masked, outermost, reads};
 use super::{Code, Entry, Expression, Followups, RelationSpec, Written};
 use crate::problem::{Placed, Problem};
 use crate::value::Tolerance;
@@ -16,7 +17,7 @@ pub struct Composite {
     pub links: Vec<Link>,
     /// The link whose `expect` judges the last output, unless all have a prediction.
     pub judge: Option<usize>,
-    /// For comparing the last prediction, if any link compares by `close`.
+    /// For the last prediction: as strict as the strictest link. None is as strict as `same`.
     pub tolerance: Option<Tolerance>,
 }
 
@@ -32,9 +33,10 @@ impl Composite {
     pub(super) fn read(entry: &Entry, others: &[RelationSpec], all: &[Entry]) -> Result<Self, Problem> {
         let names = entry.strings()?;
         if !(1..=MOST_LINKS).contains(&names.len()) {
-            return Err(entry.must_be(&format!("a list of up to {MOST_LINKS} relations")));
+            return Err(entry.must_be(&format!("a list of 1 to {MOST_LINKS} relations")));
         }
-        let (mut links, mut judge, mut tolerance) = (Vec::<Link>::new(), None::<usize>, None::<Tolerance>);
+        let (mut links, mut judge, mut tolerance) =
+            (Vec::<Link>::new(), None::<usize>, Some(Tolerance { relative: f64::INFINITY, absolute: f64::INFINITY }));
         for (position, Placed { value: name, place }) in names.iter().enumerate() {
             let refuse = |why: &str| place.problem(format!("`{name}` does not compose here, as {why}"));
             let (written, expect) = match others.iter().find(|other| other.name == *name).map(RelationSpec::written) {
@@ -64,7 +66,7 @@ impl Composite {
             if let Some(earlier) = judge.map(|at| &links[at]) {
                 let (theirs, open) = (earlier.written.expect.as_ref().unwrap_or(expect), &earlier.name);
                 let is_alike = predicted.as_ref().is_some_and(|it| it.0 == "fx")
-                    || is_transitive(expect) && expect.text() == theirs.text();
+                    || is_transitive(expect) && bare(expect).replace(' ', "") == bare(theirs).replace(' ', "");
                 let mut making = written.expressions().take_while(|it| it.key != expect.key);
                 if making.any(|it| reads(it, &["fx", "fxs"])) || !is_alike || reads(theirs, &["y", "ys"]) {
                     let problem = refuse(&format!("`{open}` before it does not say what the output becomes"));
@@ -72,10 +74,11 @@ impl Composite {
                         .help(format!("put `{open}` last, or write its `expect` as `fy == …` or `close(fy, …)`")));
                 }
             }
-            if let Some(own) = predicted.as_ref().and_then(|it| it.1) {
-                let Tolerance { relative, absolute } = tolerance.unwrap_or(own);
-                tolerance =
-                    Some(Tolerance { relative: relative.max(own.relative), absolute: absolute.max(own.absolute) });
+            if let Some((_, own)) = &predicted {
+                tolerance = tolerance.zip(*own).map(|(a, b)| Tolerance {
+                    relative: a.relative.min(b.relative),
+                    absolute: a.absolute.min(b.absolute),
+                });
             }
             judge = judge.or(predicted.is_none().then_some(position));
             let prediction = predicted.map(|(value, _)| {
@@ -92,7 +95,7 @@ impl Composite {
     }
 
     /// What a group's `lets` hold: each link's own, its follow-up, and the output that is expected of that.
-    pub(crate) fn let_names(&self) -> Vec<String> {
+    pub(super) fn let_names(&self) -> Vec<String> {
         let names = |link: &Link| {
             let own = link.written.lets.iter().map(|(name, _)| name.as_str()).chain(["y", "expected"]);
             Vec::from_iter(own.map(|name| format!("{}.{name}", link.name)))
@@ -108,76 +111,26 @@ impl Composite {
     }
 }
 
-/// The text with all that is inside strings blanked, and with `inner` also all that is inside brackets.
-fn masked(text: &str, inner: bool) -> String {
-    let (mut depth, mut quote, mut is_escaped) = (0usize, None, false);
-    let mask = |byte: u8| {
-        let is_plain = quote.is_none();
-        match byte {
-            _ if std::mem::take(&mut is_escaped) => {}
-            b'\\' if !is_plain => is_escaped = true,
-            b'"' | b'\'' if is_plain || quote == Some(byte) => quote = is_plain.then_some(byte),
-            b'(' | b'[' | b'{' if is_plain => depth += 1,
-            b')' | b']' | b'}' if is_plain => depth = depth.saturating_sub(1),
-            _ if is_plain && byte.is_ascii() && !(inner && depth > 0) => return char::from(byte),
-            _ => {}
-        }
-        '~'
-    };
-    text.bytes().map(mask).collect()
-}
-
-fn has_word(masked: &str, words: &[&str]) -> bool {
-    masked.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').any(|word| words.contains(&word))
-}
-
-fn reads(expression: &Expression, names: &[&str]) -> bool {
-    matches!(expression.code, Code::Hook(_)) || has_word(&masked(&expression.text(), false), names)
-}
-
-fn split<'t>(text: &'t str, separator: &str) -> Vec<&'t str> {
-    let (mut parts, mut start) = (Vec::new(), 0);
-    for (at, _) in masked(text, true).match_indices(separator) {
-        parts.push(text[start..at].trim());
-        start = at + separator.len();
-    }
-    parts.into_iter().chain([text[start..].trim()]).collect()
-}
-
-/// The operator or function that is the whole of a test, and its operands.
-fn outermost(text: &str) -> Option<(&str, Vec<&str>)> {
-    let outer = masked(text, true);
-    if has_word(&outer, &["and", "or", "not", "if", "in", "lambda"]) {
-        return None;
-    }
-    if let Some(operator) = ["==", "<=", ">=", "<", ">"].into_iter().find(|it| outer.contains(it)) {
-        return Some((operator, split(text, operator)));
-    }
-    let (name, arguments) = text.strip_suffix(')')?.split_once('(')?;
-    let is_one_call = outer[name.len()..].bytes().all(|byte| byte == b'~') && !masked(arguments, false).is_empty();
-    is_one_call.then(|| (name.trim(), split(arguments, ",")))
-}
-
 /// From `fy == E`, `same(fy, E)` or `close(fy, E)`, either way round.
 fn predicted_by(expect: &Expression) -> Option<(String, Option<Tolerance>)> {
-    let text = expect.text();
+    let text = bare(expect);
     let (test @ ("==" | "same" | "close"), operands) = outermost(&text)? else { return None };
     let (["fy", other, more @ ..] | [other, "fy", more @ ..]) = &operands[..] else { return None };
-    let mut tolerance = DEFAULT_TOLERANCE;
+    let mut tolerance = if test == "close" { DEFAULT_TOLERANCE } else { Tolerance { relative: 0.0, absolute: 0.0 } };
     for (position, argument) in more.iter().enumerate() {
         let (name, number) =
             argument.split_once('=').unwrap_or((if position == 0 { "rel_tol" } else { "abs_tol" }, argument));
         let own = if name.trim() == "rel_tol" { &mut tolerance.relative } else { &mut tolerance.absolute };
-        *own = number.trim().parse().unwrap_or(*own);
+        *own = number.trim().parse().unwrap_or(0.0);
     }
     let is_known = !has_word(&masked(other, false), &["fy", "fys"]);
-    is_known.then(|| ((*other).to_owned(), (test == "close").then_some(tolerance)))
+    is_known.then(|| ((*other).to_owned(), (test != "same").then_some(tolerance)))
 }
 
 /// As are `fy <= fx`, `subset(fx, fy)` and `len(fy) == len(fx)`.
 fn is_transitive(expect: &Expression) -> bool {
     let (text, other_names) =
-        (expect.text(), expect.scope.iter().map(|it| it.0.as_str()).filter(|it| !["fx", "fy"].contains(it)));
+        (bare(expect), expect.scope.iter().map(|it| it.0.as_str()).filter(|it| !["fx", "fy"].contains(it)));
     let Some((test, operands)) = outermost(&text).filter(|_| !reads(expect, &Vec::from_iter(other_names))) else {
         return false;
     };

@@ -7,6 +7,7 @@ mod media;
 mod mutants;
 mod relation;
 mod resources;
+mod skim;
 mod sources;
 mod strategy;
 mod table;

@@ -110,10 +110,29 @@ impl RelationSpec {
             if table.flag("replace")? {
                 replaced.extend(composite.links.iter().map(|link| link.name.clone()));
             }
-            all.push(Self::read(entry, around, Some(composite))?);
+            let parts = composite.links.iter().filter_map(|link| plain.iter().find(|it| it.name == link.name));
+            let allow = table.read("allow", Entry::share)?.unwrap_or(parts.map(|it| it.allow).sum::<f64>().min(1.0));
+            all.push(Self { allow, ..Self::read(entry, around, Some(composite))? });
         }
         all.retain(|relation| !replaced.contains(&relation.name));
         Ok(all)
+    }
+
+    /// What a group's `lets` are called.
+    pub fn let_names(&self) -> Vec<String> {
+        match &self.kind {
+            RelationKind::Composite(composite) => composite.let_names(),
+            _ => self.written().iter().flat_map(|written| &written.lets).map(|(name, _)| name.clone()).collect(),
+        }
+    }
+
+    /// What its first draws are called, as far as its text tells.
+    pub(crate) fn draw_names(&self) -> Vec<String> {
+        let Some(Written { when, lets, followups, .. }) = self.written() else { return Vec::new() };
+        let lets = lets.iter().map(|(name, value)| (Some(name.as_str()), value));
+        super::skim::draw_names(
+            when.iter().map(|it| (None, it)).chain(lets).chain(followups.iter().map(|it| (None, &it.1))),
+        )
     }
 
     pub(super) fn expressions(&self) -> Vec<&Expression> {

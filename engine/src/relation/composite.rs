@@ -144,7 +144,12 @@ impl Relation for CompositeRelation {
             }
             None => Vec::from_iter(open.iter().map(|group| {
                 let (expected, output) = (plain(&group.lets[group.lets.len() - 1]), &group.followup_outputs[0]);
-                self.tolerance.map_or_else(|| expected.order(output).is_eq(), |it| it.admits(&expected, output))
+                match self.tolerance {
+                    None => expected == *output,
+                    // As floats, two large integers may be one.
+                    Some(Tolerance { relative: 0.0, absolute: 0.0 }) => expected.order(output).is_eq(),
+                    Some(tolerance) => tolerance.admits(&expected, output),
+                }
             })),
         };
         for (group, holds) in open.into_iter().zip(holds) {

@@ -30,6 +30,8 @@ struct Chain {
     is_new: bool,
     killed: BTreeSet<u64>,
     held: u64,
+    /// On the original. It is then left as it is, so that no finding is lost in a chain.
+    goes_wrong: bool,
     /// On the original, beside those of the sources.
     calls: u64,
 }
@@ -56,11 +58,14 @@ impl Chain {
     }
 
     fn composes(&self, field: &Field<'_>) -> bool {
-        field
-            .lab
-            .campaign()
-            .with_relations(&Self { name: "a chain".into(), ..self.clone() }.table(false, field))
-            .is_ok()
+        let allows_none = self.links.iter().all(|&at| field.lab.campaign().relations[at].allow == 0.0);
+        !self.goes_wrong
+            && allows_none
+            && field
+                .lab
+                .campaign()
+                .with_relations(&Self { name: "a chain".into(), ..self.clone() }.table(false, field))
+                .is_ok()
     }
 }
 
@@ -83,7 +88,7 @@ impl State {
                     BTreeSet::from_iter(links).len(),
                 )
             };
-            let fit = new.iter().chain(own.iter().filter(|it| it.composes(field))).copied();
+            let fit = new.iter().filter(|it| !it.goes_wrong).chain(own.iter().filter(|it| it.composes(field))).copied();
             let Some(best) = fit.filter(|it| gain(it).0 > 0 || gain(it).1 > 1).max_by_key(gain) else { return chosen };
             best.killed.iter().for_each(|mutant| _ = alive.remove(mutant));
             absorbed.extend(&best.links);
@@ -184,10 +189,14 @@ impl Strategy for Composites {
         let campaign = field.lab.campaign();
         let mut state: State = task.state.as_ref().map(Opaque::unpack).transpose()?.unwrap_or_default();
         if task.state.is_none() {
-            if campaign.relations.len() < 2 || kills::share_out(&task.mutants, |_| true).is_empty() {
+            if campaign.relations.len() < 2 {
                 return Err(Halt::Unusable(
-                    "--compose takes a campaign with two relations or more, and with [mutants] to judge chains by"
-                        .into(),
+                    "--compose takes two relations or more, beside any that a composite replaces".into(),
+                ));
+            }
+            if kills::share_out(&task.mutants, |_| true).is_empty() {
+                return Err(Halt::Unusable(
+                    "--compose judges chains by their kills, and the campaign has no mutants; add [mutants]".into(),
                 ));
             }
             state.names = campaign.relation_names().map(str::to_owned).collect();
@@ -196,10 +205,11 @@ impl Strategy for Composites {
                 own.map(|(at, it)| Chain { name: it.name.clone(), links: vec![at], ..Chain::default() }).collect();
         } else {
             let kills = Kills::gather(&task.hauls)?;
-            for (at, (mut chain, &(held, calls))) in
+            for (at, (mut chain, &(held, calls, goes_wrong))) in
                 std::mem::take(&mut state.newborn).into_iter().zip(&kills.groups).enumerate()
             {
                 chain.killed = kills.mutants.iter().filter(|it| it.1.1.contains(&at)).map(|it| *it.0).collect();
+                chain.goes_wrong = goes_wrong;
                 (chain.held, chain.calls) = (held, calls.saturating_sub(kills::sources(field)));
                 state.tried.push(chain);
             }

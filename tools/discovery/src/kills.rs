@@ -32,8 +32,9 @@ pub(crate) struct Orders {
 pub(crate) struct Kills {
     /// For each valid mutant, by position: how many it stands for, and the entrants that kill it.
     pub mutants: BTreeMap<u64, (u64, Vec<usize>)>,
-    /// For each entrant, the groups that held on the original, and the calls that all of its groups took there.
-    pub groups: Vec<(u64, u64)>,
+    /// For each entrant, the groups that held on the original, the calls that all of its groups took there, and whether
+    /// any went wrong.
+    pub groups: Vec<(u64, u64, bool)>,
 }
 
 pub(crate) fn sources(field: &Field<'_>) -> u64 {
@@ -93,7 +94,11 @@ impl Kills {
             let before = field.executions.run;
             let judged = judge(relation, blanks.clone(), original, field)?;
             blanks.retain(|group| judged[group.index as usize].held());
-            kills.groups.push((blanks.len() as u64, field.executions.run - before));
+            kills.groups.push((
+                blanks.len() as u64,
+                field.executions.run - before,
+                judged.iter().any(Group::went_wrong),
+            ));
             holding.push(blanks);
         }
         for (position, mutant) in &mutants {

@@ -122,7 +122,16 @@ fn child<'v>(value: &'v Value, key: &Value) -> Option<&'v Value> {
 }
 
 pub(crate) fn literal(value: &Value) -> String {
-    value.preview(usize::MAX)
+    match value {
+        // JSON's escapes are Starlark's too.
+        Value::Str(_) => value.to_json(),
+        Value::List(items) => format!("[{}]", Vec::from_iter(items.iter().map(literal)).join(", ")),
+        Value::Dict(entries) => {
+            let pairs = entries.iter().map(|(key, item)| format!("{}: {}", literal(key), literal(item)));
+            format!("{{{}}}", Vec::from_iter(pairs).join(", "))
+        }
+        _ => value.preview(usize::MAX),
+    }
 }
 
 /// A value, or one field of it.

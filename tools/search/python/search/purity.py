@@ -16,9 +16,10 @@ from ..source import nested_code
 # Each of these could keep state, tell a symbol from a number, or hide an error that a symbol has caused.
 FORBIDDEN = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR", "IMPORT_", "MATCH_", "IS_OP", "LOAD_BUILD")
 HANDLERS = ("PUSH_EXC_INFO", "SETUP_", "BEFORE_")
-BUILTINS = frozenset(
-    "abs all any bool dict divmod enumerate float int isinstance len list max min pow range reversed round sorted str "
-    "sum tuple zip".split()
+CONVERSIONS = {"bool", "dict", "float", "int", "list", "str", "tuple"}
+ARITHMETIC = {"abs", "divmod", "max", "min", "pow", "round", "sum"}
+BUILTINS = (
+    CONVERSIONS | ARITHMETIC | {"all", "any", "enumerate", "isinstance", "len", "range", "reversed", "sorted", "zip"}
 )
 METHODS = frozenset({"append", "extend", "insert", "pop", "sort", "reverse", "copy", "items", "keys", "values", "get"})
 

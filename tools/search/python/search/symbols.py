@@ -146,7 +146,7 @@ def power(a: Symbol, b: Symbol) -> Any:
     return made(a.value**b.value, polynomial, a, b)
 
 
-def by_constant(otherwise: Callable[[Any, Any], Any], rewrite: Callable[[Symbol, int], Any]) -> Any:
+def by_constant(otherwise: Callable[[Any, Any], Any], rewrite: Callable[[Any, int], Any]) -> Any:
     """For the operators on bits that come down to arithmetic, when their right side is a constant."""
 
     def apply(a: Symbol, b: Symbol) -> Any:
@@ -235,11 +235,6 @@ class Symbol:
 
     def __hash__(self) -> int:
         return hash(plain(self))
-
-    # These only tell the type checker of what `define` adds.
-    __mul__: Callable[[Any], Any]
-    __mod__: Callable[[Any], Any]
-    __floordiv__: Callable[[Any], Any]
 
 
 def define(name: str, symbolic: Callable[[Symbol, Symbol], Any], concrete: Callable[[Any, Any], Any]) -> None:

@@ -185,7 +185,10 @@ fn set_apart(
     field: &mut Field<'_>,
 ) -> Result<Vec<usize>, Halt> {
     field.lab.evaluate(expression, open, field.host, |group, given| match given.into_sendable()? {
-        Value::Bool(given) => Ok(group.verdict = (given == answer).then_some(Verdict::Held)),
+        Value::Bool(given) => {
+            group.verdict = (given == answer).then_some(Verdict::Held);
+            Ok(())
+        }
         other => Err(format!("it must give True or False, and gave {}", other.preview(80))),
     })?;
     for group in open.iter() {
