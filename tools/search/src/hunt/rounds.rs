@@ -20,6 +20,8 @@ const OPENING_RUNS: u64 = 1_000;
 const LEAST_FORAYS: u64 = 4;
 const MOST_FORAYS: u64 = 256;
 const RUNS_OF_A_FORAY: u64 = 4_000;
+/// It starts afresh at each turn, so a short one is of little use. What it leaves goes back.
+const LEAST_FOR_THE_SOLVER: u64 = 3_000;
 /// Of every so many runs of a foray, one goes to blind changes.
 const EXPLORING: u64 = 3;
 
@@ -141,7 +143,8 @@ impl Phase for Rounds {
             orders[0].runs = state.left().div_ceil(2);
         } else if can_solve && !self.is_concolic && is_stuck {
             memory.solved = (frontier, turns + 1);
-            orders = vec![Orders { foray: 0, forays: 1, runs: state.left().div_ceil(8), solves: Some(memory.has_z3) }];
+            let runs = state.left().div_ceil(8).max(LEAST_FOR_THE_SOLVER.min(state.left() / 3));
+            orders = vec![Orders { foray: 0, forays: 1, runs, solves: Some(memory.has_z3) }];
         }
         state.own = Opaque::pack(&memory).to_vec();
         Ok(orders.iter().map(Opaque::pack).collect())
