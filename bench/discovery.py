@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import inspect
 import json
+import re
 import shutil
 import statistics
 from pathlib import Path
@@ -83,7 +84,9 @@ def composites(tools: Tools) -> None:
     campaign = tools.copy("examples/stddev") / "campaign.toml"
     for state in ("as it is", "with composites"):
         killed = [tools.run(campaign, f"seed={seed}")[0]["mutation"]["killed"] for seed in range(1, 6)]
-        runs = tools.run(campaign, "mutants.of=[]", "mutants.overlays=[]")[0]["executions"]["run"]
+        original = campaign.with_name("original.toml")
+        original.write_text(re.sub(r"(?ms)^\[mutants\]$.*?(?=^\[)", "", campaign.read_text()))
+        runs = tools.run(original)[0]["executions"]["run"]
         print(f"stddev {state}: {runs} runs of the original, and over five seeds {killed} mutants killed")
         if state == "as it is":
             discover(tools, campaign, "--compose")
