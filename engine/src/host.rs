@@ -49,6 +49,11 @@ pub trait Host {
         Err(Halt::Unusable("no program can be started here".into()))
     }
 
+    /// Waits until this task has so many cores to itself, or all that the worker has. It keeps them until it ends.
+    fn reserve_cores(&mut self, _cores: u32) -> Result<(), Halt> {
+        Ok(())
+    }
+
     /// How many `[target] against` names.
     fn rivals(&self) -> usize {
         0

@@ -1,0 +1,1 @@
+//! Other testing tools, run as shards.

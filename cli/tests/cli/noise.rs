@@ -1,0 +1,1 @@
+//! Targets whose outputs are random.

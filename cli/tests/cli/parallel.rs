@@ -1,0 +1,1 @@
+//! Threads, OpenMP and MPI.

@@ -1,0 +1,1 @@
+//! Runs other testing tools as shards, and reads what they report.
