@@ -5,6 +5,7 @@
 
 use tree_sitter::{Node, Tree};
 
+use crate::concurrency;
 use crate::language::{CONSTANT, Home, LONGEST_TABLE, MACRO, Reading, SHAPE, TABLE, UNPARSED};
 use crate::operators::neighbours;
 use crate::schemata::forms::c::{BRANCH, CONDITION, EFFECT, FOREVER, MARK, STATEMENT, VALUE};
@@ -63,6 +64,7 @@ impl Walk {
             let parts = children(node).into_iter();
             Vec::from_iter(parts.filter(|&part| names.iter().all(|name| node.child_by_field_name(name) != Some(part))))
         };
+        concurrency::look(file, node);
         match node.kind() {
             "ERROR" => {
                 let (whole, rest): (Vec<_>, Vec<_>) =
@@ -181,7 +183,7 @@ impl Walk {
             }
             ("return_statement", _) | ("expression_statement", None) => {}
             _ if file.text(node).starts_with("(void)") => {}
-            _ => file.propose("deletion", node, whole, ";", ";"),
+            _ => file.propose(concurrency::deletion(file, node), node, whole, ";", ";"),
         }
         self.visit_all(file, value);
     }

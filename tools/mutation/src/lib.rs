@@ -1,6 +1,7 @@
 //! Mutants: hand-written overlays, patches from other tools, and small edits found on a syntax tree.
 
 mod c;
+mod concurrency;
 mod diff;
 mod generated;
 mod language;
