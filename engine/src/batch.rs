@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::campaign::{MAX_SOURCES, TargetSpec};
+use crate::cores;
+use crate::expr::Compiled;
 use crate::finding::{FLAKY, Failure, NAN};
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
@@ -32,7 +34,7 @@ pub struct Overlap(BTreeMap<u64, (Value, Reply)>);
 /// Gives every group of `parts` its verdict.
 pub(crate) fn run(
     parts: &mut [Part<'_>],
-    spec: &TargetSpec,
+    (spec, cores): (&TargetSpec, Option<&Compiled>),
     target: &mut dyn Target,
     pace: Pace,
     overlap: &mut Overlap,
@@ -43,11 +45,13 @@ pub(crate) fn run(
     for part in parts.iter_mut() {
         part.relation.screen(&mut part.groups, host)?;
     }
+    cores.map(|cores| cores::reserve(cores, parts, |group| &group.sources, host)).transpose()?;
     calls.run_sources(parts)?;
     for part in parts.iter_mut() {
         part.relation.search(&mut part.groups, calls.target, host)?;
         part.relation.derive(&mut part.groups, host)?;
     }
+    cores.map(|cores| cores::reserve(cores, parts, |group| &group.followups, host)).transpose()?;
     calls.run_followups(parts)?;
     for part in parts.iter_mut() {
         part.relation.judge(&mut part.groups, host)?;
@@ -198,22 +202,9 @@ impl<'a> Calls<'a> {
             };
             group.reach.extend(reply.reach.clone());
             reply.inner.iter().for_each(|inner| group.notes_mut().inner.push(inner.clone()));
-            match &reply.answer {
-                Answer::Output(output) => {
-                    outputs.push(output.clone());
-                    if !self.spec.allow_nan && output.holds_nan() {
-                        group.fail(Failure::new(NAN, None, "an output holds NaN, and `allow_nan` is not set"));
-                        break;
-                    }
-                }
-                Answer::Rejected(reason) => {
-                    outputs.push(Value::Null);
-                    group.verdict.get_or_insert_with(|| Verdict::Skipped(reason.clone().into()));
-                }
-                Answer::Failed(failure) => {
-                    group.verdict = Some(Verdict::Failed(failure.clone()));
-                    break;
-                }
+            outputs.extend(receive(&reply.answer, self.spec.allow_nan, group));
+            if matches!(group.verdict, Some(Verdict::Failed(_))) {
+                break;
             }
         }
         outputs
@@ -259,6 +250,27 @@ impl<'a> Calls<'a> {
         self.replies[call]
             .as_ref()
             .is_some_and(|reply| !matches!(reply.trouble, Some(Trouble::FailedAlone | Trouble::AtLimit)))
+    }
+}
+
+/// The output to show for an answer. Closes the group unless that is one to judge.
+#[inline]
+pub(crate) fn receive(answer: &Answer, allow_nan: bool, group: &mut Group) -> Option<Value> {
+    match answer {
+        Answer::Output(output) => {
+            if !allow_nan && output.holds_nan() {
+                group.fail(Failure::new(NAN, None, "an output holds NaN, and `allow_nan` is not set"));
+            }
+            Some(output.clone())
+        }
+        Answer::Rejected(reason) => {
+            group.verdict.get_or_insert_with(|| Verdict::Skipped(reason.clone().into()));
+            Some(Value::Null)
+        }
+        Answer::Failed(failure) => {
+            group.verdict = Some(Verdict::Failed(failure.clone()));
+            None
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::draws::Number;
 use crate::group::{Group, Verdict};
 use crate::hash;
+use crate::schedule::Schedule;
 use crate::text;
 use crate::value::Value;
 
@@ -99,6 +100,8 @@ pub struct Example {
     pub class: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
 }
 
 impl Example {
@@ -118,6 +121,7 @@ impl Example {
                 _ => Some(group.notes().remarks.join("\n")).filter(|remarks| !remarks.is_empty()),
             },
             class: group.notes().class.map(str::to_owned),
+            schedule: group.notes().schedule.map(|seed| Schedule { seed, ..Schedule::default() }),
             omitted: true,
             inputs_hash: hash::of_bytes(&inputs),
             ..Self::default()

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::draws::Draws;
 use crate::expr::Local;
 use crate::finding::Failure;
+use crate::noise::Testing;
 use crate::value::{Tensor, Value};
 
 #[derive(Clone, Debug, Default)]
@@ -49,6 +50,12 @@ pub struct Notes {
     pub class: Option<&'static str>,
     /// Texts that show the finding without morphgrid, each with what follows the finding's id in its name.
     pub files: Vec<(String, String)>,
+    /// The seeds of the schedules to try, in place of those that follow from its index.
+    pub schedules: Vec<u64>,
+    /// The one under which it went wrong.
+    pub schedule: Option<u64>,
+    /// While its samples are being judged.
+    pub testing: Option<Testing>,
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +112,9 @@ impl Group {
             remarks: Vec::new(),
             class: None,
             files: Vec::new(),
+            schedules: Vec::new(),
+            schedule: None,
+            testing: None,
         };
         self.notes.as_deref().unwrap_or(&NONE)
     }

@@ -10,13 +10,18 @@ pub use crate::batch::{Overlap, Part};
 use crate::campaign::{Campaign, Expression, RelationKind};
 use crate::contrast;
 use crate::draws::{Draws, Streams};
-use crate::expr::{Local, Program, Setting};
+use crate::expr::{Compiled, Local, Program, Setting};
 use crate::files::Files;
 use crate::finding;
 use crate::group::Group;
+use crate::hash;
 use crate::host::{Halt, Host};
 use crate::measures::Measures;
-use crate::relation::{CompositeRelation, Examiner, Relation, SourcesAlone, WrittenRelation};
+use crate::noise::Noise;
+use crate::relation::{
+    CompositeRelation, Examiner, LocalRelation, Relation, SampledRelation, SourcesAlone, WrittenRelation,
+};
+use crate::schedule::Repeater;
 use crate::sources::{Opened, Opener, Picked};
 use crate::strategy::{Pick, Strategy};
 use crate::study::{Guide, Round, Study};
@@ -38,6 +43,7 @@ pub struct Lab {
     /// Never empty: without relations, the sources run alone.
     relations: Vec<(Arc<dyn Relation>, Streams)>,
     comparison: Option<Comparison>,
+    cores: Option<Compiled>,
     study: Option<Arc<dyn Study>>,
     guide: Option<Box<dyn Guide>>,
 }
@@ -74,7 +80,16 @@ impl Lab {
         let (mut relations, scene) = (Vec::new(), Scene { campaign: &campaign, sources: &*opened.sources });
         for spec in &campaign.relations {
             let relation: Arc<dyn Relation> = match &spec.kind {
-                RelationKind::Written(written) => Arc::new(WrittenRelation::new(written, &program)),
+                RelationKind::Written(written) => {
+                    let (plain, allow_nan) = (WrittenRelation::new(written, &program), campaign.target.allow_nan);
+                    match written.samples.as_ref().zip(campaign.noise(source_indices)) {
+                        Some((samples, noise)) => {
+                            Arc::new(SampledRelation { written: plain, samples: samples.value, noise, allow_nan })
+                        }
+                        None if written.local.is_some() => Arc::new(LocalRelation(plain)),
+                        None => Arc::new(plain),
+                    }
+                }
                 RelationKind::Composite(composite) => Arc::new(CompositeRelation::new(composite, &program)),
                 RelationKind::Tool(usage) => {
                     let offered = tools.iter().find_map(|tool| tool.relation(usage, &scene));
@@ -96,6 +111,7 @@ impl Lab {
         }
         let comparison = campaign.against.as_ref().map(|against| Comparison::new(against, &program));
         Ok(Self {
+            cores: campaign.cores.as_ref().map(|cores| program.get(cores)),
             campaign,
             setting,
             program,
@@ -180,6 +196,10 @@ impl Lab {
     /// The number of indices.
     pub fn count(&self) -> u64 {
         self.guide().map_or(self.source_indices, Guide::count)
+    }
+
+    pub fn noise(&self) -> Option<Noise> {
+        self.campaign.noise(self.source_indices)
     }
 
     pub(crate) fn source_indices(&self) -> u64 {
@@ -328,7 +348,22 @@ impl Lab {
         pace: Pace,
         host: &mut dyn Host,
     ) -> Result<Executions, Halt> {
-        let mut executions = batch::run(parts, &self.campaign.target, target, pace, overlap, host)?;
+        let Some(spec) = self.campaign.schedule else { return self.run_once(overlap, parts, target, pace, host) };
+        let origin = |relation, group: &Group| hash::mix(self.group_draws(relation, group.index).state());
+        Repeater { spec, target, pace }
+            .run(parts, origin, |alone, target| self.run_once(&mut Overlap::default(), alone, target, pace, host))
+    }
+
+    fn run_once(
+        &self,
+        overlap: &mut Overlap,
+        parts: &mut [Part<'_>],
+        target: &mut dyn Target,
+        pace: Pace,
+        host: &mut dyn Host,
+    ) -> Result<Executions, Halt> {
+        let needs = (&self.campaign.target, self.cores.as_ref());
+        let mut executions = batch::run(parts, needs, target, pace, overlap, host)?;
         if let Some(comparison) = &self.comparison {
             executions.merge(comparison.run(parts, pace, host)?);
         }

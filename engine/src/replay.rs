@@ -5,6 +5,7 @@ use crate::finding::{self, Example};
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
 use crate::lab::{Lab, take_sources};
+use crate::schedule;
 use crate::target::{Pace, Target};
 use crate::task::{Replay, Shown};
 use crate::value::MAX_BYTES;
@@ -39,6 +40,7 @@ impl Lab {
         let &Replay { relation, index, source, .. } = replay;
         let draws = replay.draws.as_deref().map_or_else(|| self.group_draws(relation, index), Draws::replaying);
         let mut group = Group::new(index, 0, draws).of_source(source);
+        replay.schedule.inspect(|&seed| group.notes_mut().schedules = schedule::to_replay(seed));
         match &replay.sources {
             Some(sources) if !sources.is_empty() && self.examiner(relation).is_some() => {
                 (group.sources, group.followups) = (sources.clone(), replay.followups.clone());

@@ -57,6 +57,8 @@ pub enum Pace {
     StopAtTimeout,
     /// The calls are few, and need not have the last bits that a whole fixed batch would give.
     Singly,
+    /// Under the schedule that this seed gives.
+    Perturbed(u64),
 }
 
 impl Pace {

@@ -14,6 +14,7 @@ use crate::explain::{Explain, Explanation};
 use crate::finding::Example;
 use crate::measures::Measures;
 use crate::mutant::{LeftOut, Mutant};
+use crate::noise::Noise;
 use crate::strategy::{Foray, Pick, Regroup, Stage};
 use crate::study::{Opaque, Round, Rounds, StudyPlan};
 use crate::tally::{Executions, Found, Tally};
@@ -38,6 +39,9 @@ pub struct Plan {
     /// Whether its tallies have a [`crate::contrast::Contrast`].
     #[serde(default)]
     pub compares_relations: bool,
+    /// If any relation has `samples`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub noise: Option<Noise>,
     #[serde(default)]
     pub warnings: Vec<String>,
     /// How its strategy begins.
@@ -168,17 +172,20 @@ pub struct Shrink {
     /// These two are for a guided group, which its index alone does not lead back to.
     pub source: Option<u64>,
     pub draws: Option<Vec<Value>>,
+    /// The seed of the schedule under which it went wrong.
+    pub schedule: Option<u64>,
 }
 
 impl Shrink {
     pub fn of(found: Found<'_>) -> Self {
-        let Example { index, source, draws, .. } = found.finding.witness();
+        let Example { index, source, draws, schedule, .. } = found.finding.witness();
         Self {
             finding: found.id.into(),
             relation: found.relation,
             index: *index,
             source: *source,
             draws: draws.clone(),
+            schedule: schedule.map(|schedule| schedule.seed),
         }
     }
 }
@@ -211,6 +218,8 @@ pub struct Replay {
     /// Only a relation that reduces its own findings takes these as they are.
     pub followups: Vec<Value>,
     pub draws: Option<Vec<Value>>,
+    /// The seed of the schedule to try first.
+    pub schedule: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::finding;
+use morphgrid_engine::schedule::INTERACTION;
 use morphgrid_engine::strategy::Chosen;
 use morphgrid_engine::tally::{Counts, Found, RelationTally, Tally};
 use morphgrid_engine::task::{self, Plan};
@@ -116,6 +117,7 @@ impl Report {
             search: facts.chosen.filter(|_| discovered.is_none()).map(|chosen| chosen.summary.clone()),
             discovered,
             selection: plan.select.as_ref().map(|(strategy, _)| Selection::new(strategy, plan, &measures.selection)),
+            noise: plan.noise,
             saved: plan
                 .save
                 .clone()
@@ -206,6 +208,7 @@ impl Finding {
         let let_names = relation.map_or(&[][..], |relation| &relation.lets);
         let shrunk = facts.shrunk.get(found.id).and_then(Option::as_ref);
         let witness = shrunk.unwrap_or(found.finding.witness());
+        let is_elusive = witness.schedule.is_some() && facts.shrunk.get(found.id) == Some(&None);
         let others = found.finding.examples.iter().filter(|other| other.inputs_hash != witness.inputs_hash);
         let Example { index, source, label, sources, followups, source_outputs, followup_outputs, lets, message } =
             Example::new(witness, let_names);
@@ -213,7 +216,8 @@ impl Finding {
             id: found.id.into(),
             relation: relation.map(|relation| relation.name.clone()),
             kind: found.kind.into(),
-            class: witness.class.clone(),
+            class: witness.class.clone().or_else(|| is_elusive.then(|| INTERACTION.into())),
+            schedule: witness.schedule,
             cause: found.finding.cause.clone(),
             count: found.finding.count,
             shrunk: shrunk.is_some(),

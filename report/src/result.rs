@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use morphgrid_engine::campaign::MutationMode;
 use morphgrid_engine::mutant::LeftOut;
+use morphgrid_engine::noise::Noise;
+use morphgrid_engine::schedule::Schedule;
 use morphgrid_engine::strategy::{Discovered, Summary};
 use morphgrid_engine::tally::{Counts, Executions};
 use morphgrid_engine::task::Packages;
@@ -51,6 +53,8 @@ pub struct Report {
     /// In place of all else, for `discover`.
     pub discovered: Option<Discovered>,
     pub selection: Option<Selection>,
+    /// If any relation has `samples`.
+    pub noise: Option<Noise>,
     /// Under `[sources] save`, once it has finished.
     pub saved: Option<Saved>,
     pub executions: Executions,
@@ -160,6 +164,8 @@ pub struct Finding {
     pub kind: String,
     /// What its tool calls this sort of finding.
     pub class: Option<String>,
+    /// Under `[schedule]`.
+    pub schedule: Option<Schedule>,
     pub cause: Option<Value>,
     pub count: u64,
     /// Whether the witness has been through shrinking.

@@ -35,7 +35,7 @@ async function exampleView(campaign, { kind, expect }, { inputs, outputs, lets, 
 
 /** @param {import("./data.js").Campaign} campaign @param {Finding} finding @param {number} wanted */
 async function findingView(campaign, finding, wanted) {
-  const { id, about, cause, examples, files, replay, remark, shrunk } = finding;
+  const { id, about, cause, examples, files, replay, remark, schedule, shrunk } = finding;
   const open = examples[wanted] ? wanted : 0;
   const choices = examples.map(({ index }, at) =>
     h(
@@ -59,6 +59,7 @@ async function findingView(campaign, finding, wanted) {
       {},
       about && h("p", {}, about),
       cause !== null && h("p", {}, h("span.faint", {}, "Cause "), h("code", {}, cause)),
+      schedule && h("p", {}, h("span.faint", {}, "Schedule "), schedule),
       examples.length > 1 && h("nav.choices", { "aria-label": "Examples" }, choices),
       open === 0 && files.map(fileBox),
       await exampleView(campaign, finding, examples[open]),

@@ -187,6 +187,7 @@ interface Example {
 interface Finding extends ListedFinding {
   about: string | null;
   expect: string | null;
+  schedule: string | null;
   shrunk: boolean;
   replay: string;
   examples: Example[];

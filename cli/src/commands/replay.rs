@@ -58,7 +58,7 @@ pub(super) fn sought(arguments: &arguments::Replay, data: &Path) -> Result<(Find
 }
 
 pub(super) fn witness(finding: &Finding, campaign: &Campaign) -> Result<task::Replay, Failure> {
-    let Finding { index, source, sources, followups, draws, relation, .. } = finding.clone();
+    let Finding { index, source, sources, followups, draws, relation, schedule, .. } = finding.clone();
     Ok(task::Replay {
         relation: position_of(relation.as_ref(), campaign)?,
         index,
@@ -66,6 +66,7 @@ pub(super) fn witness(finding: &Finding, campaign: &Campaign) -> Result<task::Re
         sources: Some(sources),
         followups,
         draws,
+        schedule: schedule.map(|schedule| schedule.seed),
     })
 }
 

@@ -55,7 +55,7 @@ fn described(rival: &Entry, target: &Table) -> Result<Table, Problem> {
             .help(r#"each is a program and its arguments: [["a"], ["b", "-x"]]"#));
     }
     let own = rival.table().cloned().unwrap_or_else(|_| rival.alone_under(&target_kind));
-    if let Some(shared) = ["build", "requirements", "against", "agree"].iter().find_map(|key| own.get(key)) {
+    if let Some(shared) = ["build", "requirements", "cores", "against", "agree"].iter().find_map(|key| own.get(key)) {
         let problem = shared.key.place.problem(format!("`{}` holds for all targets at once", shared.key.value));
         return Err(problem.help("move it up into [target]"));
     }

@@ -55,6 +55,9 @@ impl Composite {
             let is_last = position + 1 == names.len();
             match written.followups {
                 _ if written.sources > 1 => return Err(refuse("it takes several sources").help("leave it out")),
+                _ if written.samples.is_some() || written.local.is_some() => {
+                    return Err(refuse("it judges lists of samples or of ranks").help("leave it out"));
+                }
                 None => return Err(refuse("it has no follow-up").help("leave it out")),
                 Some((Followups::Many, _)) if !is_last || judge.is_some() => {
                     return Err(refuse("it has several follow-ups")

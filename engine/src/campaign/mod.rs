@@ -5,8 +5,10 @@ mod compose;
 mod coverage;
 mod media;
 mod mutants;
+mod noise;
 mod relation;
 mod resources;
+mod schedule;
 mod skim;
 mod sources;
 mod strategy;
@@ -27,20 +29,22 @@ pub use relation::MAX_SOURCES;
 use relation::Surroundings;
 pub use relation::{Code, Expression, Followups, RelationKind, RelationSpec, Written};
 pub use resources::{MAX_CPUS, Resources, label};
+pub use schedule::ScheduleSpec;
 pub use sources::{BY_FOLDER, SourcesKind, SourcesSpec};
 pub use strategy::{Category, StrategySpec};
 pub use table::{Entry, Table};
 pub use target::{CommandSpec, DrivenSpec, Encoding, Function, Model, NetworkSpec, PythonSpec, TargetKind, TargetSpec};
 pub use template::Template;
 
+use crate::noise::Noise;
 use crate::problem::{Document, Placed, Problem};
 
 /// Keeps the count of all groups, on all mutants, far from overflow.
 pub const MAX_COUNT: u64 = 1_000_000_000_000;
 const MAX_RELATIONS: usize = 10_000;
 const DEFAULT_SHRINK_STEPS: u64 = 2_000;
-/// A network's calls are dear, and its witnesses have few draws.
-const SHRINK_STEPS_FOR_A_NETWORK: u64 = 200;
+/// A network's calls are dear, and so are those under a schedule.
+const SHRINK_STEPS_FOR_DEAR_CALLS: u64 = 200;
 
 #[derive(Clone, Debug)]
 pub struct Campaign {
@@ -51,6 +55,10 @@ pub struct Campaign {
     pub include: Vec<Placed<String>>,
     pub target: TargetSpec,
     pub against: Option<Against>,
+    /// `[target] cores`.
+    pub cores: Option<Expression>,
+    pub schedule: Option<ScheduleSpec>,
+    false_alarms: f64,
     pub sources: SourcesSpec,
     pub relations: Vec<RelationSpec>,
     pub resources: Resources,
@@ -131,6 +139,8 @@ impl Campaign {
                 "coverage",
                 "fuzz",
                 "select",
+                "schedule",
+                "noise",
                 "discover",
             ],
         )?;
@@ -143,7 +153,8 @@ impl Campaign {
         };
         let (budget, shrink_steps) = top.read("budget", read_budget)?.unwrap_or_default();
         let target_table = required("target", r#"python = "module:function""#)?;
-        let target = TargetSpec::read(target_table)?;
+        let mut target = TargetSpec::read(target_table)?;
+        let schedule = top.read("schedule", |entry| ScheduleSpec::read(entry, &mut target, target_table))?;
         let (against, is_network) =
             (Against::read(target_table, &target)?, matches!(target.kind, TargetKind::Network(_)));
         let sources = required("sources", r#"generate = "randint(0, 100)" and count = 1000"#)?;
@@ -163,8 +174,8 @@ impl Campaign {
             relations: top.read("relations", |entry| read_relations(entry, around))?.unwrap_or_default(),
             resources: top.read("resources", Resources::read)?.unwrap_or_default(),
             budget,
-            shrink_steps: shrink_steps.unwrap_or(if is_network {
-                SHRINK_STEPS_FOR_A_NETWORK
+            shrink_steps: shrink_steps.unwrap_or(if is_network || schedule.is_some() {
+                SHRINK_STEPS_FOR_DEAR_CALLS
             } else {
                 DEFAULT_SHRINK_STEPS
             }),
@@ -176,12 +187,17 @@ impl Campaign {
             fuzz: top.read("fuzz", Entry::table)?.filter(|_| discover.is_none()).cloned(),
             select: top.read("select", Entry::table)?.filter(|_| discover.is_none()).cloned(),
             written_relations: top.read("relations", Entry::table)?.cloned(),
+            cores: target_table.read("cores", schedule::read_cores)?,
+            false_alarms: noise::read_false_alarms(&top)?,
+            schedule,
             discover,
             target,
             against,
             sources,
         };
         campaign.check_parts_fit(&top)?;
+        schedule::check_locals(&campaign)?;
+        noise::check_samples(&campaign, &top)?;
         Ok(campaign)
     }
 
@@ -231,6 +247,12 @@ impl Campaign {
         self.mutants.is_some() && self.target.build.is_some()
     }
 
+    /// For so many indices, if any relation has `samples`.
+    pub(crate) fn noise(&self, count: u64) -> Option<Noise> {
+        let sampled = self.relations.iter().filter(|relation| relation.is_sampled()).count() as u64;
+        (sampled > 0).then_some(Noise { false_alarms: self.false_alarms, groups: count * sampled })
+    }
+
     /// The target, and then those of `against`.
     pub fn targets(&self) -> impl Iterator<Item = &TargetSpec> {
         let rivals = self.against.iter().flat_map(|against| &against.rivals);
@@ -246,6 +268,7 @@ impl Campaign {
         all.extend(self.sources.strategy.iter().flat_map(StrategySpec::expressions));
         all.extend(self.relations.iter().flat_map(RelationSpec::expressions));
         all.extend(self.against.as_ref().map(|against| &against.agree));
+        all.extend(&self.cores);
         // Composites share those of their parts.
         let mut keys = std::collections::HashSet::new();
         all.retain(|expression| keys.insert(&expression.key));

@@ -1,8 +1,9 @@
 //! The `[relations.NAME]` tables, and the expressions in them.
 
+use super::noise::MAX_SAMPLES;
 use super::{Composite, Entry, Function, Table, ToolUse};
 use crate::group::Name;
-use crate::problem::{Placed, Problem};
+use crate::problem::{Place, Placed, Problem};
 
 pub const MAX_SOURCES: u64 = 1_000;
 
@@ -31,6 +32,10 @@ pub struct Written {
     /// May be absent where `[target] against` does the judging.
     pub expect: Option<Expression>,
     pub cause: Option<Expression>,
+    /// How often each input runs, if outputs are lists of samples.
+    pub samples: Option<Placed<usize>>,
+    /// Where it says that `expect` is about each rank.
+    pub local: Option<Place>,
 }
 
 /// Whether an expression gives one follow-up or a list of them.
@@ -91,6 +96,10 @@ impl RelationSpec {
             RelationKind::Written(written) => Some(written),
             RelationKind::Tool(_) | RelationKind::Composite(_) => None,
         }
+    }
+
+    pub(crate) fn is_sampled(&self) -> bool {
+        self.written().is_some_and(|written| written.samples.is_some())
     }
 
     /// Those that run, in the file's order. The parts of a composite with `replace` do not.
@@ -168,7 +177,21 @@ impl Written {
         let title = format!("[relations.{relation}]");
         table.allow_only(
             &title,
-            &["sources", "when", "let", "followup", "followups", "expect", "cause", "about", "allow", "use", "compose"],
+            &[
+                "sources",
+                "when",
+                "let",
+                "followup",
+                "followups",
+                "expect",
+                "cause",
+                "about",
+                "allow",
+                "use",
+                "compose",
+                "samples",
+                "local",
+            ],
         )?;
         let expression = |entry: &Entry, prefix: &str, scope: &[(String, Name)]| {
             Expression::read(entry, format!("relations.{relation}.{prefix}{}", entry.key.value), scope.to_vec())
@@ -191,6 +214,14 @@ impl Written {
             followups = Some((shape, expression(entry, "", &scope)?));
             scope.extend(spelled(Name::OF_FOLLOWUPS));
         }
+        table.one_of(&["samples", "local"])?;
+        let samples =
+            |entry: &Entry| Ok(Placed { value: entry.integer(1, MAX_SAMPLES)? as usize, place: entry.place().clone() });
+        let local = table.flag("local")?.then(|| table.get("local")).flatten().map(|entry| entry.key.place.clone());
+        if local.is_some() {
+            scope.retain(|(name, _)| name != "rank");
+            scope.push(("rank".into(), Name::Let(lets.len())));
+        }
         let expect = table.read("expect", |entry| expression(entry, "", &scope))?;
         if expect.is_none() && !around.has_rivals {
             let problem = table.place().problem(format!("{title} has no `expect`"));
@@ -203,6 +234,8 @@ impl Written {
             followups,
             expect,
             cause: table.read("cause", |entry| expression(entry, "", &scope))?,
+            samples: table.read("samples", samples)?,
+            local,
         })
     }
 

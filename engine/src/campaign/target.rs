@@ -78,6 +78,10 @@ pub struct CommandSpec {
     pub ok_exit: Vec<i32>,
     /// Whether a program of the campaign's own may be started once, and forked for each input.
     pub fork_server: bool,
+    /// Whether its output is a list of what each MPI rank writes.
+    pub ranks: bool,
+    /// Whether the campaign has a `[schedule]`.
+    pub is_scheduled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -118,16 +122,28 @@ impl Function {
 
 pub(super) const KINDS: [&str; 8] = ["python", "command", "serve", "onnx", "torch", "solver", "sql", "compiler"];
 pub(super) const DRIVEN: &[&str] = KINDS.split_at(5).1;
-pub(super) const COMMON_KEYS: [&str; 10] =
-    ["build", "requirements", "env", "timeout", "memory", "allow_nan", "deterministic", "rejects", "against", "agree"];
+pub(super) const COMMON_KEYS: [&str; 11] = [
+    "cores",
+    "build",
+    "requirements",
+    "env",
+    "timeout",
+    "memory",
+    "allow_nan",
+    "deterministic",
+    "rejects",
+    "against",
+    "agree",
+];
 const NETWORKS: &[&str] = &["onnx", "torch"];
-pub(super) const KEYS_OF_SOME_KINDS: [(&str, &[&str]); 11] = [
+pub(super) const KEYS_OF_SOME_KINDS: [(&str, &[&str]); 12] = [
     ("spread", &["python"]),
     ("batch", &["python", "onnx", "torch"]),
     ("input", &["command"]),
     ("output", &["command", "onnx", "torch"]),
     ("ok_exit", &["command"]),
     ("fork_server", &["command"]),
+    ("ranks", &["command"]),
     ("divide", NETWORKS),
     ("mean", NETWORKS),
     ("std", NETWORKS),
@@ -290,6 +306,8 @@ fn read_command(entry: &Entry, table: &Table) -> Result<CommandSpec, Problem> {
             .read("ok_exit", |entry| entry.list()?.iter().map(exit_code).collect())?
             .unwrap_or_else(|| vec![0]),
         fork_server: table.read("fork_server", Entry::boolean)?.unwrap_or(true),
+        ranks: table.flag("ranks")?,
+        is_scheduled: false,
     })
 }
 

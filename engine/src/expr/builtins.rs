@@ -11,7 +11,7 @@ use starlark::values::float::UnpackFloat;
 use starlark::values::{Heap, Value as Star};
 
 use super::bridge::to_value;
-use super::{library, math, numbers, printing, random, tensor};
+use super::{library, math, numbers, printing, random, statistics, tensor};
 use crate::value::{Tolerance, Value};
 
 /// Stops the compiler from folding its argument into constants.
@@ -24,6 +24,7 @@ pub(super) static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
         .with(numbers::register)
         .with(printing::register)
         .with(random::register)
+        .with(statistics::register)
         .with(tensor::register)
         .with(library::register)
         .with_namespace("math", math::register)

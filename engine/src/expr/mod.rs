@@ -10,6 +10,7 @@ mod printing;
 mod program;
 mod random;
 mod rewrite;
+mod statistics;
 mod syntax;
 mod tensor;
 
@@ -129,14 +130,14 @@ fn evaluate_on<'g>(
             arguments.push(bridge::bind(group.lookup(*name)?, &mut evaluator)?);
             Ok(())
         });
-        stream.swap(&mut group.draws);
+        stream.swap(group);
         let value = bound.and_then(|()| match evaluator.eval_function(function, &arguments, &[]) {
             Ok(value) => bridge::scalar(value)
                 .map_or_else(|| capture(value, module, reads, &arguments, group), |scalar| Ok(Local::Plain(scalar))),
             Err(_) if must_stop() => Err(RUNAWAY.into()),
             Err(error) => Err(syntax::explain(&error)),
         });
-        stream.swap(&mut group.draws);
+        stream.swap(group);
         warden.leave();
         let failed = value.is_err();
         // Starlark does not count what a tensor holds, so those that it has made could pile up unseen.

@@ -17,27 +17,33 @@ use starlark::values::{Heap, UnpackValue};
 use super::Setting;
 use super::builtins::items;
 use crate::draws::Draws;
+use crate::group::Group;
+use crate::noise::Testing;
 
 const DEFAULT_ALPHABET: &str = "abcdefghijklmnopqrstuvwxyz";
 
-/// Lends a group's draws to the evaluator, and with them the campaign's setting.
+/// Lends a group's draws and tests to the evaluator, and with them the campaign's setting.
 #[derive(ProvidesStaticType)]
 pub(super) struct Stream {
     draws: RefCell<Draws>,
+    pub testing: RefCell<Option<Testing>>,
     pub setting: Arc<Setting>,
 }
 
 impl Stream {
     pub(super) fn new(setting: Arc<Setting>) -> Self {
-        Self { draws: RefCell::default(), setting }
+        Self { draws: RefCell::default(), testing: RefCell::default(), setting }
     }
 
     pub(super) fn draws(&self) -> RefMut<'_, Draws> {
         self.draws.borrow_mut()
     }
 
-    pub(super) fn swap(&self, draws: &mut Draws) {
-        std::mem::swap(&mut *self.draws(), draws);
+    pub(super) fn swap(&self, group: &mut Group) {
+        std::mem::swap(&mut *self.draws(), &mut group.draws);
+        if let Some(notes) = &mut group.notes {
+            std::mem::swap(&mut *self.testing.borrow_mut(), &mut notes.testing);
+        }
     }
 }
 

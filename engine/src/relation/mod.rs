@@ -1,9 +1,13 @@
 //! Relations, as the stages of a batch call them.
 
 mod composite;
+mod local;
+mod sampled;
 mod written;
 
 pub(crate) use composite::CompositeRelation;
+pub(crate) use local::LocalRelation;
+pub(crate) use sampled::SampledRelation;
 pub(crate) use written::{WrittenRelation, boolean};
 
 use crate::group::{Group, Verdict};

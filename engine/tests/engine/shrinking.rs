@@ -96,6 +96,7 @@ fn a_shrunk_witness_replays_from_its_sources_and_draws() {
     );
     let witness = shrink_all(&lab).remove(0);
     let replay = Replay {
+        schedule: None,
         followups: Vec::new(),
         source: None,
         relation: 0,

@@ -4,6 +4,7 @@
 //! or target can send escape sequences to the terminal.
 
 pub(crate) mod analysis;
+pub(crate) mod chance;
 mod diff;
 mod discovered;
 mod group;

@@ -8,7 +8,8 @@ use morphgrid_engine::tally::Executions;
 use morphgrid_engine::text::clipped;
 
 use super::{
-    Page, Replay, Tone, analysis, counted, percent, render_discovered, search, selection, skip_reason, thousands,
+    Page, Replay, Tone, analysis, chance, counted, percent, render_discovered, search, selection, skip_reason,
+    thousands,
 };
 use crate::mutation::UNNOTICED;
 use crate::{Comparison, Coverage, Covered, Criterion, Finding, Mutant, Mutation, Report, Saved};
@@ -51,6 +52,7 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     for effort in report.search.iter().flat_map(|it| &it.strategies) {
         page.line([(Tone::Strong, "sources   "), (Tone::Plain, &search::effort(effort))]);
     }
+    report.noise.inspect(|&noise| page.line([(Tone::Strong, "noise     "), (Tone::Plain, &chance::noise(noise))]));
     if let Some(Saved { corpus, cases }) = &report.saved {
         page.line([
             (Tone::Strong, "corpus    "),
@@ -72,7 +74,12 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     }
     let has_figures =
         report.coverage.is_some() || report.neural.is_some() || report.mutation.is_some() || report.baseline.is_some();
-    if has_figures || report.search.is_some() || report.saved.is_some() || !report.warnings.is_empty() {
+    if has_figures
+        || report.noise.is_some()
+        || report.search.is_some()
+        || report.saved.is_some()
+        || !report.warnings.is_empty()
+    {
         page.gap();
     }
     conclusion(&mut page, report);
@@ -102,6 +109,7 @@ pub(crate) fn finding(page: &mut Page, found: &Finding, report: &Report, replay:
     }
     let expect = relation.and_then(|relation| relation.expect.as_deref()).filter(|_| is_violation);
     page.field("class", Tone::Plain, found.class.as_deref().unwrap_or_default());
+    page.field("schedule", Tone::Plain, &found.schedule.map(chance::schedule).unwrap_or_default());
     match found.files.iter().min_by_key(|(name, _)| name.len()) {
         Some((name, text)) => file(page, name, text),
         None => page.group(&found.witness(), expect.map(|expect| (expect, false)), VALUE_WIDTH),

@@ -51,6 +51,7 @@ pub(super) fn shown(view: &View<'_>, finding: &Finding) -> (Json, Vec<String>) {
     shown["about"] = json!(relation.and_then(|relation| relation.about.as_ref()));
     shown["expect"] = json!(relation.and_then(|relation| relation.expect.as_ref()));
     shown["files"] = finding.files.iter().map(|(name, text)| json!({"name": name, "text": text})).collect();
+    shown["schedule"] = json!(finding.schedule.map(crate::text::chance::schedule));
     shown["shrunk"] = finding.shrunk.into();
     shown["replay"] = (view.replay)(&finding.id).into();
     (shown, cut)

@@ -17,7 +17,7 @@ use super::gauge::Gauge;
 use super::host::ThreadHost;
 use super::rig;
 use crate::machine::addresses;
-use crate::target::Probing;
+use crate::target::{Probing, has_met_a_point};
 
 const MAX_MUTANTS: usize = 200_000;
 
@@ -66,6 +66,7 @@ pub(super) fn plan(lab: &Lab, host: &mut ThreadHost<'_>) -> Result<Plan, Halt> {
         mutation,
         coverage,
         compares_relations: lab.compares_relations(),
+        noise: lab.noise(),
         warnings,
         select: lab.guide().and_then(|guide| guide.opening()),
         save: campaign.sources.save.as_ref().filter(|_| campaign.discover.is_none()).map(|name| name.value.clone()),
@@ -89,8 +90,26 @@ pub(super) fn complete(
         let start = Regroup { mutants: plan.mutants().to_vec(), ..Regroup::default() };
         plan.search = Some(rig::take_step(lab, host, |strategy, field| strategy.regroup(&start, field))?.0);
     }
+    if lab.campaign().schedule.is_some_and(|schedule| schedule.perturb) && !can_be_perturbed(lab, original, host)? {
+        plan.warnings.push(
+            "the first inputs came to no thread, OpenMP or MPI call that could be delayed; \
+             a statically linked program cannot be perturbed"
+                .into(),
+        );
+    }
     (0..host.bench.rivals.len()).try_for_each(|position| host.rival(position).map(drop))?;
     Ok(Plan { packages: host.bench.launcher.packages(), python: host.bench.launcher.python_version(), ..plan })
+}
+
+fn can_be_perturbed(lab: &Lab, original: &mut dyn Target, host: &mut dyn Host) -> Result<bool, Halt> {
+    const MOST_TRIED: u64 = 10;
+    for case in lab.make_sources(0..lab.count().min(MOST_TRIED), host)? {
+        let has_hung = original.call(&case.sources, Pace::Everything)?.iter().any(Reply::timed_out);
+        if has_met_a_point() || has_hung {
+            break;
+        }
+    }
+    Ok(has_met_a_point())
 }
 
 /// With how each is to run, and what is known of it already.

@@ -22,11 +22,11 @@ pub(super) struct Stepped<'a> {
 }
 
 impl Stepped<'_> {
-    fn settle(&mut self, input: &Value, mut reply: Reply) -> Result<Reply, Halt> {
+    fn settle(&mut self, input: &Value, mut reply: Reply, pace: Pace) -> Result<Reply, Halt> {
         let limit = (self.original)(input)?.saturating_mul(TIMES_THE_ORIGINAL);
         if limit > self.least {
             self.panel.limit_steps(limit);
-            reply = self.mutant.call(slice::from_ref(input), Pace::Everything)?.swap_remove(0);
+            reply = self.mutant.call(slice::from_ref(input), pace)?.swap_remove(0);
         }
         match as_out_of_steps(&reply) {
             Some("") => Ok(Reply { trouble: Some(Trouble::FailedAlone), ..reply }),
@@ -43,7 +43,7 @@ impl Target for Stepped<'_> {
             self.panel.limit_steps(self.least);
             for reply in self.mutant.call(&inputs[replies.len()..], pace)? {
                 let is_doubtful = as_out_of_steps(&reply).is_some();
-                replies.push(if is_doubtful { self.settle(&inputs[replies.len()], reply)? } else { reply });
+                replies.push(if is_doubtful { self.settle(&inputs[replies.len()], reply, pace)? } else { reply });
             }
         }
         Ok(replies)

@@ -15,6 +15,7 @@ use rustix::fs::{AtFlags, Mode, OFlags};
 use tempfile::TempDir;
 
 use super::fork_server::ForkServer;
+use super::parallel::Interposer;
 use super::{Breakdown, Child, Limits, Program, Watch, child, encoding};
 
 pub(super) struct PerInput {
@@ -24,6 +25,7 @@ pub(super) struct PerInput {
     /// Present if the command names `{input}`.
     input_file: Option<InputFile>,
     server: Option<ForkServer>,
+    interposer: Option<Interposer>,
     scratch: PathBuf,
 }
 
@@ -65,18 +67,19 @@ impl PerInput {
         spec: Arc<TargetSpec>,
         command: CommandSpec,
         scratch: &Path,
-    ) -> io::Result<Self> {
+    ) -> Result<Self, Halt> {
         let wants_file =
             command.arguments.iter().chain(spec.env.iter().map(|(_, value)| value)).any(Template::names_input_file);
         let input_file = wants_file.then(|| InputFile::new(scratch)).transpose()?;
-        let mut target = Self { program, spec, command, input_file, server: None, scratch: scratch.into() };
+        let interposer = Interposer::of(&command, spec.timeout, scratch)?;
+        let mut target = Self { program, spec, command, input_file, server: None, interposer, scratch: scratch.into() };
         target.server = target.start_server();
         Ok(target)
     }
 
     /// Only the campaign's own programs are forked: what others do as they start is not known.
     fn start_server(&self) -> Option<ForkServer> {
-        let is_wanted = self.command.fork_server && self.program.is_the_campaigns();
+        let is_wanted = self.command.fork_server && self.interposer.is_none() && self.program.is_the_campaigns();
         let blanks = vec![String::new(); self.command.arguments.len()];
         let variables =
             self.spec.env.iter().filter(|(_, value)| value.as_literal().is_none()).map(|(name, _)| format!("{name}="));
@@ -84,10 +87,13 @@ impl PerInput {
         ForkServer::start(command, self.spec.memory, &self.scratch)
     }
 
-    fn answer(&mut self, input: &Value) -> Result<Reply, Halt> {
-        Ok(match self.run(input, false)? {
+    fn answer(&mut self, input: &Value, seed: Option<u64>) -> Result<Reply, Halt> {
+        // A hang that takes a rare schedule would not come back, so the first try has to be the fair one.
+        let decides = self.command.is_scheduled;
+        Ok(match self.run(input, seed, decides)? {
+            Run::Broke(hang @ Breakdown::OutOfTime(_), complaints) if decides => hang.into_reply(&complaints, &[]),
             Run::Answered(answer) => answer.into(),
-            Run::Broke(breakdown, _) if breakdown.may_be_the_machine() => match self.run(input, true)? {
+            Run::Broke(breakdown, _) if breakdown.may_be_the_machine() => match self.run(input, seed, true)? {
                 Run::Answered(answer) => Reply { trouble: Some(Trouble::Recovered), ..answer.into() },
                 Run::Broke(breakdown, complaints) => breakdown.into_reply(&complaints, &self.spec.rejects),
             },
@@ -120,7 +126,7 @@ impl PerInput {
         forked.ok()
     }
 
-    fn run(&mut self, input: &Value, allow_for_load: bool) -> Result<Run, Halt> {
+    fn run(&mut self, input: &Value, seed: Option<u64>, allow_for_load: bool) -> Result<Run, Halt> {
         let unfit = |why: &str| Ok(Run::Answered(Failure::new(ERROR, Some("target.command"), why).into()));
         let (words, bytes) =
             match self.words(input).and_then(|words| Ok((words, encoding::encode(input, self.command.input)?))) {
@@ -129,10 +135,12 @@ impl PerInput {
             };
         let mut unsent = bytes.as_slice();
         self.input_file.as_ref().map(|file| file.write(std::mem::take(&mut unsent))).transpose()?;
-        let mut child = match self.fork(&words, allow_for_load) {
+        let (forked, mut attendance) = (self.fork(&words, allow_for_load), None);
+        let mut child = match forked {
             Some(child) => child,
             None => {
                 let mut command = self.command_with(&words);
+                attendance = self.interposer.as_ref().map(|it| it.attend(&mut command, seed)).transpose()?;
                 command.stdin(if self.input_file.is_some() { Stdio::null() } else { Stdio::piped() });
                 match Child::try_spawn(&mut command, self.spec.memory) {
                     Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
@@ -158,13 +166,16 @@ impl PerInput {
                 if !status.code().is_some_and(|code| self.command.ok_exit.contains(&code)) {
                     break Breakdown::Ended(status);
                 }
+                if let Some(answer) = attendance.and_then(|it| it.outputs(self.command.output)) {
+                    return Ok(Run::Answered(answer));
+                }
                 let decoded = encoding::decode(&output, self.command.output);
                 return Ok(Run::Answered(
                     decoded.map_or_else(|why| Failure::crash("unreadable output", why).into(), Answer::Output),
                 ));
             }
-            if let Some(breakdown) = watch.look(&child) {
-                break breakdown;
+            if let Some(breakdown) = watch.look(&child).or_else(|| attendance.as_mut()?.look(&child)) {
+                break attendance.iter().fold(breakdown, |breakdown, it| it.explain(breakdown));
             }
         };
         Ok(Run::Broke(breakdown, child.complaints()))
@@ -173,6 +184,7 @@ impl PerInput {
 
 impl Target for PerInput {
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
-        pace.one_by_one(inputs, |input| self.answer(input))
+        let seed = if let Pace::Perturbed(seed) = pace { Some(seed) } else { None };
+        pace.one_by_one(inputs, |input| self.answer(input, seed))
     }
 }

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,10 +14,10 @@ use std::time::Duration;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::process::Pid;
 
+use super::preload::{PRELOAD, library_in};
 use super::{Child, Pipes};
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/fork_server.so"));
-const PRELOAD: &str = "LD_PRELOAD";
 const REPLY_LIMIT: Duration = Duration::from_secs(60);
 /// The kernel's limit on one argument. A longer one is left to `exec`, which says so.
 const MOST_BYTES: usize = 128 << 10;
@@ -36,8 +36,7 @@ impl ForkServer {
         if has_a_preload || !is_loaded_by_glibc(Path::new(command.get_program())) {
             return None;
         }
-        // The loader splits its list at these.
-        let library = library_in(scratch).ok().filter(|path| !path.to_string_lossy().contains([' ', ':']))?;
+        let library = library_in(scratch, "fork_server.so", LIBRARY).ok()??;
         let (control, theirs) = UnixStream::pair().ok()?;
         control.set_read_timeout(Some(REPLY_LIMIT)).ok()?;
         let child = Child::try_spawn(command.env(PRELOAD, library).stdin(OwnedFd::from(theirs)), memory).ok()?;
@@ -89,14 +88,4 @@ fn is_loaded_by_glibc(program: &Path) -> bool {
     let mut start = Vec::new();
     let is_read = File::open(program).and_then(|file| file.take(4096).read_to_end(&mut start)).is_ok();
     is_read && start.starts_with(b"\x7fELF\x02") && start.windows(9).any(|bytes| bytes == b"/ld-linux")
-}
-
-fn library_in(scratch: &Path) -> io::Result<PathBuf> {
-    let path = scratch.join("fork_server.so");
-    if !path.exists() {
-        let mut file = tempfile::NamedTempFile::new_in(scratch)?;
-        file.write_all(LIBRARY)?;
-        file.persist(&path)?;
-    }
-    Ok(path)
 }

@@ -95,8 +95,10 @@ fn settings(spec: &TargetSpec) -> Json {
         TargetKind::Python(PythonSpec { function, spread, batch }) => {
             json!(["python", function.value.to_string(), spread, batch])
         }
-        TargetKind::Command(CommandSpec { program, arguments, input, output, ok_exit, fork_server: _ }) => {
-            json!(["command", program.value, arguments, input, output, ok_exit])
+        TargetKind::Command(command) => {
+            let CommandSpec { program, arguments, input, output, ok_exit, ranks, fork_server: _, is_scheduled: _ } =
+                command;
+            json!([if *ranks { "ranks" } else { "command" }, program.value, arguments, input, output, ok_exit])
         }
         TargetKind::Serve(Placed { value, .. }) => json!(["serve", value]),
         TargetKind::Network(_) | TargetKind::Driven(_) => Json::Null,

@@ -1,0 +1,41 @@
+// The wrapped functions, each with its role. Whoever includes this says what `POINT` does.
+
+// POSIX and C11 threads, on which those of C++ and Rust are built.
+POINT(pthread_mutex_lock, LOCK) POINT(pthread_mutex_trylock, LOCK) POINT(pthread_mutex_timedlock, LOCK)
+POINT(pthread_rwlock_rdlock, LOCK) POINT(pthread_rwlock_wrlock, LOCK) POINT(pthread_spin_lock, LOCK)
+POINT(mtx_lock, LOCK)
+POINT(pthread_mutex_unlock, UNLOCK) POINT(pthread_rwlock_unlock, UNLOCK) POINT(pthread_spin_unlock, UNLOCK)
+POINT(mtx_unlock, UNLOCK)
+POINT(pthread_cond_signal, PLAIN) POINT(pthread_cond_broadcast, PLAIN) POINT(sem_post, PLAIN) POINT(cnd_signal, PLAIN)
+POINT(cnd_broadcast, PLAIN)
+POINT(pthread_join, WAIT) POINT(pthread_barrier_wait, WAIT) POINT(sem_wait, WAIT) POINT(sem_timedwait, WAIT)
+POINT(thrd_join, WAIT)
+POINT(pthread_cond_wait, WAIT_AND_LOCK) POINT(pthread_cond_timedwait, WAIT_AND_LOCK)
+POINT(pthread_cond_clockwait, WAIT_AND_LOCK) POINT(cnd_wait, WAIT_AND_LOCK)
+
+// OpenMP: its own functions, gcc's runtime, and clang's.
+POINT(omp_set_lock, LOCK) POINT(omp_set_nest_lock, LOCK) POINT(GOMP_critical_start, LOCK)
+POINT(GOMP_critical_name_start, LOCK) POINT(GOMP_atomic_start, LOCK) POINT(__kmpc_critical, LOCK)
+POINT(omp_unset_lock, UNLOCK) POINT(omp_unset_nest_lock, UNLOCK) POINT(GOMP_critical_end, UNLOCK)
+POINT(GOMP_critical_name_end, UNLOCK) POINT(GOMP_atomic_end, UNLOCK) POINT(__kmpc_end_critical, UNLOCK)
+POINT(GOMP_single_start, PLAIN) POINT(GOMP_sections_next, PLAIN) POINT(GOMP_loop_end_nowait, PLAIN)
+POINT(GOMP_loop_dynamic_next, PLAIN) POINT(GOMP_loop_nonmonotonic_dynamic_next, PLAIN)
+POINT(GOMP_loop_nonmonotonic_guided_next, PLAIN) POINT(GOMP_loop_maybe_nonmonotonic_runtime_next, PLAIN)
+POINT(__kmpc_single, PLAIN) POINT(__kmpc_for_static_init_4, PLAIN) POINT(__kmpc_for_static_init_8, PLAIN)
+POINT(__kmpc_for_static_fini, PLAIN) POINT(__kmpc_dispatch_next_4, PLAIN)
+POINT(GOMP_barrier, WAIT) POINT(GOMP_loop_end, WAIT) POINT(GOMP_sections_end, WAIT) POINT(GOMP_taskwait, WAIT)
+POINT(GOMP_taskgroup_end, WAIT) POINT(__kmpc_barrier, WAIT) POINT(__kmpc_omp_taskwait, WAIT)
+
+// MPI's C functions.
+POINT(MPI_Send, SEND) POINT(MPI_Ssend, SEND) POINT(MPI_Bsend, SEND) POINT(MPI_Rsend, SEND) POINT(MPI_Isend, SEND)
+POINT(MPI_Issend, SEND) POINT(MPI_Sendrecv, SEND) POINT(MPI_Sendrecv_replace, SEND) POINT(MPI_Put, SEND)
+POINT(MPI_Accumulate, SEND)
+POINT(MPI_Irecv, PLAIN) POINT(MPI_Iprobe, PLAIN) POINT(MPI_Get, PLAIN)
+POINT(MPI_Recv, MESSAGE) POINT(MPI_Probe, MESSAGE) POINT(MPI_Mprobe, MESSAGE) POINT(MPI_Mrecv, MESSAGE)
+POINT(MPI_Wait, MESSAGE) POINT(MPI_Waitall, MESSAGE) POINT(MPI_Waitany, MESSAGE) POINT(MPI_Waitsome, MESSAGE)
+POINT(MPI_Barrier, MESSAGE) POINT(MPI_Bcast, MESSAGE) POINT(MPI_Reduce, MESSAGE) POINT(MPI_Allreduce, MESSAGE)
+POINT(MPI_Reduce_scatter, MESSAGE) POINT(MPI_Scan, MESSAGE) POINT(MPI_Exscan, MESSAGE) POINT(MPI_Gather, MESSAGE)
+POINT(MPI_Gatherv, MESSAGE) POINT(MPI_Allgather, MESSAGE) POINT(MPI_Allgatherv, MESSAGE) POINT(MPI_Scatter, MESSAGE)
+POINT(MPI_Scatterv, MESSAGE) POINT(MPI_Alltoall, MESSAGE) POINT(MPI_Alltoallv, MESSAGE) POINT(MPI_Comm_split, MESSAGE)
+POINT(MPI_Comm_dup, MESSAGE) POINT(MPI_Win_fence, MESSAGE) POINT(MPI_Win_lock, MESSAGE) POINT(MPI_Win_unlock, MESSAGE)
+POINT(MPI_Finalize, MESSAGE)
