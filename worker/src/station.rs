@@ -10,13 +10,13 @@ use morphgrid_engine::task::{self, Done, Order, Task};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use crate::cache::SharedCache;
 use crate::containment::variables;
 use crate::keeper;
-use crate::machine::{GpuLease, GpuPool};
+use crate::machine::{CorePool, GpuLease, GpuPool};
 use crate::runner::Culprit;
 use crate::runner::messages::{Bytes, FromRunner, Request, Setup, ToRunner, line};
 use crate::workshop::{Spare, Workshop};
@@ -24,6 +24,7 @@ use crate::workshop::{Spare, Workshop};
 pub struct Station {
     setup: Mutex<Setup>,
     cache: Option<Arc<dyn SharedCache>>,
+    cores: CorePool,
     gpus: Arc<GpuPool>,
     /// Dropping it closes the runner's standard input, at which the runner exits.
     runner: Mutex<Option<mpsc::UnboundedSender<(Request, Waiter)>>>,
@@ -36,14 +37,36 @@ pub struct Station {
 }
 
 struct Waiter {
-    reply: oneshot::Sender<Reply>,
+    replies: mpsc::UnboundedSender<Reply>,
     /// A task that its caller has given up keeps its devices for as long as it runs.
     _devices: Arc<GpuLease>,
 }
 
 enum Reply {
+    /// The runner goes on once `_waits` is dropped.
+    WantsCores {
+        count: u32,
+        _waits: Reservation,
+    },
+    NeedsNoCores,
+    Ended(End),
+}
+
+enum End {
     Finished(Box<Result<Done, Halt>>),
     Died { culprit: Option<Culprit>, last_words: String },
+}
+
+/// Answers the runner when dropped, so that a task which its caller has given up is not left waiting.
+struct Reservation {
+    trip: u64,
+    runner: mpsc::UnboundedSender<ToRunner>,
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        let _ = self.runner.send(ToRunner::Reserved { trip: self.trip });
+    }
 }
 
 impl Station {
@@ -70,6 +93,7 @@ impl Station {
         Ok(Self {
             setup: Mutex::new(setup),
             cache,
+            cores: workshop.cores.clone(),
             gpus: workshop.gpus.clone(),
             runner: Mutex::new(None),
             supervisors: tokio::sync::Mutex::default(),
@@ -84,15 +108,13 @@ impl Station {
         let devices = Arc::new(self.gpus.lease(order.resources.gpus).await?);
         loop {
             let id = self.next_request.fetch_add(1, Ordering::Relaxed);
-            let (sender, reply) = oneshot::channel();
             let request = Request { id, order: order.clone(), devices: devices.names() };
-            self.send(request, Waiter { reply: sender, _devices: devices.clone() }).await?;
-            match reply.await.map_err(|_| Halt::Machine("the runner was stopped".into()))? {
-                Reply::Finished(outcome) => return *outcome,
-                Reply::Died { culprit: None, last_words } => {
+            match self.try_once(request, devices.clone()).await? {
+                End::Finished(outcome) => return *outcome,
+                End::Died { culprit: None, last_words } => {
                     return Err(Halt::Machine(format!("the runner stopped unexpectedly: {last_words}")));
                 }
-                Reply::Died { culprit: Some(culprit), .. } => {
+                End::Died { culprit: Some(culprit), .. } => {
                     self.ban(culprit.evaluation);
                     // Stopping just past the culprit keeps a shard full of them from starting over for each.
                     if let Task::Shard(shard) = &mut order.task
@@ -103,6 +125,20 @@ impl Station {
                         shard.area.sources.end = culprit.evaluation.index + 1;
                     }
                 }
+            }
+        }
+    }
+
+    /// Cores are taken after devices, since a task that grows keeps its devices while it waits.
+    async fn try_once(&self, request: Request, devices: Arc<GpuLease>) -> Result<End, Halt> {
+        let mut cores = self.cores.lease(request.order.resources.cpus).await;
+        let (replies, mut heard) = mpsc::unbounded_channel();
+        self.send(request, Waiter { replies, _devices: devices }).await?;
+        loop {
+            match heard.recv().await.ok_or_else(|| Halt::Machine("the runner was stopped".into()))? {
+                Reply::WantsCores { count, _waits } => cores.grow_to(count).await,
+                Reply::NeedsNoCores => cores.give_back(),
+                Reply::Ended(end) => return Ok(end),
             }
         }
     }
@@ -154,14 +190,15 @@ async fn supervise(
         return;
     };
     let waiting = Mutex::new(HashMap::<u64, Waiter>::new());
-    let (found, mut to_pass_on) = mpsc::unbounded_channel();
+    let (answers, mut to_pass_on) = mpsc::unbounded_channel();
     let waiters = || waiting.lock().expect("nothing panics under this lock");
+    let tell = |request: u64, reply| drop(waiters().get(&request).map(|waiter| waiter.replies.send(reply)));
 
     let write = async |mut stdin: ChildStdin| {
         let mut next = setup;
         while stdin.write_all(&next).await.is_ok() {
             next = line(&tokio::select! {
-                Some(found) = to_pass_on.recv() => found,
+                Some(answer) = to_pass_on.recv() => answer,
                 queued = queue.recv() => {
                     let Some((request, waiter)) = queued else { break };
                     waiters().insert(request.id, waiter);
@@ -180,11 +217,16 @@ async fn supervise(
             match (task::decode(&line), &cache) {
                 (Ok(FromRunner::Finished { id, outcome }), _) => {
                     if let Some(waiter) = waiters().remove(&id) {
-                        let _ = waiter.reply.send(Reply::Finished(outcome));
+                        let _ = waiter.replies.send(Reply::Ended(End::Finished(outcome)));
                     }
                 }
+                (Ok(FromRunner::Reserve { trip, request, cores }), _) => {
+                    let _waits = Reservation { trip, runner: answers.clone() };
+                    tell(request, Reply::WantsCores { count: cores, _waits });
+                }
+                (Ok(FromRunner::GiveBack { request }), _) => tell(request, Reply::NeedsNoCores),
                 (Ok(FromRunner::LookUp { trip, shelf, keys }), Some(cache)) => {
-                    let (answer, found) = (cache.look_up(shelf, keys), found.clone());
+                    let (answer, found) = (cache.look_up(shelf, keys), answers.clone());
                     while trips.try_join_next().is_some() {}
                     trips.spawn(async move {
                         let values = answer.await.unwrap_or_default().into_iter().map(Bytes).collect();
@@ -208,6 +250,7 @@ async fn supervise(
     let last_words = String::from_utf8_lossy(&complaints).trim().to_owned();
     let unsent = std::iter::from_fn(|| queue.try_recv().ok()).map(|(_, waiter)| waiter);
     for waiter in waiters().drain().map(|(_, waiter)| waiter).chain(unsent) {
-        let _ = waiter.reply.send(Reply::Died { culprit: Culprit::find(&last_words), last_words: last_words.clone() });
+        let died = End::Died { culprit: Culprit::find(&last_words), last_words: last_words.clone() };
+        let _ = waiter.replies.send(Reply::Ended(died));
     }
 }

@@ -14,7 +14,7 @@ use tokio::process::Child;
 
 use crate::containment::{Containment, Policy};
 use crate::keeper;
-use crate::machine::GpuPool;
+use crate::machine::{CorePool, GpuPool};
 use crate::python::{self, harness};
 
 /// What a worker offers to campaigns.
@@ -31,6 +31,7 @@ pub struct Workshop {
     pub blobs: BlobFolder,
     pub(crate) environments: PathBuf,
     pub(crate) containment: Containment,
+    pub(crate) cores: CorePool,
     pub(crate) gpus: Arc<GpuPool>,
     resources: Resources,
     spare: Mutex<Option<Spare>>,
@@ -69,6 +70,7 @@ impl Workshop {
             blobs: BlobFolder::open(blobs)?,
             environments,
             resources: Resources { cpus: cores, memory, gpus: gpus.len() as u32, labels },
+            cores: CorePool::new(cores),
             gpus: GpuPool::new(gpus),
             spare: Mutex::default(),
             scratch,

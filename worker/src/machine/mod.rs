@@ -2,10 +2,12 @@
 
 pub(crate) mod addresses;
 mod cgroup;
+mod cores;
 mod gpus;
 
 use std::path::Path;
 
+pub(crate) use cores::CorePool;
 pub(crate) use gpus::{GpuLease, GpuPool};
 pub use gpus::{find_gpus, parse_gpus};
 

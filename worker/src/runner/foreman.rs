@@ -16,7 +16,7 @@ use super::bench::Shared;
 use super::lane::Lane;
 use super::messages::{FromRunner, Request, Setup};
 use super::supplies::Supplies;
-use super::{STACK_BYTES, warden};
+use super::{STACK_BYTES, cores, warden};
 use crate::machine::addresses;
 use crate::target::Launchers;
 
@@ -63,10 +63,12 @@ impl Foreman {
                 "the packages that this worker has installed differ from those that the campaign resolved".into(),
             ));
         }
+        let all_cores = self.setup.capacity.cpus;
         let crew = self.crew(devices, &order.resources, &shared.supplies)?;
         let launchers = crew.launchers.clone();
         crew.pool.spawn_fifo(move || {
             warden::serving(id);
+            cores::begin_task(order.resources.cpus, all_cores);
             let outcome = LANE.with_borrow_mut(|lane| {
                 let lane = match lane {
                     Some(lane) => lane,

@@ -45,6 +45,11 @@ impl Host for ThreadHost<'_> {
         Ok(Box::new(self.bench.programs(place)))
     }
 
+    fn reserve_cores(&mut self, cores: u32) -> Result<(), Halt> {
+        super::cores::reserve(cores);
+        Ok(())
+    }
+
     fn rivals(&self) -> usize {
         self.bench.rivals.len()
     }

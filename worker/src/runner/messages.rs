@@ -50,6 +50,9 @@ pub(crate) enum ToRunner {
         trip: u64,
         values: Vec<Bytes>,
     },
+    Reserved {
+        trip: u64,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,6 +60,8 @@ pub(crate) enum FromRunner {
     Finished { id: u64, outcome: Box<Result<Done, Halt>> },
     LookUp { trip: u64, shelf: Key, keys: Vec<Key> },
     Keep { shelf: Key, entries: Vec<(Key, Bytes)> },
+    Reserve { trip: u64, request: u64, cores: u32 },
+    GiveBack { request: u64 },
 }
 
 pub(crate) fn line(message: &impl Serialize) -> Vec<u8> {

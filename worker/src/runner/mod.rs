@@ -6,6 +6,7 @@
 mod batches;
 mod bench;
 mod builds;
+mod cores;
 mod foreman;
 mod gauge;
 mod host;
@@ -22,6 +23,7 @@ mod steps;
 mod supplies;
 mod tree;
 mod trials;
+mod trips;
 mod variants;
 mod warden;
 mod watched;
@@ -61,6 +63,7 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
         match task::decode(&line?)? {
             ToRunner::Run(request) => requests.send(*request)?,
             ToRunner::Found { trip, values } => reuse::deliver(trip, values),
+            ToRunner::Reserved { trip } => cores::TRIPS.answer(trip, ()),
         }
     }
     Ok(())

@@ -15,7 +15,6 @@ use morphgrid_engine::target::Target;
 use morphgrid_engine::task::{Compare, Done, Shard, Trial};
 use morphgrid_engine::trial::{Baseline, Tried};
 
-use super::bench::once;
 use super::host::ThreadHost;
 use super::mutants::is_woven;
 use super::reuse::{Cached, Subject};
@@ -25,7 +24,7 @@ const MOST_OUTCOMES_KEPT: usize = 4_096;
 /// A hash of code, its probe, and the indices and relations that it ran on.
 type Question = (u64, Option<u32>, Range<u64>, Vec<u64>);
 
-type Slot = Arc<Mutex<Option<Arc<Tried>>>>;
+type Slot = Arc<Mutex<Option<Tried>>>;
 
 /// Lets mutants that have been built to the same code run once.
 #[derive(Default)]
@@ -39,7 +38,11 @@ impl Outcomes {
         }
         let slot = known.entry(question).or_default().clone();
         drop(known);
-        Ok(Tried::clone(&*once(&slot, run)?))
+        let mut slot = super::cores::lock_without_them(&slot);
+        match &*slot {
+            Some(tried) => Ok(tried.clone()),
+            None => Ok(slot.insert(run()?).clone()),
+        }
     }
 }
 
