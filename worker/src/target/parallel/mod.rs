@@ -103,9 +103,10 @@ impl Attendance<'_> {
         if self.last_look.elapsed() < BETWEEN_LOOKS.min(self.interposer.timeout / 4) {
             return None;
         }
-        self.last_look = Instant::now();
+        // A long gap means that we were stopped too, along with the target.
+        let was_stopped = std::mem::replace(&mut self.last_look, Instant::now()).elapsed() > Duration::from_secs(1);
         let ranks = self.board.ranks();
-        if ranks != self.ranks {
+        if ranks != self.ranks || was_stopped {
             (self.ranks, self.ranks_moved) = (ranks, self.last_look);
         }
         let stillness = self.interposer.seeks_deadlocks.then(|| Stillness::of(child.pid())).flatten();
@@ -113,24 +114,26 @@ impl Attendance<'_> {
         let breakdown = match self.stillness.as_ref() {
             Some(still) if !still.may_be_woken && before.as_ref() == Some(still) => deadlock(&blocked(still)),
             _ if self.board.bytes_written(&self.ranks) > MAX_BYTES as u64 => Breakdown::flooded(),
-            _ => return None,
+            // Waiting ranks spin, and so look starved to the clock that allows for load.
+            _ => self.stuck_ranks(self.interposer.timeout)?,
         };
         procfs::family(child.pid()).iter().for_each(Process::kill);
         Some(breakdown)
     }
 
-    /// Ranks spin as they wait, and a large message takes long. So theirs is a deadlock only once the time is up.
+    /// Calls a timeout a deadlock, if it looks like one.
     pub(super) fn explain(&self, breakdown: Breakdown) -> Breakdown {
-        if !matches!(breakdown, Breakdown::OutOfTime(_)) || !self.interposer.seeks_deadlocks {
-            return breakdown;
-        }
+        let Breakdown::OutOfTime(limit) = breakdown else { return breakdown };
+        let of_threads = || self.stillness.as_ref().map(|still| deadlock(&blocked(still)));
+        self.stuck_ranks(limit / 2).or_else(of_threads).unwrap_or(breakdown)
+    }
+
+    /// A large message takes long too, so only `patience` tells this from work.
+    fn stuck_ranks(&self, patience: Duration) -> Option<Breakdown> {
         let waits = self.ranks.iter().map(|rank| Some(format!("rank {} in {}", rank.number, rank.waits_in.as_ref()?)));
-        let is_stuck = !self.ranks.is_empty() && self.ranks_moved.elapsed() > self.interposer.timeout / 2;
-        match (waits.collect::<Option<Vec<_>>>().filter(|_| is_stuck), &self.stillness) {
-            (Some(waits), _) => deadlock(&format!("every rank waits: {}", waits.join(", "))),
-            (_, Some(still)) => deadlock(&blocked(still)),
-            _ => breakdown,
-        }
+        let is_stuck = self.interposer.seeks_deadlocks && self.ranks_moved.elapsed() > patience;
+        let waits = waits.collect::<Option<Vec<_>>>().filter(|waits| is_stuck && !waits.is_empty())?;
+        Some(deadlock(&format!("every rank waits: {}", waits.join(", "))))
     }
 
     /// What the ranks have written, if that stands in for the command's own output.
