@@ -2,6 +2,7 @@
 
 pub mod blobs;
 pub mod finder;
+pub mod gates;
 pub mod holdings;
 pub mod link;
 
@@ -33,7 +34,7 @@ pub mod worker {
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Raised whenever a task, an outcome or the meaning of either changes.
-pub const WORKER_PROTOCOL: u32 = 7;
+pub const WORKER_PROTOCOL: u32 = 8;
 
 /// tonic's own limit of 4 MiB is less than a plan with many mutants.
 pub const MAX_MESSAGE_BYTES: usize = 512 << 20;

@@ -15,6 +15,7 @@ compile_error!("morphgrid's worker needs Linux 5.3 or later; elsewhere, use WSL 
 mod agent;
 pub mod cache;
 mod containment;
+mod gate;
 mod keeper;
 pub mod machine;
 mod procfs;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::{Evaluation, Halt};
 use morphgrid_engine::task::{self, Done, Order, Task};
+use morphgrid_proto::gates::Gatekeeper;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin};
@@ -15,6 +16,7 @@ use tokio::task::JoinSet;
 
 use crate::cache::SharedCache;
 use crate::containment::variables;
+use crate::gate::{Gate, Turns};
 use crate::keeper;
 use crate::machine::{CorePool, GpuLease, GpuPool};
 use crate::runner::Culprit;
@@ -24,6 +26,7 @@ use crate::workshop::{Spare, Workshop};
 pub struct Station {
     setup: Mutex<Setup>,
     cache: Option<Arc<dyn SharedCache>>,
+    gate: Arc<dyn Gate>,
     cores: CorePool,
     gpus: Arc<GpuPool>,
     /// Dropping it closes the runner's standard input, at which the runner exits.
@@ -88,11 +91,13 @@ impl Station {
             containment: workshop.containment.clone(),
             python: crate::python::chosen()?,
             pip_variables: variables::for_pip(),
+            secrets: variables::secrets(),
             banned: Vec::new(),
         };
         Ok(Self {
             setup: Mutex::new(setup),
             cache,
+            gate: Arc::new(Gatekeeper::new(false)),
             cores: workshop.cores.clone(),
             gpus: workshop.gpus.clone(),
             runner: Mutex::new(None),
@@ -101,6 +106,11 @@ impl Station {
             next_request: AtomicU64::new(0),
             _folders: [scratch, sealed],
         })
+    }
+
+    /// With the cluster's gate to web services, in place of one of its own.
+    pub(crate) fn behind(self, gate: Arc<dyn Gate>) -> Self {
+        Self { gate, ..self }
     }
 
     pub async fn run(&self, mut order: Order) -> Result<Done, Halt> {
@@ -168,7 +178,7 @@ impl Station {
                 let keeper = spare.map_or_else(|| keeper::start(&setup.containment, &setup.scratch), Ok)?;
                 let (requests, queue) = mpsc::unbounded_channel();
                 while supervisors.try_join_next().is_some() {}
-                supervisors.spawn(supervise(keeper, line(&*setup), queue, self.cache.clone()));
+                supervisors.spawn(supervise(keeper, line(&*setup), queue, self.cache.clone(), self.gate.clone()));
                 requests
             }
         };
@@ -183,6 +193,7 @@ async fn supervise(
     setup: Vec<u8>,
     mut queue: mpsc::UnboundedReceiver<(Request, Waiter)>,
     cache: Option<Arc<dyn SharedCache>>,
+    gate: Arc<dyn Gate>,
 ) {
     let (Some(stdin), Some(stdout), Some(mut stderr)) =
         (keeper.stdin.take(), keeper.stdout.take(), keeper.stderr.take())
@@ -212,7 +223,7 @@ async fn supervise(
     let mut complaints = Vec::new();
     let responses = async {
         let mut lines = BufReader::new(stdout).split(b'\n');
-        let mut trips = JoinSet::new();
+        let (mut trips, mut turns) = (JoinSet::new(), Turns::new(gate, answers.clone()));
         while let Ok(Some(line)) = lines.next_segment().await {
             match (task::decode(&line), &cache) {
                 (Ok(FromRunner::Finished { id, outcome }), _) => {
@@ -225,6 +236,8 @@ async fn supervise(
                     tell(request, Reply::WantsCores { count: cores, _waits });
                 }
                 (Ok(FromRunner::GiveBack { request }), _) => tell(request, Reply::NeedsNoCores),
+                (Ok(FromRunner::AskTurn { trip, origin, rate }), _) => turns.ask(trip, origin, rate),
+                (Ok(FromRunner::EndTurn { trip, pause }), _) => turns.end(trip, pause),
                 (Ok(FromRunner::LookUp { trip, shelf, keys }), Some(cache)) => {
                     let (answer, found) = (cache.look_up(shelf, keys), answers.clone());
                     while trips.try_join_next().is_some() {}

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::{task, text};
+use morphgrid_proto::gates::Gatekeeper;
 use morphgrid_proto::worker::v1::{self as wire, WorkResponse, work_request, work_response};
 use morphgrid_proto::{VERSION, WORKER_PROTOCOL};
 use tokio::sync::{Notify, mpsc, watch};
@@ -63,6 +64,7 @@ pub(crate) struct Leader {
     pub files: Files,
     corpora: Corpora,
     cache: Arc<Cache>,
+    gates: Arc<Gatekeeper>,
     pub telemetry: Arc<Telemetry>,
     notices: notices::Notices,
     /// The campaigns that lately ended or were read, the latest first.
@@ -108,6 +110,7 @@ impl Leader {
                 Duration::ZERO
             },
         });
+        let gates = Gatekeeper::new(scope == Scope::Cluster && !campaigns.is_empty());
         for (id, loaded) in campaigns {
             match loaded {
                 Loaded::Live(job) => scheduler.add(&id, *job),
@@ -121,6 +124,7 @@ impl Leader {
             files: Files::new(files),
             corpora: Corpora(blobs.below("corpora")),
             cache: Arc::new(Cache::new(blobs.below("cache"), options.cache_bytes)),
+            gates,
             telemetry: options.telemetry.clone(),
             notices: notices::Notices::new(blobs.below("notices")),
             at_hand: Mutex::default(),
@@ -214,19 +218,30 @@ impl Leader {
                 self.cache.keep(&shelf, keys.into_iter().zip(values));
             }
             work_request::Message::LookUp(wire::LookUp { id, shelf, keys }) => {
-                let Some(outbox) = locked(&self.desk).outboxes.get(&worker).map(Outbox::downgrade) else { return };
-                let cache = self.cache.clone();
+                let (Some(reply), cache) = (self.later_reply(worker), self.cache.clone()) else { return };
                 // Loading a shelf takes time, in which the worker's other messages go on.
                 tokio::spawn(async move {
                     let found = wire::Found { id, values: cache.look_up(&shelf, &keys).await };
-                    let _ = outbox.upgrade().map(|outbox| outbox.send(work_response::Message::Found(found).into()));
+                    reply(work_response::Message::Found(found));
                 });
             }
+            work_request::Message::AskTurn(ask) => {
+                let Some(reply) = self.later_reply(worker) else { return };
+                self.gates.ask(worker.0, ask, Box::new(|turn| reply(work_response::Message::Turn(turn))));
+            }
+            work_request::Message::EndTurn(end) => self.gates.end(worker.0, end),
             work_request::Message::Hello(_) => {}
         }
     }
 
+    /// It does not keep the worker's stream open, so a leader that has retired sends nothing.
+    fn later_reply(&self, worker: WorkerId) -> Option<impl FnOnce(work_response::Message) + use<>> {
+        let outbox = locked(&self.desk).outboxes.get(&worker)?.downgrade();
+        Some(move |message: work_response::Message| drop(outbox.upgrade().map(|outbox| outbox.send(message.into()))))
+    }
+
     pub(crate) fn part_with(&self, worker: WorkerId) {
+        self.gates.part_with(worker.0);
         self.at_desk(|desk| {
             desk.outboxes.remove(&worker);
             desk.scheduler.handle_loss(worker);

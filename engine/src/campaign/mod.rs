@@ -3,6 +3,7 @@
 mod against;
 mod compose;
 mod coverage;
+pub mod http;
 mod media;
 mod mutants;
 mod noise;
@@ -155,6 +156,7 @@ impl Campaign {
         let target_table = required("target", r#"python = "module:function""#)?;
         let mut target = TargetSpec::read(target_table)?;
         let schedule = top.read("schedule", |entry| ScheduleSpec::read(entry, &mut target, target_table))?;
+        http::refuse_looking_inside(&top, &target)?;
         let (against, is_network) =
             (Against::read(target_table, &target)?, matches!(target.kind, TargetKind::Network(_)));
         let sources = required("sources", r#"generate = "randint(0, 100)" and count = 1000"#)?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::http::HttpSpec;
 use super::{Entry, Table, Template};
 use crate::problem::{Placed, Problem};
 
@@ -19,7 +20,7 @@ pub struct TargetSpec {
     pub memory: Option<u64>,
     pub allow_nan: bool,
     pub deterministic: bool,
-    /// Exception names, and exit codes in decimal.
+    /// Exception names, and exit codes or HTTP statuses in decimal.
     pub rejects: Vec<String>,
 }
 
@@ -28,6 +29,7 @@ pub enum TargetKind {
     Python(PythonSpec),
     Command(CommandSpec),
     Serve(Placed<Vec<String>>),
+    Http(Box<HttpSpec>),
     Network(NetworkSpec),
     Driven(DrivenSpec),
 }
@@ -120,8 +122,9 @@ impl Function {
     }
 }
 
-pub(super) const KINDS: [&str; 8] = ["python", "command", "serve", "onnx", "torch", "solver", "sql", "compiler"];
-pub(super) const DRIVEN: &[&str] = KINDS.split_at(5).1;
+pub(super) const KINDS: [&str; 9] =
+    ["python", "command", "serve", "http", "onnx", "torch", "solver", "sql", "compiler"];
+pub(super) const DRIVEN: &[&str] = KINDS.split_at(6).1;
 pub(super) const COMMON_KEYS: [&str; 11] = [
     "cores",
     "build",
@@ -140,7 +143,7 @@ pub(super) const KEYS_OF_SOME_KINDS: [(&str, &[&str]); 12] = [
     ("spread", &["python"]),
     ("batch", &["python", "onnx", "torch"]),
     ("input", &["command"]),
-    ("output", &["command", "onnx", "torch"]),
+    ("output", &["command", "http", "onnx", "torch"]),
     ("ok_exit", &["command"]),
     ("fork_server", &["command"]),
     ("ranks", &["command"]),
@@ -175,6 +178,10 @@ impl TargetSpec {
             "onnx" => network(Model::Onnx(entry.string()?)),
             "torch" => network(Model::Torch(Function::read(entry)?)),
             "serve" => TargetKind::Serve(entry.argv()?),
+            "http" => {
+                let output = table.read("output", read_encoding)?.unwrap_or(Encoding::Json);
+                TargetKind::Http(Box::new(HttpSpec::read(entry, output)?))
+            }
             kind => TargetKind::Driven(DrivenSpec { kind: kind.into(), argv: entry.argv()?, options: table.clone() }),
         };
         let per_input = matches!(kind, TargetKind::Command(_));
@@ -199,7 +206,7 @@ impl TargetSpec {
     pub fn is_cacheable(&self) -> bool {
         match self.kind {
             TargetKind::Python(_) | TargetKind::Command(_) | TargetKind::Serve(_) => self.deterministic,
-            TargetKind::Network(_) | TargetKind::Driven(_) => false,
+            TargetKind::Http(_) | TargetKind::Network(_) | TargetKind::Driven(_) => false,
         }
     }
 
@@ -232,7 +239,7 @@ impl TargetSpec {
     /// of search paths such as `PYTHONPATH`.
     pub fn possible_paths(&self) -> Vec<&str> {
         let mut words: Vec<&str> = match &self.kind {
-            TargetKind::Python(_) | TargetKind::Network(_) => Vec::new(),
+            TargetKind::Python(_) | TargetKind::Http(_) | TargetKind::Network(_) => Vec::new(),
             TargetKind::Command(command) => command
                 .arguments
                 .iter()

@@ -1,6 +1,6 @@
 //! The way to whichever coordinator leads now. Tasks hold on to it, and so outlive any one stream.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -9,14 +9,18 @@ use morphgrid_engine::host::Halt;
 use morphgrid_engine::task;
 use morphgrid_proto::MAX_CACHED_BYTES;
 use morphgrid_proto::blobs::BlobFolder;
+use morphgrid_proto::gates::Answer;
 use morphgrid_proto::link::{Link, explain, is_transient};
 use morphgrid_proto::worker::v1::dispatch_service_client::DispatchServiceClient;
 use morphgrid_proto::worker::v1::work_request::Message;
-use morphgrid_proto::worker::v1::{Found, GetBlobsRequest, GetUploadRequest, Keep, LookUp, WorkRequest};
+use morphgrid_proto::worker::v1::{
+    AskTurn, EndTurn, Found, GetBlobsRequest, GetUploadRequest, Keep, LookUp, Turn, WorkRequest,
+};
 use tokio::sync::{mpsc, oneshot, watch};
 use tonic::Status;
 
 use crate::cache::{Key, SharedCache};
+use crate::gate::Gate;
 
 pub(super) type Client = DispatchServiceClient<Link>;
 
@@ -30,6 +34,8 @@ const ENTRIES_AT_ONCE: usize = 256;
 pub(super) struct Line {
     client: watch::Sender<Option<Client>>,
     stream: Mutex<Option<Stream>>,
+    /// They wait for a leader, as only one can keep a rate. It is locked before `stream`.
+    unanswered: Mutex<BTreeMap<u64, (AskTurn, Answer)>>,
 }
 
 struct Stream {
@@ -43,7 +49,13 @@ impl Line {
         self.stream.lock().expect("nothing panics under this lock")
     }
 
+    fn unanswered(&self) -> MutexGuard<'_, BTreeMap<u64, (AskTurn, Answer)>> {
+        self.unanswered.lock().expect("nothing panics under this lock")
+    }
+
     pub(super) fn open(&self, client: Client, outbox: mpsc::UnboundedSender<WorkRequest>) {
+        let unanswered = self.unanswered();
+        unanswered.values().for_each(|(ask, _)| drop(outbox.send(Message::AskTurn(ask.clone()).into())));
         *self.stream() = Some(Stream { outbox, look_ups: HashMap::new(), next_look_up: 0 });
         self.client.send_replace(Some(client));
     }
@@ -64,6 +76,12 @@ impl Line {
     pub(super) fn deliver(&self, Found { id, values }: Found) {
         let asker = self.stream().as_mut().and_then(|stream| stream.look_ups.remove(&id));
         let _ = asker.map(|asker| asker.send(values));
+    }
+
+    pub(super) fn start_turn(&self, turn: Turn) {
+        if let Some((_, answer)) = self.unanswered().remove(&turn.id) {
+            answer(turn);
+        }
     }
 
     /// Downloads the campaign's files that `blobs` lacks.
@@ -98,6 +116,19 @@ async fn download(mut client: Client, campaign: &str, blobs: &BlobFolder) -> Res
         }
     }
     Ok(upload)
+}
+
+impl Gate for Line {
+    fn ask(&self, ask: AskTurn, answer: Answer) {
+        let mut unanswered = self.unanswered();
+        self.send(Message::AskTurn(ask.clone()));
+        unanswered.insert(ask.id, (ask, answer));
+    }
+
+    fn end(&self, end: EndTurn) {
+        self.unanswered().remove(&end.id);
+        self.send(Message::EndTurn(end));
+    }
 }
 
 impl SharedCache for Line {

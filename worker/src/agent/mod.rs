@@ -176,6 +176,7 @@ impl Agent {
             }
             Some(work_response::Message::Receipt(receipt)) => self.holdings.settle(&receipt),
             Some(work_response::Message::Found(found)) => self.line.deliver(found),
+            Some(work_response::Message::Turn(turn)) => self.line.start_turn(turn),
             Some(work_response::Message::Assignment(_)) | None => {}
         }
     }

@@ -79,8 +79,10 @@ impl Tasks {
             let under_way = vitals.begin(order.as_ref().map_or("", |order| order.task.kind()));
             let outcome = async {
                 let order = order.map_err(|error| Halt::Machine(format!("cannot read a task: {error}")))?;
-                let open =
-                    async || Station::new(&workshop, line.fetch(&campaign, &workshop.blobs).await?, Some(line.clone()));
+                let open = async || {
+                    let upload = line.fetch(&campaign, &workshop.blobs).await?;
+                    Station::new(&workshop, upload, Some(line.clone())).map(|station| station.behind(line.clone()))
+                };
                 station.get_or_try_init(open).await?.run(order).await
             };
             let outcome = outcome.await;

@@ -92,7 +92,9 @@ fn known_secrets() -> impl Iterator<Item = PathBuf> {
             .iter()
             .any(|(start, end)| name.starts_with(start) && name.ends_with(end))
     };
-    let named = std::env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(names_a_secret));
+    // The value of `MORPHGRID_SECRET_API_KEY` is the secret itself, and no path.
+    let names_a_file = move |name: &str| names_a_secret(name) && !name.starts_with(variables::SECRET_PREFIX);
+    let named = std::env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(names_a_file));
     let usual = ["/run/secrets", "/var/run/secrets"].map(PathBuf::from).into_iter();
     let usual = usual.chain(std::env::home_dir().map(|home| home.join(".aws"))).filter(|path| path.exists());
     named.filter_map(|(_, path)| std::path::absolute(path).ok()).chain(usual)

@@ -3,6 +3,7 @@
 //! Whole families, such as `CARGO_*`, are never listed, because tools keep their tokens in them. What
 //! differs from shell to shell, such as `PWD`, is left out so that runs can share the cache.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 /// Separated by spaces. A final `*` matches any ending.
@@ -27,6 +28,9 @@ pub(crate) const IN_SCRATCH: [(&str, &str); 2] = [("TMPDIR", "tmp"), ("XDG_CACHE
 /// These may hold the password of a proxy or an index.
 const FOR_PIP: &str = "PIP_* HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy NETRC";
 
+/// These are for `http` targets alone, and `--allow-env` cannot pass them on.
+pub(crate) const SECRET_PREFIX: &str = "MORPHGRID_SECRET_";
+
 fn matches(pattern: &str, name: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
 }
@@ -34,14 +38,22 @@ fn matches(pattern: &str, name: &str) -> bool {
 /// The environment of a keeper, and so of everything below it.
 pub(crate) fn inherited(also: &[String]) -> impl Iterator<Item = (OsString, OsString)> {
     let patterns = || FOR_EVERYTHING.iter().flat_map(|list| list.split(' ')).chain(also.iter().map(String::as_str));
-    std::env::vars_os()
-        .filter(move |(name, _)| name.to_str().is_some_and(|name| patterns().any(|pattern| matches(pattern, name))))
+    let is_passed = move |name: &str| !name.starts_with(SECRET_PREFIX) && patterns().any(|it| matches(it, name));
+    std::env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(is_passed))
 }
 
 /// What pip gets on top of that. It could not write to a cache that all campaigns share.
 pub(crate) fn for_pip() -> Vec<(String, String)> {
-    let all =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    all.filter(|(name, _)| name != "PIP_CACHE_DIR" && FOR_PIP.split(' ').any(|pattern| matches(pattern, name)))
+    in_unicode()
+        .filter(|(name, _)| name != "PIP_CACHE_DIR" && FOR_PIP.split(' ').any(|pattern| matches(pattern, name)))
         .collect()
+}
+
+/// By the rest of their names.
+pub(crate) fn secrets() -> BTreeMap<String, String> {
+    in_unicode().filter_map(|(name, value)| Some((name.strip_prefix(SECRET_PREFIX)?.into(), value))).collect()
+}
+
+fn in_unicode() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }

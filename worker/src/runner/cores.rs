@@ -23,7 +23,7 @@ pub(super) fn begin_task(held: u32, all: u32) {
 pub(super) fn reserve(cores: u32) {
     let cores = cores.min(ALL.get());
     if cores > HELD.get() {
-        let reserved = TRIPS.ask(|trip| FromRunner::Reserve { trip, request: warden::request(), cores });
+        let (_, reserved) = TRIPS.ask(|trip| FromRunner::Reserve { trip, request: warden::request(), cores });
         reserved.blocking_recv().expect("a trip is kept until it is answered");
         HELD.set(cores);
     }

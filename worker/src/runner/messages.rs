@@ -1,10 +1,13 @@
 //! What passes between a station and its runner, as one JSON document a line.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use morphgrid_engine::campaign::Resources;
+use morphgrid_engine::campaign::http::Rate;
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::{Evaluation, Halt};
 use morphgrid_engine::task::{self, Done, Order};
@@ -30,6 +33,8 @@ pub(crate) struct Setup {
     pub python: String,
     /// These travel here because a process's environment is open to others.
     pub pip_variables: Vec<(String, String)>,
+    /// Likewise, by name.
+    pub secrets: BTreeMap<String, String>,
     /// Evaluations that brought earlier runners down.
     pub banned: Vec<Evaluation>,
 }
@@ -53,6 +58,11 @@ pub(crate) enum ToRunner {
     Reserved {
         trip: u64,
     },
+    /// Starts a turn, unless the service is closed for too long.
+    Turn {
+        trip: u64,
+        closed_for: Option<Duration>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +72,8 @@ pub(crate) enum FromRunner {
     Keep { shelf: Key, entries: Vec<(Key, Bytes)> },
     Reserve { trip: u64, request: u64, cores: u32 },
     GiveBack { request: u64 },
+    AskTurn { trip: u64, origin: String, rate: Option<Rate> },
+    EndTurn { trip: u64, pause: Duration },
 }
 
 pub(crate) fn line(message: &impl Serialize) -> Vec<u8> {

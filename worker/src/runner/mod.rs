@@ -24,6 +24,7 @@ mod supplies;
 mod tree;
 mod trials;
 mod trips;
+mod turns;
 mod variants;
 mod warden;
 mod watched;
@@ -34,6 +35,7 @@ use std::process::ExitCode;
 use morphgrid_engine::task;
 
 pub(crate) use tree::Variant;
+pub(crate) use turns::Turn;
 pub(crate) use warden::Culprit;
 pub use warden::MeteredAllocator;
 
@@ -64,6 +66,7 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
             ToRunner::Run(request) => requests.send(*request)?,
             ToRunner::Found { trip, values } => reuse::deliver(trip, values),
             ToRunner::Reserved { trip } => cores::TRIPS.answer(trip, ()),
+            ToRunner::Turn { trip, closed_for } => turns::TRIPS.answer(trip, closed_for),
         }
     }
     Ok(())

@@ -14,7 +14,7 @@ use super::messages::Setup;
 use super::tree::Tree;
 use crate::containment::Grants;
 use crate::python::{Environment, Installer, harness};
-use crate::target::{Launcher, Launchers};
+use crate::target::{Launcher, Launchers, Secrets};
 
 pub(super) struct Supplies {
     pub campaign: Campaign,
@@ -25,6 +25,7 @@ pub(super) struct Supplies {
     pub has_spare_cores: bool,
     /// What the operator lets targets write to.
     pub writable: Vec<PathBuf>,
+    secrets: Arc<Secrets>,
 }
 
 impl Supplies {
@@ -33,6 +34,7 @@ impl Supplies {
         let upload = tree.upload();
         let document = Document::new(upload.as_written(&upload.campaign), text::decode(&tree.read(&upload.campaign)?));
         let campaign = Campaign::parse(&document, &upload.overrides)?;
+        let secrets = Arc::new(Secrets::of(&campaign, &setup.secrets)?);
         tree.set_overlays_apart(&campaign)?;
 
         let installer = Installer {
@@ -55,6 +57,7 @@ impl Supplies {
             has_spare_cores: std::thread::available_parallelism()
                 .is_ok_and(|cores| cores.get() > setup.capacity.cpus as usize),
             writable: setup.containment.policy.allow_write.clone(),
+            secrets,
         })
     }
 
@@ -68,8 +71,9 @@ impl Supplies {
     }
 
     pub(super) fn launchers(&self, devices: &[String]) -> Launchers {
-        let Self { campaign, environment, scratch, .. } = self;
-        let of = |spec| Launcher::new(spec, campaign.resources.cpus, environment.clone(), scratch, devices);
+        let Self { campaign, environment, scratch, secrets, .. } = self;
+        let of =
+            |spec| Launcher::new(spec, campaign.resources.cpus, environment.clone(), secrets.clone(), scratch, devices);
         Launchers { launcher: Arc::new(of(&campaign.target)), rivals: campaign.targets().skip(1).map(of).collect() }
     }
 }

@@ -18,12 +18,12 @@ impl<T> Trips<T> {
         Self { made: AtomicU64::new(0), waiting: Mutex::new(BTreeMap::new()) }
     }
 
-    /// `question` gets the trip's number.
-    pub(super) fn ask(&self, question: impl FnOnce(u64) -> FromRunner) -> oneshot::Receiver<T> {
+    /// Gives the trip's number to `question`, and with the answer.
+    pub(super) fn ask(&self, question: impl FnOnce(u64) -> FromRunner) -> (u64, oneshot::Receiver<T>) {
         let (trip, (sender, answer)) = (self.made.fetch_add(1, Ordering::Relaxed), oneshot::channel());
         self.waiting.lock().expect("a panic aborts").insert(trip, sender);
         question(trip).send();
-        answer
+        (trip, answer)
     }
 
     pub(super) fn answer(&self, trip: u64, answer: T) {

@@ -30,7 +30,7 @@ impl Launcher {
             .collect();
         let (name, arguments): (_, Vec<_>) = match &self.spec.kind {
             TargetKind::Python(_) => (None, Vec::new()),
-            TargetKind::Network(_) | TargetKind::Driven(_) => return None,
+            TargetKind::Http(_) | TargetKind::Network(_) | TargetKind::Driven(_) => return None,
             TargetKind::Command(command) => {
                 (Some(&command.program.value), command.arguments.iter().filter_map(Template::as_literal).collect())
             }
@@ -101,7 +101,7 @@ fn settings(spec: &TargetSpec) -> Json {
             json!([if *ranks { "ranks" } else { "command" }, program.value, arguments, input, output, ok_exit])
         }
         TargetKind::Serve(Placed { value, .. }) => json!(["serve", value]),
-        TargetKind::Network(_) | TargetKind::Driven(_) => Json::Null,
+        TargetKind::Http(_) | TargetKind::Network(_) | TargetKind::Driven(_) => Json::Null,
     };
     let env: BTreeMap<_, _> = env.iter().map(|(name, value)| (name, value)).collect();
     json!([kind, build.as_ref().map(|argv| &argv.value), env, timeout, memory, rejects])

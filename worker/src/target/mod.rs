@@ -8,6 +8,7 @@ mod encoding;
 mod errand;
 mod fed;
 mod fork_server;
+mod http;
 mod identity;
 mod launch;
 pub(crate) mod native;
@@ -36,6 +37,7 @@ use tempfile::TempDir;
 
 pub(crate) use child::{Child, Pipes, signal_name};
 pub(crate) use errand::{run_keeping, run_to_end};
+pub(crate) use http::Secrets;
 pub(crate) use panel::{Panel, as_out_of_steps, out_of_steps};
 pub(crate) use parallel::has_met_a_point;
 pub(crate) use persistent::{Exchange, Persistent, Session, Starter};
@@ -92,6 +94,8 @@ pub(crate) struct Launchers {
 pub(crate) struct Launcher {
     spec: Arc<TargetSpec>,
     environment: Arc<Environment>,
+    /// Only for `http`: no process ever gets them.
+    secrets: Arc<Secrets>,
     scratch: PathBuf,
     cpus: u32,
     devices: Vec<String>,
@@ -107,12 +111,14 @@ impl Launcher {
         spec: &TargetSpec,
         cpus: u32,
         environment: Arc<Environment>,
+        secrets: Arc<Secrets>,
         scratch: &Path,
         devices: &[String],
     ) -> Self {
         Self {
             spec: Arc::new(spec.clone()),
             environment,
+            secrets,
             scratch: scratch.into(),
             cpus,
             devices: devices.into(),
@@ -133,9 +139,11 @@ impl Launcher {
 
     /// A process for the target is running once this returns, or else the target cannot start.
     pub(crate) fn start(&self, start: Start<'_>) -> Result<Box<dyn Target>, Halt> {
-        let is_a_tools = matches!(self.spec.kind, TargetKind::Network(_));
-        // A tool's processes are guarded one by one.
-        if is_a_tools { self.start_unguarded(start) } else { disk::guarded(self.start_unguarded(start), &self.scratch) }
+        match self.spec.kind {
+            // A tool's processes are guarded one by one, and a service's disk is not ours.
+            TargetKind::Network(_) | TargetKind::Http(_) => self.start_unguarded(start),
+            _ => disk::guarded(self.start_unguarded(start), &self.scratch),
+        }
     }
 
     fn start_unguarded(&self, start: Start<'_>) -> Result<Box<dyn Target>, Halt> {
@@ -147,6 +155,7 @@ impl Launcher {
                 let launch = launch::ToolLaunch { launcher: self, original, variant, is_mutant };
                 study.start(Subject { spec: &self.spec, rival, recipe }, &launch)?
             }
+            TargetKind::Http(spec) => Box::new(http::Service::new(&self.spec, spec, self.secrets.clone())?),
             TargetKind::Driven(spec) => {
                 driven::start(&self.spec, spec, self.programs(variant, variables, &spec.argv.place))?
             }

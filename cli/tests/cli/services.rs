@@ -1,1 +1,0 @@
-//! Web services as targets.
