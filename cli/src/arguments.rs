@@ -130,7 +130,7 @@ pub struct Size {
     /// Use this seed in place of the campaign's
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Use this number of source cases in place of the campaign's; under [fuzz], of groups
+    /// Use this number of source cases in place of the campaign's; under [fuzz], of groups; under [external], of shards to run
     #[arg(long, value_name = "N", value_parser = parse_count)]
     count: Option<u64>,
 }
@@ -146,11 +146,13 @@ fn parse_count(text: &str) -> Result<u64, String> {
 impl Size {
     /// The settings of `--set`, followed by these flags as settings.
     pub fn after(&self, selection: &Selection) -> Vec<String> {
-        // Under [fuzz] the indices are the groups. A campaign that cannot be read is reported when it is read next.
-        let is_fuzzed =
-            || crate::upload::read_campaign(&selection.campaign, &selection.set).is_ok_and(|it| it.0.fuzz.is_some());
-        let count =
-            self.count.map(|count| format!("{}={count}", if is_fuzzed() { "fuzz.groups" } else { "sources.count" }));
+        // A campaign that cannot be read is reported when it is read next.
+        let key = || match crate::upload::read_campaign(&selection.campaign, &selection.set) {
+            Ok((campaign, _)) if campaign.fuzz.is_some() => "fuzz.groups",
+            Ok((campaign, _)) if campaign.external.is_some() => "external.count",
+            _ => "sources.count",
+        };
+        let count = self.count.map(|count| format!("{}={count}", key()));
         let flags = [self.seed.map(|seed| format!("seed={seed}")), count];
         selection.set.iter().cloned().chain(flags.into_iter().flatten()).collect()
     }

@@ -149,10 +149,11 @@ impl Delivery {
 
 /// Those of earlier runs stay, as a person may be working on one. A result is data, so its names must lead nowhere.
 fn write_findings(folder: &Path, report: &Report) -> io::Result<()> {
-    for (name, text) in report.findings.iter().flat_map(|finding| &finding.files) {
+    let texts = report.findings.iter().flat_map(|it| &it.files).map(|(name, text)| (name.clone(), text.as_bytes()));
+    for (name, contents) in texts.chain(report.findings.iter().filter_map(|finding| report.input_file_of(finding))) {
         fs::create_dir_all(folder)?;
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ".-".contains(letter);
-        fs::write(folder.join(name.trim_start_matches('.').replace(|letter| !is_plain(letter), "_")), text)?;
+        fs::write(folder.join(name.trim_start_matches('.').replace(|letter| !is_plain(letter), "_")), contents)?;
     }
     Ok(())
 }

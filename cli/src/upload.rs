@@ -46,7 +46,8 @@ fn other_campaigns(folder: &Path) -> String {
     let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let is_campaign = |path: &PathBuf| {
         path.extension().is_some_and(|end| end == "toml")
-            && fs::read(path).is_ok_and(|bytes| text::decode(&bytes).contains("[target]"))
+            && fs::read(path)
+                .is_ok_and(|bytes| ["[target]", "[external]"].iter().any(|it| text::decode(&bytes).contains(it)))
     };
     let mut found: Vec<_> = files.filter(is_campaign).map(|path| path.display().to_string()).collect();
     found.sort();

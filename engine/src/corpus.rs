@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::group::Group;
 use crate::hash;
@@ -71,6 +71,15 @@ impl Corpus {
         self.0.retain(|case| other.0.contains(case));
     }
 
+    /// Says whether any had to go. Done after each `add`, it keeps the same cases in any order of those.
+    pub fn keep_shortest(&mut self, most_cases: usize, most_bytes: usize) -> bool {
+        let (before, mut bytes) = (self.len(), self.bytes());
+        while self.len() > most_cases || bytes > most_bytes {
+            bytes -= self.0.pop_last().map_or(0, |(length, _)| length + 1);
+        }
+        self.len() < before
+    }
+
     pub fn check_size(&self) -> Result<(), String> {
         match self.len() > MAX_CASES || self.bytes() > MAX_BYTES {
             true => Err(format!("a corpus has at most {MAX_CASES} cases and {} MiB", MAX_BYTES >> 20)),
@@ -82,6 +91,24 @@ impl Corpus {
 impl FromIterator<Value> for Corpus {
     fn from_iter<I: IntoIterator<Item = Value>>(cases: I) -> Self {
         Self(cases.into_iter().map(|case| case.to_json()).map(|json| (json.len(), json)).collect())
+    }
+}
+
+impl Extend<Value> for Corpus {
+    fn extend<I: IntoIterator<Item = Value>>(&mut self, cases: I) {
+        self.0.extend(Self::from_iter(cases).0);
+    }
+}
+
+impl Serialize for Corpus {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.cases())
+    }
+}
+
+impl<'de> Deserialize<'de> for Corpus {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Vec::<Value>::deserialize(deserializer)?.into_iter().collect())
     }
 }
 

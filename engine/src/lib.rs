@@ -15,6 +15,7 @@ pub mod coverage;
 pub mod draws;
 pub mod explain;
 pub mod expr;
+pub mod external;
 pub mod files;
 pub mod finding;
 pub mod group;

@@ -38,6 +38,8 @@ pub struct Invocation<'a> {
     pub pipelines: bool,
     /// Whether it has something to undo when its input ends. It then gets a few seconds for that, even if the worker dies.
     pub tidies_up: bool,
+    /// Whether its output is only for people. It may then be of any length, and only its end is kept.
+    pub only_logs: bool,
 }
 
 /// Dropping it ends the process and its children. Each read has the whole time limit, with the machine's load allowed

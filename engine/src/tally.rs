@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::bitmap::Bitmap;
 use crate::contrast::Contrast;
 use crate::corpus::Keepsakes;
+use crate::external::Reported;
 use crate::finding::{self, Example, Finding};
 use crate::group::{Group, Verdict};
 use crate::hash;
@@ -40,6 +41,8 @@ pub struct Tally {
     /// Under `[sources] save`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub keepsakes: Option<Box<Keepsakes>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub external: Option<Box<Reported>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,6 +97,20 @@ impl Tally {
         other.measures.into_iter().for_each(|more| self.measures.get_or_insert_default().merge(*more));
         other.contrast.into_iter().for_each(|more| self.contrast.get_or_insert_default().merge(*more));
         other.keepsakes.into_iter().for_each(|more| self.keepsakes.get_or_insert_default().merge(*more));
+        other.external.into_iter().for_each(|more| self.external.get_or_insert_default().merge(*more));
+    }
+
+    /// Of one shard of another tool. It counts as one group, which may have many findings: one for each of `troubles`.
+    pub fn of_a_shard(index: u64, troubles: &[Group], reported: Reported) -> Self {
+        let failed = troubles.iter().find(|group| matches!(group.verdict, Some(Verdict::Failed(_))));
+        let verdict = failed.or(troubles.first()).map_or(Some(Verdict::Held), |group| group.verdict.clone());
+        let mut tally = Self { executions: Executions { run: 1, ..Executions::default() }, ..Self::default() };
+        tally.record(0, None, &[Group { index, verdict, ..Group::default() }]);
+        let own = tally.relations.entry(0).or_default();
+        own.findings.clear();
+        troubles.iter().for_each(|group| own.note_finding(None, group, usize::MAX));
+        tally.external.get_or_insert_default().merge(Reported { troubles: troubles.len() as u64, ..reported });
+        tally
     }
 
     /// Counts judged groups of the original. A campaign without relations has no `name`.
@@ -114,16 +131,7 @@ impl Tally {
                 Verdict::Skipped(reason) => *tally.skip_reasons.entry(reason.to_string()).or_default() += 1,
                 _ => tally.unchanged += u64::from(group.is_unchanged()),
             }
-            if let Some((kind, cause)) = verdict.finding() {
-                let of_kind = tally.findings.entry(kind.to_owned()).or_default();
-                let blank = || Finding { cause: cause.cloned(), count: 0, examples: Vec::new() };
-                let found = of_kind.entry(finding::id(name, kind, cause)).or_insert_with(blank);
-                found.count += 1;
-                if found.has_room_for(group.index) {
-                    found.add_examples([Example::of(group, EXAMPLE_ROOM)]);
-                }
-                trim(of_kind);
-            }
+            tally.note_finding(name, group, EXAMPLE_ROOM);
         }
     }
 
@@ -141,6 +149,19 @@ impl Tally {
 }
 
 impl RelationTally {
+    #[inline]
+    fn note_finding(&mut self, name: Option<&str>, group: &Group, example_room: usize) {
+        let Some((kind, cause)) = group.verdict.as_ref().and_then(Verdict::finding) else { return };
+        let of_kind = self.findings.entry(kind.to_owned()).or_default();
+        let blank = || Finding { cause: cause.cloned(), count: 0, examples: Vec::new() };
+        let found = of_kind.entry(finding::id(name, kind, cause)).or_insert_with(blank);
+        found.count += 1;
+        if found.has_room_for(group.index) {
+            found.add_examples([Example::of(group, example_room)]);
+        }
+        trim(of_kind);
+    }
+
     fn merge(&mut self, other: Self) {
         self.groups = [self.groups, other.groups].into_iter().sum();
         self.unchanged += other.unchanged;

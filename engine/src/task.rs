@@ -11,6 +11,7 @@ use crate::area::Area;
 use crate::campaign::{Budget, MutationMode, Resources};
 use crate::coverage::FileMap;
 use crate::explain::{Explain, Explanation};
+use crate::external::ExternalPlan;
 use crate::finding::Example;
 use crate::measures::Measures;
 use crate::mutant::{LeftOut, Mutant};
@@ -53,6 +54,9 @@ pub struct Plan {
     /// The corpus that takes its cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub save: Option<String>,
+    /// If each index is a shard of another tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub external: Option<ExternalPlan>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

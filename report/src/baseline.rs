@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use morphgrid_engine::external::SHARD;
 use morphgrid_engine::finding::VIOLATION;
-use morphgrid_engine::tally::Counts;
+use morphgrid_engine::tally::{Counts, MAX_FINDINGS};
 use morphgrid_engine::{task, text};
 use serde::Deserialize;
 
@@ -113,6 +114,10 @@ impl Report {
     }
 
     fn has_risen(&self, finding: &Finding, known: &OldFinding, old: &Baseline, threshold: f64) -> bool {
+        // Shards are no sample, and each further one that breaks down hides more tests.
+        if self.external.is_some() {
+            return finding.class.as_deref() == Some(SHARD) && finding.count > known.count;
+        }
         let (now, before) = (self.counts_of(finding.relation.as_ref()), old.counts_of(known.relation.as_ref()));
         // A baseline that passed must not turn a failing run green.
         let has_passed_its_allowance = finding.kind == VIOLATION
@@ -123,6 +128,12 @@ impl Report {
 
     /// Findings past the limit have no ids, so their groups are compared as one.
     fn has_more_unlisted(&self, relation: Option<&String>, old: &Baseline, threshold: f64) -> bool {
+        // A shard has any number of findings, so nothing tells how many are past the limit.
+        if self.external.is_some() {
+            let mut counts = BTreeMap::<_, usize>::new();
+            self.findings.iter().for_each(|finding| *counts.entry(&finding.kind).or_default() += 1);
+            return counts.into_values().any(|count| count == MAX_FINDINGS);
+        }
         let own = || self.findings.iter().filter(|it| it.relation.as_ref() == relation);
         let (now, before) =
             (Frequency::beyond(own().map(|it| it.count), self.counts_of(relation)), old.unlisted(relation));

@@ -12,8 +12,8 @@ use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Analysis, Coverage, Example, FORMAT, Finding, Neural, Relation, Report, Saved, Selection, SetAside, State,
-    mutation, neural, sources, worth_saving,
+    Analysis, Coverage, Example, External, FORMAT, Finding, Neural, Relation, Report, Saved, Selection, SetAside,
+    State, external, mutation, neural, sources, worth_saving,
 };
 
 const FURTHER_EXAMPLES: usize = 3;
@@ -51,6 +51,10 @@ impl Report {
         let discovered = facts.chosen.and_then(|chosen| chosen.discovered.clone());
         let mutation =
             plan.mutation.as_ref().filter(|_| discovered.is_none()).map(|planned| mutation::summarise(planned, facts));
+        let (outside, unreported) = (plan.external.as_ref(), Default::default());
+        let reported = tally.external.as_deref().unwrap_or(&unreported);
+        let mutation =
+            mutation.or_else(|| outside.filter(|it| it.has_mutants).map(|it| external::mutation(it, reported, facts)));
         let blank = RelationTally::default();
         let relations: Vec<_> = (0..)
             .zip(&plan.relations)
@@ -86,6 +90,7 @@ impl Report {
         let measures = tally.measures.as_deref().unwrap_or(&unmeasured);
         let criteria = plan.study.as_ref().map(|study| neural::criteria(study, measures)).filter(|it| !it.is_empty());
         let of_neurons = criteria.map(|criteria| Coverage { criteria, ..Coverage::new(&[], &tally.probes) });
+        let of_shards = outside.filter(|it| it.has_coverage).map(|_| Coverage::as_reported([reported]));
 
         let mut report = Self {
             format: FORMAT,
@@ -110,7 +115,12 @@ impl Report {
                 .collect(),
             relations,
             findings: found.into_iter().map(|found| Finding::new(found, facts)).collect(),
-            coverage: plan.coverage.as_ref().map(|files| Coverage::new(files, &tally.probes)).or(of_neurons),
+            coverage: plan
+                .coverage
+                .as_ref()
+                .map(|files| Coverage::new(files, &tally.probes))
+                .or(of_neurons)
+                .or(of_shards),
             analysis: (plan.compares_relations && facts.all_tallied).then(|| Analysis::new(facts, mutation.as_ref())),
             mutation,
             neural: plan.study.as_ref().map(|study| Neural::new(plan, study.network.as_ref(), &measures.robustness)),
@@ -118,6 +128,7 @@ impl Report {
             discovered,
             selection: plan.select.as_ref().map(|(strategy, _)| Selection::new(strategy, plan, &measures.selection)),
             noise: plan.noise,
+            external: outside.map(|it| External::new(it, reported)),
             saved: plan
                 .save
                 .clone()
@@ -134,9 +145,14 @@ impl Report {
         report.digest = report.compute_digest(tally.verdict_sum);
         report.warnings = report.find_warnings(facts.shrunk.values().filter(|shrunk| shrunk.is_none()).count());
         report.warnings.extend(plan.study.iter().flat_map(|study| study.warnings.clone()).chain(plan.warnings.clone()));
-        report.warnings.extend(sources::warnings(facts));
+        report.warnings.extend(sources::warnings(facts).into_iter().chain(report.warnings_of_shards(reported)));
         if report.saved.as_ref().is_some_and(|saved| saved.cases == 0) {
-            report.warnings.push("nothing was saved, as no case added coverage, killed a mutant or failed".into());
+            let why = if outside.is_some() {
+                "no shard left a new input"
+            } else {
+                "no case added coverage, killed a mutant or failed"
+            };
+            report.warnings.push(format!("nothing was saved, as {why}"));
         }
         report.warnings.extend(report.selection.as_ref().and_then(Selection::warning));
         report
@@ -184,6 +200,7 @@ impl Report {
         if let Some(neural) = &self.neural {
             covered.extend(task::encode(&(neural.failing_sources, self.coverage.as_ref().map(|it| &it.criteria))));
         }
+        covered.extend(self.tests().into_iter().flat_map(|tests| task::encode(&tests.cases)));
         blake3::hash(&covered).to_hex()[..32].to_owned()
     }
 }

@@ -36,6 +36,15 @@ impl Report {
         self.sources_alone.unwrap_or(self.groups)
     }
 
+    /// What [`Report::checks`] counts.
+    pub(crate) fn unit(&self) -> &'static str {
+        match (&self.external, self.sources_alone) {
+            (Some(_), _) => "shard",
+            (_, Some(_)) => "source",
+            _ => "group",
+        }
+    }
+
     pub fn misses_min_score(&self) -> bool {
         // A change that touches no code has nothing to prove.
         let gated = self.mutation.as_ref().filter(|mutation| mutation.since.is_none() || mutation.valid() > 0);
@@ -50,7 +59,7 @@ impl Report {
             State::Running | State::Paused | State::Cancelled | State::Failed => Exit::Broken,
             State::Finished if !self.set_aside.is_empty() => Exit::Broken,
             State::Finished if self.discovered.is_some() => Exit::Passed,
-            State::Finished if checks.total() == checks.skipped => Exit::Wrong,
+            State::Finished if checks.total() == checks.skipped || self.shards_checked_nothing() => Exit::Wrong,
             State::Finished if self.has_failing_groups() || self.misses_min_score() => Exit::Found,
             State::Finished => Exit::Passed,
         }
@@ -115,8 +124,7 @@ impl Report {
 
     /// The figures that follow the verdict. They hold none of the user's text.
     pub fn headline(&self) -> Vec<String> {
-        let unit = if self.sources_alone.is_some() { "source" } else { "group" };
-        let mut parts = vec![format!("{} in {}", counted(self.checks().total(), unit), duration(self.seconds))];
+        let mut parts = vec![format!("{} in {}", counted(self.checks().total(), self.unit()), duration(self.seconds))];
         if self.state != State::Finished {
             parts.push(format!("{} unfinished", thousands(self.unfinished)));
         } else if !self.set_aside.is_empty() {
@@ -137,9 +145,12 @@ impl Report {
             let what = match (mutant, relation, index.unwrap_or(0)) {
                 (Some(mutant), ..) => format!("mutant {mutant}"),
                 (_, Some(relation), index) => format!("the group of {relation} at index {index}"),
-                (_, None, index) => format!("the source at index {index}"),
+                (_, None, index) => format!("the {} at index {index}", self.unit()),
             };
             warnings.push(format!("{what} kept ending the workers that ran it, and was set aside unfinished"));
+        }
+        if self.external.is_some() {
+            return warnings;
         }
         for relation in &self.relations {
             let (name, checked) = (&relation.name, relation.held + relation.violated + relation.failed);

@@ -5,6 +5,7 @@ mod annex;
 mod baseline;
 mod build;
 mod coverage;
+mod external;
 pub mod formats;
 mod in_order;
 mod judgement;

@@ -12,6 +12,8 @@ use crate::{ChangedOutput, Culprit, Facts, Mutant, MutantStatus, Mutation};
 pub(crate) const NEVER_REACHED: &str = "never reached";
 const SAME_OUTPUTS: &str = "reached with the same outputs";
 pub(crate) const UNNOTICED: &str = "outputs changed and no relation noticed";
+/// All that another tool says of its survivors.
+pub(crate) const TESTS_PASS: &str = "no test failed";
 
 pub(crate) fn summarise(plan: &MutationPlan, facts: &Facts<'_>) -> Mutation {
     let mut first_with = HashMap::new();
@@ -29,19 +31,10 @@ pub(crate) fn summarise(plan: &MutationPlan, facts: &Facts<'_>) -> Mutation {
         Mutant { duplicate_of, ..fate(mutant, tally, plan.mode, &Facts { all_tallied, ..*facts }) }
     };
     let mutants: Vec<_> = (0..).zip(&plan.mutants).map(fate_of).collect();
-    let count = |status| mutants.iter().filter(|mutant| mutant.status == status).count() as u64;
     let mut mutation = Mutation {
-        total: mutants.len() as u64,
-        killed: count(MutantStatus::Killed),
-        survived: count(MutantStatus::Survived),
-        equivalent: count(MutantStatus::Equivalent),
-        invalid: count(MutantStatus::Invalid),
-        score: None,
-        min_score: plan.min_score,
-        mode: plan.mode,
-        mutants,
         left_out: plan.left_out.clone(),
         since: plan.since.clone(),
+        ..Mutation::unscored(mutants, plan.mode, plan.min_score)
     };
     mutation.score = mutation.share(mutation.killed).filter(|_| facts.all_tallied);
     mutation
@@ -58,18 +51,35 @@ pub(crate) fn tally_of<'f>(position: u64, facts: &Facts<'f>) -> &'f MutantTally 
 }
 
 impl Mutation {
+    pub(crate) fn unscored(mutants: Vec<Mutant>, mode: MutationMode, min_score: Option<f64>) -> Self {
+        let count = |status| mutants.iter().filter(|mutant| mutant.status == status).count() as u64;
+        Self {
+            total: mutants.len() as u64,
+            killed: count(MutantStatus::Killed),
+            survived: count(MutantStatus::Survived),
+            equivalent: count(MutantStatus::Equivalent),
+            invalid: count(MutantStatus::Invalid),
+            score: None,
+            min_score,
+            mode,
+            mutants,
+            left_out: Vec::new(),
+            since: None,
+        }
+    }
+
     pub(crate) fn valid(&self) -> u64 {
         self.total - self.equivalent - self.invalid
     }
 
     /// Those that call for a better relation come first.
     pub(crate) fn survivors(&self) -> impl Iterator<Item = &Mutant> {
-        [UNNOTICED, SAME_OUTPUTS, NEVER_REACHED].into_iter().flat_map(|why| {
+        [UNNOTICED, TESTS_PASS, SAME_OUTPUTS, NEVER_REACHED].into_iter().flat_map(|why| {
             self.mutants.iter().filter(move |it| it.status == MutantStatus::Survived && it.why.as_deref() == Some(why))
         })
     }
 
-    fn share(&self, killed: u64) -> Option<f64> {
+    pub(crate) fn share(&self, killed: u64) -> Option<f64> {
         (self.valid() > 0).then(|| killed as f64 / self.valid() as f64)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use morphgrid_engine::campaign::MutationMode;
+use morphgrid_engine::external::TestStatus;
 use morphgrid_engine::mutant::LeftOut;
 use morphgrid_engine::noise::Noise;
 use morphgrid_engine::schedule::Schedule;
@@ -55,6 +56,8 @@ pub struct Report {
     pub selection: Option<Selection>,
     /// If any relation has `samples`.
     pub noise: Option<Noise>,
+    /// Under `[external]`, where `sources_alone` counts the shards.
+    pub external: Option<External>,
     /// Under `[sources] save`, once it has finished.
     pub saved: Option<Saved>,
     pub executions: Executions,
@@ -65,6 +68,31 @@ pub struct Report {
     pub seconds: f64,
     /// With `--baseline`.
     pub baseline: Option<Comparison>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct External {
+    /// With any that `count` leaves out.
+    pub shards: u64,
+    /// Those that died, met a limit, exited with another code than `ok_exit`, or left no report that can be read.
+    pub broken_shards: u64,
+    /// With `junit`.
+    pub tests: Option<Tests>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tests {
+    pub passed: u64,
+    pub failed: u64,
+    pub skipped: u64,
+    pub cases: Vec<TestCase>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestCase {
+    pub class: String,
+    pub name: String,
+    pub status: TestStatus,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

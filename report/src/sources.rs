@@ -9,7 +9,7 @@ use morphgrid_engine::tally::Tally;
 use crate::Facts;
 use crate::text::{counted, thousands};
 
-/// The cases that added coverage, killed a mutant or failed.
+/// The cases that added coverage, killed a mutant or failed, and another tool's new inputs.
 pub fn worth_saving(tally: &Tally, shrunk: &BTreeMap<String, Option<Example>>) -> Corpus {
     let witnesses = tally.findings().map(|found| found.finding.witness()).chain(shrunk.values().flatten());
     let failing = witnesses.flat_map(|Example { sources, followups, .. }| {
@@ -17,7 +17,9 @@ pub fn worth_saving(tally: &Tally, shrunk: &BTreeMap<String, Option<Example>>) -
         sources.iter().chain(followups.iter().filter(is_fit))
     });
     let cases = failing.chain(tally.keepsakes.iter().flat_map(|kept| kept.cases()));
-    cases.filter(|case| case.size() <= MAX_CASE_BYTES).cloned().collect()
+    let mut corpus: Corpus = cases.filter(|case| case.size() <= MAX_CASE_BYTES).cloned().collect();
+    tally.external.iter().for_each(|reported| corpus.add(reported.inputs.clone()));
+    corpus
 }
 
 pub(crate) fn warnings(facts: &Facts<'_>) -> Vec<String> {

@@ -9,12 +9,22 @@ const FINDINGS_A_PAGE = 50;
 let findingFilter = "";
 
 /** @param {ListedFinding} finding */
-function titleOf({ kind, class: ownClass, relation, fails }) {
-  return h("span.tags", {}, badge(ownClass ?? kind, fails ? "bad" : "wary"), h("b", {}, relation ?? "a source"));
+function titleOf({ kind, class: ownClass, place, is_external, fails }) {
+  const label = is_external ? kind : (ownClass ?? kind);
+  return h("span.tags", {}, badge(label, fails ? "bad" : "wary"), h("b", {}, place));
+}
+
+/** @param {ListedFinding} finding */
+function sizeOf({ count, is_external }) {
+  return counted(count, is_external ? "shard" : "group");
 }
 
 /** @param {import("./data.js").Campaign} campaign @param {Finding} finding @param {Example} example */
-async function exampleView(campaign, { kind, expect }, { inputs, outputs, lets, label, message }) {
+async function exampleView(campaign, { kind, expect, is_external }, { inputs, outputs, lets, label, message }) {
+  if (is_external) {
+    const shown = await Promise.all(inputs.left.map((value) => valueBox(campaign, value)));
+    return [shown, message && h("pre.message", { tabindex: 0 }, message)];
+  }
   if (!inputs.left.length && !message) {
     return [nothing("Its values are too large to keep with every example. Shrinking or `replay` gives them.")];
   }
@@ -44,7 +54,8 @@ async function findingView(campaign, finding, wanted) {
       at ? `Index ${index}` : shrunk ? "Shrunk" : `Index ${index}, the first`,
     ),
   );
-  const copy = navigator.clipboard && button("Copy", () => navigator.clipboard.writeText(replay), { class: "quiet" });
+  const copy =
+    navigator.clipboard && button("Copy", () => navigator.clipboard.writeText(replay ?? ""), { class: "quiet" });
   return h(
     "section.card.finding",
     {},
@@ -52,7 +63,7 @@ async function findingView(campaign, finding, wanted) {
       "header",
       {},
       h("h2", {}, titleOf(finding)),
-      h("span.faint", {}, [counted(finding.count, "group"), remark, id].filter(Boolean).join(" · ")),
+      h("span.faint", {}, [sizeOf(finding), remark, id].filter(Boolean).join(" · ")),
     ),
     h(
       "div.body",
@@ -63,7 +74,7 @@ async function findingView(campaign, finding, wanted) {
       examples.length > 1 && h("nav.choices", { "aria-label": "Examples" }, choices),
       open === 0 && files.map(fileBox),
       await exampleView(campaign, finding, examples[open]),
-      h("div.command", {}, h("code", {}, replay), copy),
+      replay !== null && h("div.command", {}, h("code", {}, replay), copy),
     ),
   );
 }
@@ -88,7 +99,7 @@ export async function findingsView(campaign, { findings, state }, [wanted, examp
         "a",
         { href: link(first + at), "aria-current": first + at === place && "true" },
         titleOf(finding),
-        h("small", {}, [counted(finding.count, "group"), finding.remark].filter(Boolean).join(" · ")),
+        h("small", {}, [sizeOf(finding), finding.remark].filter(Boolean).join(" · ")),
         h("code.clipped", {}, finding.cause ?? finding.source),
       ),
     );

@@ -104,7 +104,8 @@ export async function mutantsView(campaign, summary, [wanted]) {
     h("span.tags", {}, switches),
     search("Filter by id", mutantFilter.text, (text) => (mutantFilter.text = text)),
   );
-  const mode = summary.mutation?.mode;
+  // Another tool's mutants are killed by no relation.
+  const mode = summary.relations.length ? summary.mutation?.mode : null;
   const hint = {
     matrix: "Stronger is a larger share of groups that kill",
     quick: "Only each mutant's first kill is known",
@@ -113,7 +114,7 @@ export async function mutantsView(campaign, summary, [wanted]) {
     ? heatMap({ relations: summary.relations, rows, chosen, isMatrix: mode === "matrix" }, place, link)
     : nothing("No mutant matches.");
   const kills = card(
-    "Which relation kills which mutant",
+    mode ? "Which relation kills which mutant" : "Mutants",
     h("span.faint", {}, hint),
     h("div.body", {}, filters, map, asides),
   );

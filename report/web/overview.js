@@ -6,7 +6,7 @@ import { compact, counted, duration, percent, thousands, total } from "./format.
 import { badge, card, count, coveredShare, meter, notice, table, tile } from "./widgets.js";
 
 /** @param {import("./data.js").Campaign} campaign @param {Summary} summary */
-function figures(campaign, { checks, unit, findings, coverage, neural, mutation, seconds, baseline }) {
+function figures(campaign, { checks, unit, tests, findings, coverage, neural, mutation, seconds, baseline }) {
   const all = total(checks);
   const failing = findings.filter((finding) => finding.fails).length;
   const rate = `in ${duration(seconds)}`;
@@ -20,6 +20,12 @@ function figures(campaign, { checks, unit, findings, coverage, neural, mutation,
       tone: failing ? "bad" : findings.length ? "wary" : "",
       href: campaign.link("findings"),
     }),
+    tests &&
+      tile(
+        "Tests passed",
+        thousands(tests.passed),
+        `${thousands(tests.failed)} failed, ${thousands(tests.skipped)} skipped`,
+      ),
     neural &&
       tile("Failing sources", thousands(neural.failing_sources), `of ${thousands(neural.sources)} tried`, {
         href: campaign.link("findings"),

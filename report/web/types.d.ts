@@ -83,6 +83,8 @@ interface ListedFinding {
   relation: string | null;
   kind: string;
   class: string | null;
+  place: string;
+  is_external: boolean;
   count: number;
   cause: string | null;
   source: string | null;
@@ -116,6 +118,7 @@ interface Summary {
   checks: Counts;
   unfinished: number;
   unit: string;
+  tests: { passed: number; failed: number; skipped: number } | null;
   relations: Relation[];
   findings: ListedFinding[];
   files: ListedFile[];
@@ -189,7 +192,7 @@ interface Finding extends ListedFinding {
   expect: string | null;
   schedule: string | null;
   shrunk: boolean;
-  replay: string;
+  replay: string | null;
   examples: Example[];
   files: FindingFile[];
 }

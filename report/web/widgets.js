@@ -9,6 +9,7 @@ import { percent, thousands } from "./format.js";
 export const FATES = {
   killed: ["killed", "good"],
   unnoticed: ["changed unnoticed", "bad"],
+  missed: ["no test failed", "bad"],
   unchanged: ["same outputs", "wary"],
   unreached: ["never reached", "odd"],
   equivalent: ["equivalent", "plain"],

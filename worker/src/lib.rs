@@ -46,6 +46,7 @@ fn tools() -> Vec<Box<dyn Tool>> {
         Box::new(morphgrid_compiler::Compilers),
         Box::new(morphgrid_search::Search),
         Box::new(morphgrid_discovery::Discovery),
+        Box::new(morphgrid_external::External),
     ]
 }
 

@@ -4,6 +4,7 @@ use morphgrid_engine::task::{Done, Task};
 use morphgrid_report::Exit;
 use morphgrid_report::text::{Tone, counted};
 
+use super::external;
 use super::shown::ShownGroup;
 use crate::arguments::{Check, Common};
 use crate::failure::Failure;
@@ -18,6 +19,9 @@ pub async fn check(arguments: &Check, common: &Common) -> Result<Exit, Failure> 
     let own: Vec<_> = secrets.iter().map(AsRef::as_ref).collect();
     let gathered =
         upload::gather(&arguments.selection.campaign, arguments.size.after(&arguments.selection), &data, &own)?;
+    if gathered.campaign.external.is_some() {
+        return external::check(gathered, &arguments.access, common).await;
+    }
     let done =
         embedded::run_tasks(&gathered, &data, &arguments.access, &secrets, [Task::Prepare, Task::Sample]).await?;
     let Ok([Done::Planned(plan), Done::Shown(shown)]) = <[Done; 2]>::try_from(done) else {

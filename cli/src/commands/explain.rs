@@ -22,6 +22,11 @@ const REPAIRS_SHOWN: usize = 5;
 pub async fn explain(arguments: &arguments::Explain, common: &Common) -> Result<Exit, Failure> {
     let (arguments::Explain { replay, of, count }, data) = (arguments, data::folder(common)?);
     let (finding, report) = sought(replay, &data)?;
+    if report.external.is_some() {
+        return Err(Failure::wrong(
+            "the finding is another tool's, and `explain` traces only the groups of a [target]",
+        ));
+    }
     let as_it_is = gather_as_for(&report, &replay.selection, common, &data)?;
     let mut selection = Selection { campaign: replay.selection.campaign.clone(), set: replay.selection.set.clone() };
     selection.set.extend(settings_to_trace(of, &as_it_is)?);

@@ -6,6 +6,7 @@ pub mod corpus;
 pub mod discover;
 pub mod explain;
 pub mod export;
+mod external;
 pub mod follow;
 pub mod init;
 pub mod replay;

@@ -8,6 +8,7 @@ use morphgrid_engine::text;
 use morphgrid_report::text::Tone;
 use morphgrid_report::{Exit, Finding, Report};
 
+use super::external;
 use super::shown::ShownGroup;
 use crate::arguments::{self, Common, Selection};
 use crate::failure::Failure;
@@ -18,6 +19,9 @@ pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Ex
     let (selection, data) = (&arguments.selection, data::folder(common)?);
     let (finding, report) = sought(arguments, &data)?;
     let (gathered, secrets) = (gather_as_for(&report, selection, common, &data)?, common.security.secrets());
+    if gathered.campaign.external.is_some() || report.external.is_some() {
+        return external::replay((&finding, &report), &gathered, &arguments.access, common).await;
+    }
     let replay = witness(&finding, &gathered.campaign)?;
     let Some(Done::Shown(mut shown)) =
         embedded::run_tasks(&gathered, &data, &arguments.access, &secrets, [Task::Replay(replay)]).await?.pop()

@@ -23,7 +23,9 @@ impl Carver<'_> {
         let (mut area, mut trials) = (whole.clone(), Vec::new());
         let relations = sizing.relations(length(&area.relations), cells_left, scale.slots);
 
-        if area.is_original() {
+        if self.plan.external.is_some() {
+            area.sources.end = area.sources.start + 1;
+        } else if area.is_original() {
             let grain = self.plan.study.as_ref().map_or(1, |study| study.grain.max(1));
             let indices = sizing.indices(relations, cells_left, scale).min(length(&area.sources));
             area.sources.end = area.sources.end.min(area.sources.start + indices.next_multiple_of(grain));

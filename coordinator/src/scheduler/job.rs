@@ -142,7 +142,9 @@ impl Job {
         if self.unshrunk.is_some() || !is_planned || !ledger.is_complete() {
             return;
         }
-        let found = ledger.settled().findings().filter(|found| !shrunk.contains_key(found.id));
+        // Another tool's findings come from no draws of ours.
+        let can_shrink = self.plan.as_ref().is_none_or(|plan| plan.external.is_none());
+        let found = ledger.settled().findings().filter(|found| can_shrink && !shrunk.contains_key(found.id));
         let unshrunk: BTreeMap<_, _> = found.map(|found| (found.id.to_owned(), Shrink::of(found))).collect();
         self.chores = unshrunk.keys().map(|finding| (finding.clone(), Strikes::default())).collect();
         (self.unshrunk, self.backlog) = (Some(unshrunk), Backlog::default());

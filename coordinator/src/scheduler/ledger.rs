@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use morphgrid_engine::area::Area;
+use morphgrid_engine::external::Reported;
 use morphgrid_engine::tally::{Counts, Executions, Tally};
 use morphgrid_engine::task::Plan;
 use serde::{Deserialize, Serialize};
@@ -144,6 +145,11 @@ impl Ledger {
         [&self.settled].into_iter().chain(self.stripes.iter().map(|stripe| &stripe.tally))
     }
 
+    /// What another tool's shards have reported, in parts that may overlap.
+    pub(super) fn reported(&self) -> impl Iterator<Item = &Reported> {
+        self.tallies().filter_map(|tally| tally.external.as_deref())
+    }
+
     pub(super) fn merged(&self) -> Tally {
         self.tallies().cloned().fold(Tally::default(), |mut merged, tally| {
             merged.merge(tally);
@@ -165,6 +171,10 @@ impl Ledger {
     }
 
     pub(super) fn killed_count(&self, plan: Option<&Plan>) -> u64 {
+        if plan.is_some_and(|plan| plan.external.is_some()) {
+            let killed = self.reported().flat_map(|it| &it.mutants).filter(|(_, mutant)| mutant.fate.is_a_kill());
+            return BTreeSet::from_iter(killed.map(|(id, _)| id)).len() as u64;
+        }
         let killed = self.tallies().flat_map(|tally| &tally.mutants).filter(|(_, mutant)| !mutant.kills.is_empty());
         let twins = |position: u64| Some(plan?.mutants().get(position as usize)?.twins);
         BTreeSet::from_iter(killed.map(|(&position, _)| position))

@@ -19,8 +19,9 @@ impl Job {
         let mut probes = Bitmap::default();
         ledger.tallies().for_each(|tally| probes.merge(&tally.probes));
         let files = self.plan.as_ref().and_then(|plan| plan.coverage.as_deref());
-        let (Coverage { lines, branches, .. }, executions) =
-            (Coverage::new(files.unwrap_or_default(), &probes), ledger.settled().executions);
+        let Coverage { lines, branches, .. } =
+            files.map_or_else(|| Coverage::as_reported(ledger.reported()), |files| Coverage::new(files, &probes));
+        let executions = ledger.settled().executions;
         let moment = Moment {
             cursor,
             seconds: busy.as_millis() as f64 / 1000.0,

@@ -57,8 +57,11 @@ impl Snapshot {
     /// The files that are covered or mutated.
     pub(crate) fn sources(&self) -> impl Iterator<Item = &UploadedFile> {
         let upload = &self.head.upload;
-        let covered: BTreeSet<_> = self.plan.coverage.iter().flatten().map(|file| upload.resolve(&file.path)).collect();
+        let reported = (self.progress.ledger.reported())
+            .flat_map(|it| it.coverage.keys().chain(it.mutants.values().map(|mutant| &mutant.spot.path)));
+        let written = self.plan.coverage.iter().flatten().map(|file| &file.path).chain(reported);
+        let named: BTreeSet<_> = written.map(|path| upload.resolve(path)).collect();
         let mutated: BTreeSet<_> = self.plan.mutants().iter().map(|mutant| &mutant.spot.path).collect();
-        upload.files.iter().filter(move |file| covered.contains(&file.path) || mutated.contains(&file.path))
+        upload.files.iter().filter(move |file| named.contains(&file.path) || mutated.contains(&file.path))
     }
 }

@@ -136,6 +136,7 @@ impl Job {
         let (killed, lines, branches) =
             history.moments.last().map(|it| (it.killed, it.lines, it.branches)).unwrap_or_default();
         let (phase, progress) = self.phase(state);
+        let reported_mutants = ledger.reported().map(|it| it.mutants.len() as u64).sum();
         Status {
             id: id.into(),
             name: self.head.name.clone(),
@@ -146,7 +147,7 @@ impl Job {
             groups: Some(groups(ledger.groups())),
             groups_total: self.plan.as_ref().map_or(0, |plan| ledger.count * plan.relation_slots()),
             findings: ledger.finding_count() as u64,
-            mutants_total: self.plan.as_ref().map_or(0, |plan| plan.mutants().len() as u64),
+            mutants_total: self.plan.as_ref().map_or(0, |plan| plan.mutants().len() as u64).max(reported_mutants),
             mutants_killed: killed,
             submitted_at: self.head.submitted_at,
             seconds: busy.as_millis() as f64 / 1000.0,
@@ -170,7 +171,7 @@ impl Job {
         if state == State::Finished {
             return ("", 1.0);
         }
-        if ledger.is_complete() {
+        if ledger.is_complete() && plan.external.is_none() {
             return ("shrinking", shrunk.len() as f64 / ledger.finding_count().max(1) as f64);
         }
         if let Some(progress) = self.progress.search.progress() {

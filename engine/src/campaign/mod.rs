@@ -3,6 +3,7 @@
 mod against;
 mod compose;
 mod coverage;
+mod external;
 pub mod http;
 mod media;
 mod mutants;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use against::Against;
 pub use compose::Composite;
+pub use external::ExternalSpec;
 pub use media::{Layout, Media};
 pub use mutants::{Equivalence, MutantsSpec, MutationMode};
 pub use relation::MAX_SOURCES;
@@ -77,6 +79,8 @@ pub struct Campaign {
     pub select: Option<Table>,
     /// If it is to find relations, and not to check any.
     pub discover: Option<Table>,
+    /// If it runs another tool. Its target and sources are then made from this.
+    pub external: Option<ExternalSpec>,
     /// `[relations]` as it was written.
     written_relations: Option<Table>,
 }
@@ -131,6 +135,7 @@ impl Campaign {
                 "seed",
                 "script",
                 "include",
+                "external",
                 "target",
                 "sources",
                 "relations",
@@ -153,18 +158,27 @@ impl Campaign {
             })
         };
         let (budget, shrink_steps) = top.read("budget", read_budget)?.unwrap_or_default();
-        let target_table = required("target", r#"python = "module:function""#)?;
-        let mut target = TargetSpec::read(target_table)?;
-        let schedule = top.read("schedule", |entry| ScheduleSpec::read(entry, &mut target, target_table))?;
-        http::refuse_looking_inside(&top, &target)?;
-        let (against, is_network) =
-            (Against::read(target_table, &target)?, matches!(target.kind, TargetKind::Network(_)));
-        let sources = required("sources", r#"generate = "randint(0, 100)" and count = 1000"#)?;
-        let sources = SourcesSpec::read(sources, is_network)?;
+        let (external, stand_ins) = top.read("external", |entry| ExternalSpec::read(entry, &top))?.unzip();
+        let (mut target, against, sources, written_target) = match stand_ins {
+            Some((target, sources)) => (target, None, sources, None),
+            None => {
+                let target_table = required("target", r#"python = "module:function""#)?;
+                let target = TargetSpec::read(target_table)?;
+                http::refuse_looking_inside(&top, &target)?;
+                let against = Against::read(target_table, &target)?;
+                let sources = required("sources", r#"generate = "randint(0, 100)" and count = 1000"#)?;
+                let sources = SourcesSpec::read(sources, matches!(target.kind, TargetKind::Network(_)))?;
+                (target, against, sources, Some(target_table))
+            }
+        };
+        let of_target = |key| written_target.and_then(|table| table.get(key));
+        let has_rivals = of_target("against").is_some();
+        let schedule =
+            top.read("schedule", |entry| ScheduleSpec::read(entry, &mut target, of_target("deterministic")))?;
+        let is_network = matches!(target.kind, TargetKind::Network(_));
         let discover = top.read("discover", Entry::table)?.cloned();
         let against = against.filter(|_| discover.is_none());
-        let around =
-            Surroundings { has_labels: sources.labels.is_some(), has_rivals: target_table.get("against").is_some() };
+        let around = Surroundings { has_labels: sources.labels.is_some(), has_rivals };
         let coverage = top.read("coverage", |entry| coverage::read(entry, &target))?;
         let mutants = top.read("mutants", |entry| MutantsSpec::read(entry, &target, coverage.is_some()))?;
         let is_a_matrix = mutants.as_ref().is_some_and(|it| it.mode == MutationMode::Matrix);
@@ -189,10 +203,11 @@ impl Campaign {
             fuzz: top.read("fuzz", Entry::table)?.filter(|_| discover.is_none()).cloned(),
             select: top.read("select", Entry::table)?.filter(|_| discover.is_none()).cloned(),
             written_relations: top.read("relations", Entry::table)?.cloned(),
-            cores: target_table.read("cores", schedule::read_cores)?,
+            cores: of_target("cores").map(schedule::read_cores).transpose()?,
             false_alarms: noise::read_false_alarms(&top)?,
             schedule,
             discover,
+            external,
             target,
             against,
             sources,
@@ -212,7 +227,7 @@ impl Campaign {
         if let Some(select) = self.select.as_ref().filter(|_| self.fuzz.is_some()) {
             return Err(select.place().problem("[select] and [fuzz] would both choose the groups").help("remove one"));
         }
-        if !self.relations.is_empty() || self.discover.is_some() {
+        if !self.relations.is_empty() || self.discover.is_some() || self.external.is_some() {
             return Ok(());
         }
         let problem = match (top.get("mutants"), top.get("fuzz").or(top.get("select"))) {

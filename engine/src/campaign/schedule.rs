@@ -1,6 +1,6 @@
 //! What a campaign says of a parallel program: `[schedule]`, and `cores` and `ranks` in `[target]`.
 
-use super::{Campaign, Code, Entry, Expression, MAX_CPUS, Table, TargetKind, TargetSpec};
+use super::{Campaign, Code, Entry, Expression, MAX_CPUS, TargetKind, TargetSpec};
 use crate::group::Name;
 use crate::problem::{Placed, Problem};
 
@@ -14,15 +14,15 @@ pub struct ScheduleSpec {
 }
 
 impl ScheduleSpec {
-    /// Tells `target`, which was read from `written`, that its answers may vary.
-    pub(super) fn read(entry: &Entry, target: &mut TargetSpec, written: &Table) -> Result<Self, Problem> {
+    /// Tells `target` that its answers may vary. `claim` is its own `deterministic`.
+    pub(super) fn read(entry: &Entry, target: &mut TargetSpec, claim: Option<&Entry>) -> Result<Self, Problem> {
         let table = entry.table()?;
         table.allow_only("[schedule]", &["perturb", "repeat"])?;
         let spec = Self {
             perturb: table.flag("perturb")?,
             repeat: table.read("repeat", |entry| entry.integer(1, MAX_REPEAT))?.unwrap_or(1),
         };
-        if let Some(claim) = written.get("deterministic").filter(|_| target.deterministic) {
+        if let Some(claim) = claim.filter(|_| target.deterministic) {
             let problem = claim.place().problem("under [schedule], one input may give different answers");
             return Err(problem.help("remove `deterministic`"));
         }

@@ -34,6 +34,12 @@ pub enum SourcesKind {
 }
 
 impl SourcesSpec {
+    /// With no other key set.
+    pub(super) fn of(kind: SourcesKind) -> Self {
+        let (count, shrink, labels, media, strategy, corpus, save) = Default::default();
+        Self { kind, count, shrink, labels, media, strategy, corpus, save }
+    }
+
     pub(super) fn read(table: &Table, for_a_network: bool) -> Result<Self, Problem> {
         if table.get("use").is_none() {
             let own = ["generate", "file", "files", "use", "count", "shrink", "labels", "corpus", "save"];
@@ -90,7 +96,7 @@ impl SourcesSpec {
     }
 }
 
-fn corpus_name(entry: &Entry) -> Result<Placed<String>, Problem> {
+pub(super) fn corpus_name(entry: &Entry) -> Result<Placed<String>, Problem> {
     let name = entry.string()?;
     corpus::check_name(&name.value).map_err(|why| name.place.problem(why))?;
     Ok(name)

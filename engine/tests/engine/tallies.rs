@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
 use morphgrid_engine::area::Area;
+use morphgrid_engine::corpus::Corpus;
+use morphgrid_engine::external::{Fate, Hits, Reported, TestName, TestStatus, TriedMutant};
 use morphgrid_engine::finding::Failure;
 use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::measures::{FailingGroup, Marks, Offer, Sketch};
@@ -61,7 +63,28 @@ fn single(index: u64, [relation, verdict, input, mutant, fate, probe]: [u8; 6]) 
         measures.robustness.failing.insert(u64::from(input) << 35);
         measures.robustness.keep_failure(input.into(), FailingGroup { index, relation, draws: None });
     }
+    if probe > 2 {
+        tally.external = Some(Box::new(reported(input, mutant, fate)));
+    }
     tally
+}
+
+fn reported(name: u8, line: u8, fate: u8) -> Reported {
+    let status = [TestStatus::Skipped, TestStatus::Passed, TestStatus::Failed][usize::from(fate % 3)];
+    let hits = Hits {
+        lines: [(line.into(), fate > 3)].into(),
+        branches: [(line.into(), [(name.to_string(), fate == 0)].into())].into(),
+    };
+    let fate = [Fate::Invalid, Fate::Survived, Fate::Killed][usize::from(fate % 3)];
+    let mutant = TriedMutant { fate, operator: String::new(), spot: Default::default(), diff: line.to_string() };
+    Reported {
+        tests: [(TestName { name: name.to_string(), ..TestName::default() }, status)].into(),
+        coverage: [((name % 2).to_string(), hits)].into(),
+        mutants: [(name.to_string(), mutant)].into(),
+        inputs: [Value::Bytes(vec![name; line.into()].into())].into_iter().collect(),
+        test_runs: 1,
+        ..Reported::default()
+    }
 }
 
 fn in_order(tallies: impl IntoIterator<Item = Tally>) -> Tally {
@@ -157,4 +180,16 @@ fn patterns_are_counted_exactly_while_few_and_closely_beyond() {
     };
     assert_eq!(count(65_535), 65_535);
     assert!(count(200_000).abs_diff(200_000) < 2_400, "three standard errors");
+}
+
+#[test]
+fn the_shortest_cases_that_fit_stay_in_whichever_order_they_come() {
+    for order in [["a", "ccc", "bb", "dd"], ["ccc", "dd", "bb", "a"], ["dd", "a", "ccc", "bb"]] {
+        let (mut kept, mut is_cut) = (Corpus::default(), false);
+        for case in order {
+            kept.extend([Value::from(case)]);
+            is_cut |= kept.keep_shortest(3, 11);
+        }
+        assert_eq!((kept.write().as_slice(), is_cut), (&b"\"a\"\n\"bb\"\n"[..], true));
+    }
 }

@@ -31,6 +31,7 @@ pub fn markdown(report: &Report, replay: Replay<'_>) -> String {
     );
     let efforts = report.search.iter().flat_map(|search| &search.strategies);
     blocks.extend(efforts.map(|effort| format!("**Sources:** {}", text::search::effort(effort))));
+    blocks.extend(report.tests().map(|tests| format!("**Tests:** {}", tests.line())));
     blocks.extend(report.coverage.as_ref().map(|coverage| format!("**Coverage:** {}", text::coverage(coverage))));
     blocks.extend(report.mutation.as_ref().map(|mutation| format!("**Mutants:** {}", text::mutation(mutation))));
     if !report.warnings.is_empty() {

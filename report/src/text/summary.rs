@@ -11,7 +11,7 @@ use super::{
     Page, Replay, Tone, analysis, chance, counted, percent, render_discovered, search, selection, skip_reason,
     thousands,
 };
-use crate::mutation::UNNOTICED;
+use crate::mutation::{TESTS_PASS, UNNOTICED};
 use crate::{Comparison, Coverage, Covered, Criterion, Finding, Mutant, Mutation, Report, Saved};
 
 /// Of findings, and of survivors.
@@ -53,6 +53,9 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
         page.line([(Tone::Strong, "sources   "), (Tone::Plain, &search::effort(effort))]);
     }
     report.noise.inspect(|&noise| page.line([(Tone::Strong, "noise     "), (Tone::Plain, &chance::noise(noise))]));
+    if let Some(tests) = report.tests() {
+        page.line([(Tone::Strong, "tests     "), (Tone::Plain, &tests.line())]);
+    }
     if let Some(Saved { corpus, cases }) = &report.saved {
         page.line([
             (Tone::Strong, "corpus    "),
@@ -76,6 +79,7 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
         report.coverage.is_some() || report.neural.is_some() || report.mutation.is_some() || report.baseline.is_some();
     if has_figures
         || report.noise.is_some()
+        || report.tests().is_some()
         || report.search.is_some()
         || report.saved.is_some()
         || !report.warnings.is_empty()
@@ -96,9 +100,10 @@ fn note_the_rest(page: &mut Page, total: usize, listed: usize, noun: &str) {
 
 pub(crate) fn finding(page: &mut Page, found: &Finding, report: &Report, replay: &str) {
     let (relation, is_violation) = (report.relation_of(found), found.kind == VIOLATION);
-    let place = found.relation.as_ref().map_or(" in a source".to_owned(), |name| format!(" in {name}"));
+    let (is_external, class) = (report.external.is_some(), found.class.as_deref().unwrap_or_default());
+    let place = format!(" in {}", report.place_of(found));
     let remark = report.remark_on(found).map(|remark| format!(", {remark}")).unwrap_or_default();
-    let size = format!(" · {}{remark}", counted(found.count, "group"));
+    let size = format!(" · {}{remark}", counted(found.count, if is_external { "shard" } else { "group" }));
     page.line([
         (if report.fails_on(found) { Tone::Bad } else { Tone::Wary }, found.kind.as_str()),
         (Tone::Strong, &place),
@@ -108,7 +113,7 @@ pub(crate) fn finding(page: &mut Page, found: &Finding, report: &Report, replay:
         page.field("about", Tone::Plain, about);
     }
     let expect = relation.and_then(|relation| relation.expect.as_deref()).filter(|_| is_violation);
-    page.field("class", Tone::Plain, found.class.as_deref().unwrap_or_default());
+    page.field("class", Tone::Plain, if is_external { "" } else { class });
     page.field("schedule", Tone::Plain, &found.schedule.map(chance::schedule).unwrap_or_default());
     match found.files.iter().min_by_key(|(name, _)| name.len()) {
         Some((name, text)) => file(page, name, text),
@@ -118,7 +123,10 @@ pub(crate) fn finding(page: &mut Page, found: &Finding, report: &Report, replay:
         page.field("cause", Tone::Plain, &cause.as_str().map_or_else(|| cause.preview(VALUE_WIDTH), str::to_owned));
     }
     page.field(&found.kind, Tone::Bad, found.message.as_deref().unwrap_or_default());
-    page.field("replay", Tone::Plain, replay);
+    match report.input_file_of(found) {
+        Some((name, _)) => page.field("file", Tone::Faint, &format!("findings/{name}, among the files of --out")),
+        None => page.field("replay", Tone::Plain, replay),
+    }
     page.gap();
 }
 
@@ -137,7 +145,7 @@ fn survivor(page: &mut Page, mutant: &Mutant) {
         (Tone::Wary, "survivor "),
         (Tone::Strong, &mutant.id),
         (Tone::Faint, " · "),
-        (if why == UNNOTICED { Tone::Wary } else { Tone::Faint }, why),
+        (if [UNNOTICED, TESTS_PASS].contains(&why) { Tone::Wary } else { Tone::Faint }, why),
     ]);
     page.diff(&mutant.diff);
     if let Some(change) = &mutant.change {

@@ -6,7 +6,7 @@ use morphgrid_engine::task;
 use morphgrid_engine::text::printable;
 use serde_json::{Value as Json, json};
 
-use crate::mutation::{NEVER_REACHED, UNNOTICED};
+use crate::mutation::{NEVER_REACHED, TESTS_PASS, UNNOTICED};
 use crate::{Annex, FileCoverage, Mutant, MutantStatus, Report};
 
 /// The mutants whose diffs come in one part.
@@ -18,6 +18,7 @@ fn fate(mutant: &Mutant) -> &'static str {
         (MutantStatus::Killed, _) => "killed",
         (MutantStatus::Survived, Some(UNNOTICED)) => "unnoticed",
         (MutantStatus::Survived, Some(NEVER_REACHED)) => "unreached",
+        (MutantStatus::Survived, Some(TESTS_PASS)) => "missed",
         (MutantStatus::Survived, _) => "unchanged",
         (MutantStatus::Equivalent, _) => "equivalent",
         (MutantStatus::Invalid, _) => "invalid",

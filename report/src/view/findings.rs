@@ -27,9 +27,9 @@ pub(super) fn listed(report: &Report, finding: &Finding) -> Json {
         several => Some(format!("xs = {}", Value::List(several.into()).preview(PREVIEW_WIDTH))),
     };
     json!({
-        "id": finding.id, "relation": finding.relation, "kind": finding.kind, "count": finding.count,
+        "id": finding.id, "relation": finding.relation, "place": report.place_of(finding), "kind": finding.kind, "count": finding.count,
         "class": finding.class.as_deref().map(printable),
-        "cause": cause,
+        "cause": cause, "is_external": report.external.is_some(),
         "source": source,
         "fails": report.fails_on(finding),
         "remark": report.remark_on(finding),
@@ -53,7 +53,7 @@ pub(super) fn shown(view: &View<'_>, finding: &Finding) -> (Json, Vec<String>) {
     shown["files"] = finding.files.iter().map(|(name, text)| json!({"name": name, "text": text})).collect();
     shown["schedule"] = json!(finding.schedule.map(crate::text::chance::schedule));
     shown["shrunk"] = finding.shrunk.into();
-    shown["replay"] = (view.replay)(&finding.id).into();
+    shown["replay"] = json!(view.report.input_file_of(finding).is_none().then(|| (view.replay)(&finding.id)));
     (shown, cut)
 }
 

@@ -18,7 +18,7 @@ use super::mutants::is_woven;
 use super::reuse::{Cached, Subject};
 use super::trials::Trials;
 use super::warden::ThreadWarden;
-use super::{inquiry, prepare, profile, rig};
+use super::{external, inquiry, prepare, profile, rig};
 use crate::target::{Launchers, Probing};
 
 pub(super) struct Lane {
@@ -77,6 +77,9 @@ impl Lane {
     }
 
     pub(super) fn run(&mut self, order: &Order) -> Result<Done, Halt> {
+        if let Some(spec) = &self.lab.campaign().external {
+            return external::run(spec, &order.task, &self.bench);
+        }
         let (lab, bench, study, kept) = (&*self.lab, &self.bench, self.lab.study(), &mut self.kept);
         let host = &mut ThreadHost { bench, lab: Some(lab), warden: &self.warden, companions: &mut self.companions };
         if let Some((study, brief)) = study.zip(order.brief.as_ref()) {

@@ -7,6 +7,7 @@ mod batches;
 mod bench;
 mod builds;
 mod cores;
+mod external;
 mod foreman;
 mod gauge;
 mod host;

@@ -19,6 +19,7 @@ use crate::runner::Variant;
 
 /// Waking for a reply costs about as much as a small query does. While requests are unread, a nap idles nothing.
 const TIME_TO_GATHER: Duration = Duration::from_micros(500);
+const LOG_BYTES: usize = 4 << 10;
 
 pub(crate) struct Launch {
     pub variant: Variant,
@@ -29,15 +30,29 @@ pub(crate) struct Launch {
 }
 
 pub(super) fn start(spec: &TargetSpec, driven: &DrivenSpec, launch: Launch) -> Result<Box<dyn Target>, Halt> {
-    Program::required(&driven.argv.value[0], &launch.place, &launch.variant, launch.variables.clone())?;
+    launch.require(&driven.argv.value[0])?;
     let programs: Arc<dyn Programs> = Arc::new(launch);
     let started = crate::tools().iter().find_map(|tool| tool.drive(spec, &programs));
     started.ok_or_else(|| driven.argv.place.problem(format!("no tool in this build drives a `{}`", driven.kind)))?
 }
 
+impl Launch {
+    pub(crate) fn require(&self, program: &str) -> Result<(), Halt> {
+        Program::required(program, &self.place, &self.variant, self.variables.clone()).map(drop)
+    }
+
+    /// An error if a full disk may be why a program has failed with these last words.
+    pub(crate) fn rule_out_the_disk(&self, said: &str) -> Result<(), Halt> {
+        match disk::blame(Halt::Unusable(said.into()), &self.scratch) {
+            Halt::Unusable(_) => Ok(()),
+            full => Err(full),
+        }
+    }
+}
+
 impl Programs for Launch {
     fn start(&self, invocation: &Invocation<'_>) -> Result<Box<dyn Process>, Halt> {
-        let &Invocation { argv, variables, folder, time, merges_errors, pipelines, tidies_up } = invocation;
+        let &Invocation { argv, variables, folder, time, merges_errors, pipelines, tidies_up, only_logs } = invocation;
         let defaults = variables.iter().map(|&(name, value)| (name.to_owned(), value.into()));
         let variables = defaults.chain(self.variables.iter().cloned()).collect();
         let mut command = Program::required(&argv[0], &self.place, &self.variant, variables)?.command();
@@ -49,7 +64,17 @@ impl Programs for Launch {
         let watch = Watch::new(Limits { time: time.unwrap_or(self.limits.time), ..self.limits }, true);
         pipelines.then(|| child.widen_pipes());
         let (unsent, received) = Default::default();
-        Ok(Box::new(Running { child, watch, unsent, received, taken: 0, has_ended: false, pipelines, tidies_up }))
+        Ok(Box::new(Running {
+            child,
+            watch,
+            unsent,
+            received,
+            taken: 0,
+            has_ended: false,
+            pipelines,
+            tidies_up,
+            only_logs,
+        }))
     }
 
     fn find(&self, program: &str) -> Option<PathBuf> {
@@ -71,6 +96,7 @@ struct Running {
     has_ended: bool,
     pipelines: bool,
     tidies_up: bool,
+    only_logs: bool,
 }
 
 impl Drop for Running {
@@ -98,6 +124,9 @@ impl Running {
                 searched = self.received.len().saturating_sub(marker.len());
             } else if self.unsent.is_empty() {
                 self.child.close_input();
+            }
+            if self.only_logs {
+                self.received.drain(..self.received.len().saturating_sub(LOG_BYTES));
             }
             if self.has_ended {
                 break Breakdown::Ended(self.child.finish()?);

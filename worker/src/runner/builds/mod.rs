@@ -73,6 +73,15 @@ impl Bench {
     }
 }
 
+impl Bench {
+    /// A copy of the original as it was built, which goes when the folder is dropped.
+    pub(super) fn passing_copy(&self) -> Result<(TempDir, Variant), Halt> {
+        let (home, variant) = self.built.variants.passing(&self.supplies.tree)?;
+        products::copy(&self.built.original.root, &variant.root, Extent::Everything)?;
+        Ok((home, variant))
+    }
+}
+
 impl Workshop {
     pub(super) fn variant(&self) -> &Variant {
         &self.variant
