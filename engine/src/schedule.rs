@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::batch::{PUT_OFF, Part};
 use crate::campaign::ScheduleSpec;
-use crate::finding::{Example, TIMEOUT};
+use crate::finding::{ERROR, Example, TIMEOUT};
 use crate::group::{Group, Verdict};
 use crate::hash;
 use crate::host::Halt;
 use crate::tally::Executions;
 use crate::target::{Pace, Reply, Target};
-use crate::value::{MAX_BYTES, Value};
+use crate::value::{MAX_BYTES, Tolerance, Value};
 
 /// The classes of findings. The last is also the cause of its timeout.
 pub const COMPUTATION: &str = "computation";
@@ -36,6 +36,13 @@ pub struct Schedule {
     /// Likewise under other seeds.
     pub failed: u64,
     pub others: u64,
+}
+
+impl Schedule {
+    /// For a finding that no seed of [`to_replay`] brought back.
+    pub fn never_again(self) -> Self {
+        Self { replays: REPLAYS.0, others: OTHERS.0, ..self }
+    }
 }
 
 /// Those that follow from `origin`. Each fits a double, as readers of JSON need.
@@ -118,6 +125,10 @@ impl Repeater<'_> {
                 true => run(blank.clone(), &mut Scheduled { target: self.target, seed, calls: 0 })?,
                 false => run(blank.clone(), self.target)?,
             };
+            if fails_with(&group, ERROR) && group.source_outputs.is_empty() {
+                // The campaign's own mistake has nothing to do with a schedule.
+                return Ok(group);
+            }
             if group.went_wrong() {
                 let class = if is_deadlocked(&group) { Some(DEADLOCK) } else { held.map(|_| INTERACTION) };
                 let notes = group.notes_mut();
@@ -140,8 +151,12 @@ impl Repeater<'_> {
     }
 }
 
+fn fails_with(group: &Group, kind: &str) -> bool {
+    matches!(&group.verdict, Some(Verdict::Failed(failure)) if failure.kind == kind)
+}
+
 fn hung(group: &Group) -> bool {
-    matches!(&group.verdict, Some(Verdict::Failed(failure)) if failure.kind == TIMEOUT)
+    fails_with(group, TIMEOUT)
 }
 
 pub(crate) fn is_deadlocked(group: &Group) -> bool {
@@ -157,11 +172,13 @@ pub(crate) fn examine(
     let Some(seed) = witness.notes().schedule else { return Ok(Example::of(&witness, MAX_BYTES)) };
     let (replays, others) = if hung(&witness) { (REPLAYS.1, OTHERS.1) } else { (REPLAYS.0, OTHERS.0) };
     let mut has_held = witness.notes().class == Some(INTERACTION);
+    let mut outcomes = Vec::new();
     let mut failing = |seeds: Vec<u64>| {
         let mut groups = Vec::new();
         for seed in seeds {
             let (group, is_the_same) = run(seed)?;
             has_held |= group.held();
+            outcomes.push(group.outputs().map(in_order).collect());
             groups.extend(is_the_same.then_some((seed, group)));
         }
         Ok::<_, Halt>(groups)
@@ -179,8 +196,32 @@ pub(crate) fn examine(
             break;
         }
     }
-    let (schedule, witness) = best;
+    let (schedule, mut witness) = best;
+    let is_a_race = !has_held && !is_deadlocked(&witness) && depend_on_timing(&outcomes);
+    if is_a_race {
+        witness.remark("it failed under every schedule, but with outputs that depend on the schedule");
+    }
     let mut example = Example { schedule: Some(schedule), ..Example::of(&witness, MAX_BYTES) };
-    example.class.get_or_insert_with(|| if has_held { INTERACTION } else { COMPUTATION }.into());
+    example.class.get_or_insert_with(|| if has_held || is_a_race { INTERACTION } else { COMPUTATION }.into());
     Ok(example)
+}
+
+/// With every list sorted, since a correct program may gather its results in any order.
+fn in_order(value: &Value) -> Value {
+    match value {
+        Value::List(items) => {
+            let mut items = Vec::from_iter(items.iter().map(in_order));
+            items.sort_by(Value::order);
+            items.into_iter().collect()
+        }
+        Value::Dict(entries) => Value::Dict(entries.iter().map(|(key, it)| (key.clone(), in_order(it))).collect()),
+        other => other.clone(),
+    }
+}
+
+/// Whether runs of one input differ by more than rounding. Those that never repeat are taken to hold a time or the like.
+fn depend_on_timing(outcomes: &[Value]) -> bool {
+    const ROUNDING: Tolerance = Tolerance { relative: 1e-4, absolute: 1e-9 };
+    let repeats = (1..outcomes.len()).any(|at| outcomes[..at].contains(&outcomes[at]));
+    repeats && outcomes.iter().any(|outcome| !ROUNDING.admits(outcome, &outcomes[0]))
 }

@@ -234,7 +234,7 @@ impl Finding {
             relation: relation.map(|relation| relation.name.clone()),
             kind: found.kind.into(),
             class: witness.class.clone().or_else(|| is_elusive.then(|| INTERACTION.into())),
-            schedule: witness.schedule,
+            schedule: witness.schedule.map(|it| if is_elusive { it.never_again() } else { it }),
             cause: found.finding.cause.clone(),
             count: found.finding.count,
             shrunk: shrunk.is_some(),

@@ -7,7 +7,7 @@ use morphgrid_engine::corpus::{MAX_CASE_BYTES, MAX_CASES};
 use morphgrid_engine::external::{
     ExternalPlan, Fate, INPUT, MAX_INPUT_BYTES, MAX_MUTANTS, MAX_TESTS, Reported, TEST, TestStatus, TriedMutant,
 };
-use morphgrid_engine::finding::ERROR;
+use morphgrid_engine::finding::{CRASH, ERROR};
 use morphgrid_engine::mutant::{LeftOut, Spot};
 use morphgrid_engine::tally::MAX_FINDINGS;
 use morphgrid_engine::value::Value;
@@ -113,9 +113,14 @@ impl Report {
         let Some(external) = &self.external else { return false };
         let ran =
             self.tests().map(|it| it.passed).into_iter().chain(self.mutation.iter().map(|it| it.killed + it.survived));
+        let none_ran = ran.max() == Some(0);
+        // As a tool does that is not installed, or is given a wrong flag.
+        let gave_up =
+            |it: &Finding| it.cause.as_ref().and_then(Value::as_str).is_some_and(|it| it.starts_with("exit code"));
+        let says_nothing = |it: &Finding| it.kind == ERROR || (none_ran && it.kind == CRASH && gave_up(it));
         match self.findings.as_slice() {
-            [] => ran.max() == Some(0),
-            findings => external.broken_shards == self.count && findings.iter().all(|it| it.kind == ERROR),
+            [] => none_ran,
+            findings => external.broken_shards == self.count && findings.iter().all(says_nothing),
         }
     }
 

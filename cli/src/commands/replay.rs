@@ -34,6 +34,9 @@ pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Ex
         Some(id) if *id == finding.id => (Exit::Found, Tone::Bad, "still fails"),
         Some(_) => (Exit::Found, Tone::Bad, "still fails, but in another way"),
         None if group.verdict == "skipped" => (Exit::Passed, Tone::Wary, "is now skipped"),
+        None if finding.schedule.is_some() => {
+            (Exit::Passed, Tone::Wary, "did not come back under any schedule tried; only `run` can show a rare race")
+        }
         None => (Exit::Passed, Tone::Good, "now holds"),
     };
     if common.json {

@@ -177,6 +177,14 @@ fn a_report_that_is_missing_malformed_or_huge_is_named_with_its_cause() {
     }
     let empty = reporting("junit = 'report'", &[("0/report", &suite("<testcase name='a'><skipped/></testcase>"))]);
     empty.morphgrid(&["run", "."]).exited(2).said(&["nothing was checked"]);
+    empty.morphgrid(&["run", ".", "--set=external.command=['false']"]).exited(2).said(&["exited with code 1"]);
+}
+
+#[test]
+fn a_test_that_also_fails_in_its_teardown_fails_in_one_shard() {
+    let twice = suite("<testcase name='a'><failure/></testcase><testcase name='a'><error/></testcase>");
+    let result = reporting("junit = 'report'", &[("0/report", &twice)]).run(1, &[]);
+    assert_eq!(result["findings"][0]["count"], 1);
 }
 
 #[test]

@@ -134,6 +134,43 @@ int main(void) {
     program("p.c", source, "[schedule]\nperturb = true").run(0, &[]);
 }
 
+#[test]
+fn a_missing_barrier_is_an_interaction_though_no_schedule_is_lucky() {
+    let source = r#"#include <pthread.h>
+#include <stdio.h>
+volatile int own[2], seen[2];
+void *work(void *at) { own[(long)at] = 1, seen[(long)at] = own[!at]; return NULL; }
+int main(void) {
+    pthread_t threads[2];
+    for (long at = 0; at < 2; at++) pthread_create(&threads[at], NULL, work, (void *)at);
+    for (int at = 0; at < 2; at++) pthread_join(threads[at], NULL);
+    printf(seen[0] && seen[1] ? "ok" : "%d %d", seen[0], seen[1]);
+}"#;
+    assert_eq!(classes(&program("p.c", source, "[schedule]\nperturb = true\nrepeat = 8").run(1, &[])), ["interaction"]);
+}
+
+#[test]
+fn the_thread_sanitizer_still_sees_every_wait() {
+    let source = r#"#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+int is_ready;
+void *work(void *nothing) {
+    usleep(20000), pthread_mutex_lock(&mutex), is_ready = 1, pthread_cond_signal(&changed), pthread_mutex_unlock(&mutex);
+    return nothing;
+}
+int main(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, work, NULL), pthread_mutex_lock(&mutex);
+    while (!is_ready) pthread_cond_wait(&changed, &mutex);
+    pthread_mutex_unlock(&mutex), pthread_join(thread, NULL), printf("ok");
+}"#;
+    let sanitized = "target.build=['cc', '-fsanitize=thread', '-o', 'p', 'p.c']";
+    program("p.c", source, "[schedule]\nperturb = true\nrepeat = 8").run(0, &["--set", sanitized]);
+}
+
 const COUNTER: &str = r#"#include <condition_variable>
 #include <cstdio>
 #include <thread>

@@ -65,7 +65,11 @@ impl ExternalSpec {
         let words = command.strings()?;
         let mut arguments = words.iter().map(template).collect::<Result<Vec<_>, _>>()?;
         let program = arguments.remove(0).as_literal().map(str::to_owned).ok_or_else(|| {
-            words[0].place.problem("the program cannot depend on the shard").help(r#"start it through "env""#)
+            let help = match words[0].value.contains(' ') {
+                true => "no shell splits it for you: make each argument a string of its own",
+                false => r#"start it through "env""#,
+            };
+            words[0].place.problem("the program's name cannot hold a placeholder").help(help)
         })?;
         let exit_code = |entry: &Entry| Ok(entry.integer(0, 255)? as i32);
         let ok_exit = table.read("ok_exit", |entry| entry.list()?.iter().map(exit_code).collect())?;

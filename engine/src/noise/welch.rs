@@ -1,4 +1,4 @@
-//! Welch's t-test between two means.
+//! Welch's t-test between two means, and the binomial test between a share and a number.
 
 use special::Beta;
 
@@ -16,6 +16,8 @@ pub(crate) struct Mean {
     value: f64,
     standard_error: f64,
     count: f64,
+    /// How many of its values are 1, if the rest are 0.
+    ones: Option<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +28,7 @@ pub(crate) enum Claim {
 
 impl Mean {
     pub(crate) fn exactly(value: f64) -> Self {
-        Self { value, standard_error: 0.0, count: f64::INFINITY }
+        Self { value, standard_error: 0.0, count: f64::INFINITY, ones: None }
     }
 
     pub(crate) fn of(values: &[f64]) -> Result<Self, String> {
@@ -37,7 +39,8 @@ impl Mean {
         let value = values.iter().map(|it| it / count).sum::<f64>();
         // This neither overflows nor underflows, as a sum of squares would.
         let spread = values.iter().fold(0.0, |norm, it| libm::hypot(norm, it - value));
-        Ok(Self { value, standard_error: spread / (count * (count - 1.0)).sqrt(), count })
+        let ones = values.iter().all(|&it| it == 0.0 || it == 1.0).then(|| values.iter().sum());
+        Ok(Self { value, standard_error: spread / (count * (count - 1.0)).sqrt(), count, ones })
     }
 }
 
@@ -49,15 +52,27 @@ pub(crate) fn test(a: Mean, b: Mean, claim: Claim) -> Result<Evidence, String> {
     let (excess, sides) = if claim == Claim::Equal { (gap.abs(), 2.0) } else { (gap, 1.0) };
     let p = if excess <= ROUNDING * a.value.abs().max(b.value.abs()) {
         1.0
+    } else if let Some(tail) = binomial_tail(a, b).or(binomial_tail(b, a)) {
+        sides * tail
     } else if error == 0.0 {
         0.0
     } else {
         let weight = |mean: Mean| (mean.standard_error / error).powi(4) / (mean.count - 1.0);
         sides * chance_above(excess / error, 1.0 / (weight(a) + weight(b)))
     };
-    let story =
-        format!("the means are {} and {}, which is {:.1} standard errors apart", short(a), short(b), excess / error);
+    let apart =
+        if error > 0.0 { format!(", which is {:.1} standard errors apart", excess / error) } else { String::new() };
+    let story = format!("the means are {} and {}{apart}", short(a), short(b));
     Ok(Evidence { p, least_p: 0.0, story })
+}
+
+/// The chance that a share strays so far to that side of a `known` one. The t-test is far too quick on a rare event.
+fn binomial_tail(share: Mean, known: Mean) -> Option<f64> {
+    let ones = share.ones.filter(|_| known.count.is_infinite() && known.value > 0.0 && known.value < 1.0)?;
+    let (hits, chance) =
+        if share.value > known.value { (ones, known.value) } else { (share.count - ones, 1.0 - known.value) };
+    let misses = share.count - hits + 1.0;
+    Some(chance.inc_beta(hits, misses, hits.ln_beta(misses)))
 }
 
 /// The tail of Student's distribution beyond a positive `t`.
@@ -96,6 +111,13 @@ mod tests {
         for t in [0.1, 2.0, 6.0] {
             assert!((chance_above(t, 2e5) / (libm::erfc(t / 2f64.sqrt()) / 2.0) - 1.0).abs() < 0.01);
         }
+    }
+
+    #[test]
+    fn a_share_is_held_to_a_number_exactly() {
+        let p = |values: &[f64], known| test(Mean::of(values).unwrap(), Mean::exactly(known), Claim::Equal).unwrap().p;
+        assert!((p(&[0.0; 100], 0.01) - 2.0 * 0.99f64.powi(100)).abs() < 1e-12);
+        assert!((p(&[[1.0; 9].as_slice(), &[0.0]].concat(), 0.5) - 2.0 * 11.0 / 1024.0).abs() < 1e-12);
     }
 
     #[test]

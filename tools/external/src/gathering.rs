@@ -104,7 +104,8 @@ impl<'a> Gathering<'a> {
     }
 
     fn add_test(&mut self, junit::Test { name, status, message }: junit::Test) {
-        if status == TestStatus::Failed {
+        // pytest lists a test twice if it fails and its teardown does too.
+        if status == TestStatus::Failed && !self.has_failed(&name) {
             let cause = Some(Value::from(external::title(&name.class, &name.name).as_str()));
             let message = clipped(&self.shard.paths.without_roots(&message), MAX_MESSAGE_BYTES);
             self.add_trouble(TEST, Verdict::Violated { cause }).remark(&message);
@@ -113,6 +114,13 @@ impl<'a> Gathering<'a> {
         self.reported.tests.insert(TestName { namesakes: *seen, ..name }, status);
         *seen += 1;
         self.reported.test_runs += u64::from(status != TestStatus::Skipped);
+    }
+
+    fn has_failed(&self, name: &TestName) -> bool {
+        let mut earlier = 0..self.namesakes.get(name).copied().unwrap_or_default();
+        earlier.any(|namesakes| {
+            self.reported.tests.get(&TestName { namesakes, ..name.clone() }) == Some(&TestStatus::Failed)
+        })
     }
 
     /// Those that `corpus` has are not new.

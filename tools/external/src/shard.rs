@@ -83,6 +83,7 @@ impl Shard<'_> {
 }
 
 fn with_log(failure: Failure, log: &str) -> Failure {
+    let log = console::strip_ansi_codes(log);
     let lines = Vec::from_iter(log.trim_end().lines());
     let message = [&[failure.message.as_str()], &lines[lines.len().saturating_sub(LOG_LINES)..]].concat().join("\n");
     Failure { message, ..failure }

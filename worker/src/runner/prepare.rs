@@ -7,7 +7,7 @@ use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::Lab;
 use morphgrid_engine::mutant::{Change, LeftOut, Listing, Mutant};
 use morphgrid_engine::strategy::Regroup;
-use morphgrid_engine::target::{Pace, Reply, Target};
+use morphgrid_engine::target::{Answer, Pace, Reply, Target};
 use morphgrid_engine::task::{MutationPlan, Plan, Shown};
 use morphgrid_engine::value::Value;
 use morphgrid_mutation::{Language, UNPARSED};
@@ -90,7 +90,7 @@ pub(super) fn complete(
         let start = Regroup { mutants: plan.mutants().to_vec(), ..Regroup::default() };
         plan.search = Some(rig::take_step(lab, host, |strategy, field| strategy.regroup(&start, field))?.0);
     }
-    if lab.campaign().schedule.is_some_and(|schedule| schedule.perturb) && !can_be_perturbed(lab, original, host)? {
+    if lab.campaign().schedule.is_some_and(|schedule| schedule.perturb) && has_nothing_to_delay(lab, original, host)? {
         plan.warnings.push(
             "the first inputs came to no thread, OpenMP or MPI call that could be delayed; \
              a statically linked program cannot be perturbed"
@@ -101,15 +101,18 @@ pub(super) fn complete(
     Ok(Plan { packages: host.bench.launcher.packages(), python: host.bench.launcher.python_version(), ..plan })
 }
 
-fn can_be_perturbed(lab: &Lab, original: &mut dyn Target, host: &mut dyn Host) -> Result<bool, Halt> {
+/// A target that gives no output has something else to mend first.
+fn has_nothing_to_delay(lab: &Lab, original: &mut dyn Target, host: &mut dyn Host) -> Result<bool, Halt> {
     const MOST_TRIED: u64 = 10;
+    let mut has_answered = false;
     for case in lab.make_sources(0..lab.count().min(MOST_TRIED), host)? {
-        let has_hung = original.call(&case.sources, Pace::Everything)?.iter().any(Reply::timed_out);
-        if has_met_a_point() || has_hung {
+        let replies = original.call(&case.sources, Pace::Everything)?;
+        has_answered |= replies.iter().any(|reply| matches!(reply.answer, Answer::Output(_)));
+        if has_met_a_point() || replies.iter().any(Reply::timed_out) {
             break;
         }
     }
-    Ok(has_met_a_point())
+    Ok(has_answered && !has_met_a_point())
 }
 
 /// With how each is to run, and what is known of it already.

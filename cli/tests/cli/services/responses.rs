@@ -48,6 +48,7 @@ fn each_way_of_paging_gathers_all_items() {
     ] {
         assert_eq!(run(0, paging, "")["groups"]["held"], 10, "{paging}");
     }
+    assert_eq!(run(0, "by = 'page'", "&strict=1")["groups"]["held"], 10);
     let result = run(0, "by = 'link', max_pages = 2", "");
     assert!(result["groups"]["skipped"] == 3 && result.to_string().contains("more than 2 pages"));
     assert_eq!(findings(&run(1, "by = 'link'", "&stuck")), ["crash: endless paging × 6"]);

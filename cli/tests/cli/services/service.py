@@ -97,6 +97,8 @@ class Handler(BaseHTTPRequestHandler):
         """The numbers below `n`, with every way to the next page at once."""
         count, query = int(self.query["n"]), self.query
         start = int(query.get("offset") or query.get("after", "=0")[1:]) + (int(query.get("page", 1)) - 1) * PAGE_SIZE
+        if "strict" in query and start >= max(count, 1):
+            return self.reply(b"", 404)
         end = start + PAGE_SIZE
         cursor = f"&{0 if 'stuck' in query else end}" if end < count else None
         link = cursor and f"pages?n={count}&after={quote_plus(cursor)}" + "&stuck" * ("stuck" in query)

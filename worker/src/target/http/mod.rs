@@ -109,14 +109,21 @@ impl Caller {
         let request = self.maker.request(input).map_err(Stop::unfit_input)?;
         match self.spec.paging.clone() {
             Some(paging) => self.gather(request, &paging).await,
-            None => Ok(self.fetch(request).await?.1),
+            None => {
+                let (method, response) = (request.method.clone(), self.client.follow(request).await?);
+                self.read(&method, &response)
+            }
         }
     }
 
     async fn gather(&mut self, mut request: Request, paging: &Paging) -> Result<Value, Stop> {
         let mut pages = Pages::new(paging, &request.url);
         loop {
-            let (response, page) = self.fetch(request.clone()).await?;
+            let (method, response) = (request.method.clone(), self.client.follow(request.clone()).await?);
+            if pages.lie_before(&response) {
+                return Ok(pages.into_items());
+            }
+            let page = self.read(&method, &response)?;
             match pages.add(&request.url, &response, &page)? {
                 Some(next) => request.url = self.client.within_origin(next, "the next page")?,
                 None => return Ok(pages.into_items()),
@@ -124,18 +131,16 @@ impl Caller {
         }
     }
 
-    async fn fetch(&mut self, request: Request) -> Result<(Response, Value), Stop> {
-        let (method, response) = (request.method.clone(), self.client.follow(request).await?);
+    fn read(&self, method: &Method, response: &Response) -> Result<Value, Stop> {
         let status = response.status.as_u16();
         if self.rejected.contains(&status) {
             return Err(Stop::Rejected(format!("rejected: status {status}")));
         }
         if !self.spec.ok_status.contains(&status) {
-            return Err(Stop::crash(&format!("status {status}"), self.story(&method, &response, "")));
+            return Err(Stop::crash(&format!("status {status}"), self.story(method, response, "")));
         }
         let output = self.decode(&response.body);
-        let output = output.map_err(|flaw| Stop::crash("unreadable output", self.story(&method, &response, &flaw)))?;
-        Ok((response, output))
+        output.map_err(|flaw| Stop::crash("unreadable output", self.story(method, response, &flaw)))
     }
 
     /// An error goes on from the status in a [`Caller::story`]. It quotes nothing, as a part of a secret is not known for one.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use morphgrid_engine::campaign::http::{NextPage, Paging};
 use morphgrid_engine::value::{MAX_BYTES, Value};
-use reqwest::Url;
+use reqwest::{StatusCode, Url};
 
 use super::request::{percent_encoded, plain};
 use super::{Response, Stop, field_at, headers};
@@ -44,6 +44,12 @@ impl<'a> Pages<'a> {
         }
         self.asked.insert(next.clone());
         Ok(Some(next))
+    }
+
+    /// Whether `response` says that counting has gone past the last page.
+    pub(super) fn lie_before(&self, response: &Response) -> bool {
+        let counts = matches!(self.paging.next, NextPage::Page { .. } | NextPage::Offset { .. });
+        counts && self.asked.len() > 1 && response.status == StatusCode::NOT_FOUND
     }
 
     pub(super) fn into_items(self) -> Value {

@@ -124,6 +124,14 @@ fn escapes_of(character: char) -> Vec<String> {
         escapes.push(format!("&#0*{code};|(?i:&#x0*{code:x};)"));
         escapes.push(text.encode_utf16().map(|unit| format!(r"\\+u(?i:{unit:04x})")).collect());
     }
+    // Many servers read a header's bytes as Latin-1, and so send back a character for each.
+    if !character.is_ascii() {
+        let misread = |byte: u8| {
+            let [first, second] = [0xc0 | byte >> 6, 0x80 | byte & 0x3f];
+            format!(r"(?:\x{first:02x}\x{second:02x}|\\+u00(?i:{byte:02x}))")
+        };
+        escapes.push(each_byte(misread));
+    }
     escapes.push(each_byte(|byte| format!(r"\x{byte:02x}")));
     escapes
 }
@@ -159,6 +167,7 @@ mod tests {
             "k3y%252F%25C3%25A9%2B%2522%2526%25F0%259F%2598%2580%2525",
             r#"k3y\/\u00e9 \"\u0026\ud83d\uDE00%"#,
             r#"k3y/\\u00e9 \\\"&😀%"#,
+            r#"k3y/Ã© "&\u00f0\u009f\u0098\u0080%"#,
             "k3y&#x2F;&#233; &quot;&amp;&#x1f600;%",
         ] {
             assert_eq!(secrets.redact_text(&format!("({spelling}) k3y k3")), "({secret.KEY}) {secret.PART} k3");

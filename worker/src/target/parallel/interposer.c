@@ -36,11 +36,15 @@ struct wrapped {
 };
 
 static function find(const char *name, void *caller) {
-    // Plain `dlsym` may give the condition variables of 2002, whose layout differs.
-    void *found = strncmp(name, "pthread_cond_", 13) == 0 ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL;
-    if (!found) found = dlsym(RTLD_NEXT, name);
-    // A module that was loaded on its own, as Python's are, keeps its libraries to itself.
+    void *found = dlsym(RTLD_NEXT, name);
     Dl_info module;
+    // From glibc, that may be the condition variable of 2002, whose layout differs. A sanitizer's own must not be missed.
+    if (found && strncmp(name, "pthread_cond_", 13) == 0 && dladdr(found, &module) &&
+        (strstr(module.dli_fname, "/libc.so") || strstr(module.dli_fname, "/libpthread.so"))) {
+        void *current = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+        if (current) found = current;
+    }
+    // A module that was loaded on its own, as Python's are, keeps its libraries to itself.
     void *handle = !found && caller && dladdr(caller, &module) ? dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     return (function)(handle ? dlsym(handle, name) : found);
 }
