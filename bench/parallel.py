@@ -15,7 +15,7 @@ RACES = {
     "mpi": ["WILDCARD", "DEADLOCK"],
 }
 # Plain repetition gets ten times as many. Starting MPI takes a hundred times as long as starting threads.
-PERTURBED_GROUPS = {"threads": 500, "openmp": 500, "mpi": 40}
+PERTURBED_GROUPS = {"threads": 500, "openmp": 500, "mpi": 30}
 
 
 def run(tools: Tools, program: str, fault: str, *settings: str) -> Any:
@@ -34,7 +34,11 @@ def races(tools: Tools, programs: list[str]) -> None:
                 result = run(tools, program, fault, schedule, f"sources.count={count}", "budget.shrink_steps=0")
                 figures.append((result["executions"]["run"], result["groups"]["violated"] + result["groups"]["failed"]))
             (plain_runs, plain_found), (runs, found) = figures
-            plain, perturbed, over = plain_runs / max(plain_found, 1), runs / max(found, 1), "" if plain_found else "over "
+            plain, perturbed, over = (
+                plain_runs / max(plain_found, 1),
+                runs / max(found, 1),
+                "" if plain_found else "over ",
+            )
             print(
                 f"| {program} | {fault} | {over}{plain:,.0f} ({plain_found} in {plain_runs:,}) "
                 f"| {perturbed:,.1f} ({found} in {runs:,}) | {over}{plain / perturbed:,.0f} |",
@@ -46,7 +50,9 @@ def classes(tools: Tools, programs: list[str]) -> None:
     for program in programs:
         for fault in [*RACES[program], "ARITHMETIC"]:
             findings = run(tools, program, fault)["findings"]
-            print(program, fault, [(found["class"], found["count"], found["schedule"]) for found in findings], flush=True)
+            print(
+                program, fault, [(found["class"], found["count"], found["schedule"]) for found in findings], flush=True
+            )
         count = 500 if program == "mpi" else 1000
         print(program, "as it should be", run(tools, program, "", f"sources.count={count}")["groups"], flush=True)
 

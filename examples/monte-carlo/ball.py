@@ -6,7 +6,9 @@ POINTS = 100
 
 
 def volume(radius: float, dimensions: int) -> float:
-    inside = sum(sum(random.uniform(-radius, radius) ** 2 for _ in range(dimensions)) <= radius**2 for _ in range(POINTS))
+    inside = sum(
+        sum(random.uniform(-radius, radius) ** 2 for _ in range(dimensions)) <= radius**2 for _ in range(POINTS)
+    )
     return (2 * radius) ** dimensions * inside / POINTS
 
 

@@ -65,10 +65,15 @@ impl Interposer {
         // Whatever the campaign says of these comes later, and so prevails.
         prepend(command, PRELOAD, self.library.as_os_str().into());
         prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0".into());
-        // Open MPI's ranks would leave these files in /dev/shm whenever they are killed.
-        for transport in ["vader", "sm"] {
-            let name = format!("OMPI_MCA_btl_{transport}_backing_directory");
-            command.env(&name, variable(command, &name).unwrap_or_else(|| board.folder().into()));
+        let defaults = [
+            // Open MPI's ranks would leave these files in /dev/shm whenever they are killed.
+            ("OMPI_MCA_btl_vader_backing_directory", board.folder().as_os_str()),
+            ("OMPI_MCA_btl_sm_backing_directory", board.folder().as_os_str()),
+            // The usual locks of clang's OpenMP spin, which would hide a deadlock.
+            ("KMP_LOCK_KIND", "futex".as_ref()),
+        ];
+        for (name, value) in defaults {
+            command.env(name, variable(command, name).unwrap_or_else(|| value.into()));
         }
         command.env("MORPHGRID_BOARD", board.folder());
         let now = Instant::now();
