@@ -11,13 +11,14 @@ use crate::language::{Sort, Tree};
 use crate::literals;
 use crate::model::{Model, Validity};
 
+/// Limited by counted work: z3 4.8.12 sometimes crashes when a timer interrupts it on strings.
 const SOLVERS: [&[&str]; 2] =
-    [&["z3", "-in", "-t:300"], &["cvc5", "--lang=smt2", "--incremental", "--strings-exp", "--tlimit-per=300"]];
+    [&["z3", "-in", "rlimit=100000"], &["cvc5", "--lang=smt2", "--incremental", "--strings-exp", "--rlimit-per=20000"]];
 
 /// Each solver's answer to each of the scripts.
 fn answers(scripts: &[String]) -> [Vec<String>; 2] {
-    let each = scripts.iter().map(|script| format!("(push 1)\n{script}\n(check-sat)\n(pop 1)\n"));
-    let text = format!("(set-logic ALL)\n{}", String::from_iter(each));
+    // Once z3 has reached its limit, it refuses a `push`.
+    let text = String::from_iter(scripts.iter().map(|it| format!("(set-logic ALL)\n{it}\n(check-sat)\n(reset)\n")));
     SOLVERS.map(|argv| {
         let mut command = Command::new(argv[0]);
         let mut solver = command.args(&argv[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
