@@ -114,6 +114,14 @@ pub enum Command {
         #[command(flatten)]
         reports: Reports,
     },
+    /// Print a script that completes morphgrid's commands in a shell
+    #[command(after_help = "For bash, add this line to ~/.bashrc:  source <(morphgrid completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the JSON Schema of the campaign file, for editors
+    Schema,
 }
 
 #[derive(Args)]
@@ -147,7 +155,7 @@ impl Size {
     /// The settings of `--set`, followed by these flags as settings.
     pub fn after(&self, selection: &Selection) -> Vec<String> {
         // A campaign that cannot be read is reported when it is read next.
-        let key = || match crate::upload::read_campaign(&selection.campaign, &selection.set) {
+        let key = || match crate::campaign_file::read(&selection.campaign, &selection.set) {
             Ok((campaign, _)) if campaign.fuzz.is_some() => "fuzz.groups",
             Ok((campaign, _)) if campaign.external.is_some() => "external.count",
             _ => "sources.count",
@@ -216,7 +224,7 @@ pub struct Submit {
 
 #[derive(Args)]
 pub struct Init {
-    /// The kind of target: python (the default), command or serve
+    /// The kind of target: python (the default), command, serve, http, onnx, torch, solver, sql, compiler or external
     pub template: Option<String>,
     /// Where to write it [default: .]
     pub dir: Option<PathBuf>,

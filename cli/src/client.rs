@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use morphgrid_engine::corpus::Corpus;
-use morphgrid_engine::task;
+use morphgrid_engine::message;
+use morphgrid_proto::bunches::bunched;
 use morphgrid_proto::finder::{Finder, Miss};
 use morphgrid_proto::link::{Link, Pings, is_transient};
 use morphgrid_proto::v1::coordinator_service_client::CoordinatorServiceClient;
@@ -215,7 +216,7 @@ async fn joined<T>(pieces: Response<Streaming<T>>, bytes_of: fn(T) -> Vec<u8>) -
 }
 
 fn decoded<T: DeserializeOwned>(json: &[u8]) -> Result<T, Failure> {
-    task::decode(json).map_err(|error| {
+    message::decode(json).map_err(|error| {
         Failure::broken(format!("cannot read the coordinator's result; is it a newer version? {error}"))
     })
 }
@@ -238,7 +239,7 @@ async fn put_files(rpc: &mut Rpc, gathered: &Gathered) -> tonic::Result<()> {
     let missing = rpc.find_missing_blobs(api::FindMissingBlobsRequest { digests }).await?.into_inner().digests;
     let with_path = |digest| gathered.contents.get(&digest).cloned().map(|path| (digest, path));
     let (failed, mut failure) = tokio::sync::mpsc::unbounded_channel();
-    let chunks = blobs::chunks(missing.into_iter().filter_map(with_path).collect());
+    let chunks = bunched(blobs::chunks(missing.into_iter().filter_map(with_path).collect()));
     let chunks = chunks.map_while(move |chunk| chunk.map_err(|error| failed.send(error)).ok());
     rpc.put_blobs(chunks.map(|chunk| api::PutBlobsRequest { chunk: Some(chunk) })).await?;
     failure.try_recv().map_or(Ok(()), |error| Err(tonic::Status::invalid_argument(format!("cannot read {error}"))))

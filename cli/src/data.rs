@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use morphgrid_report::Report;
 
 use crate::arguments::Common;
@@ -30,7 +30,7 @@ fn results_of(data: &Path, campaign_file: &Path) -> PathBuf {
 pub fn keep_result(data: &Path, campaign_file: &Path, report: &Report) -> std::io::Result<()> {
     let folder = results_of(data, campaign_file);
     fs::create_dir_all(&folder)?;
-    fs::write(folder.join(format!("{}.json", report.id)), task::encode(report))
+    fs::write(folder.join(format!("{}.json", report.id)), message::encode(report))
 }
 
 /// The kept results, newest first: those of this campaign file, and then any others of its name,
@@ -46,7 +46,7 @@ pub fn results(data: &Path, campaign_file: &Path, name: String) -> impl Iterator
         (!file.starts_with(&own), std::cmp::Reverse(file.metadata().and_then(|file| file.modified()).ok()))
     });
     files.into_iter().filter_map(move |file| {
-        task::decode::<Report>(&fs::read(&file).ok()?)
+        message::decode::<Report>(&fs::read(&file).ok()?)
             .ok()
             .filter(|report| file.starts_with(&own) || report.name == name)
     })

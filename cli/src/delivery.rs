@@ -8,10 +8,12 @@ use std::sync::Arc;
 
 use clap::Args;
 use morphgrid_engine::files;
+use morphgrid_engine::text::printable;
 use morphgrid_report::text::{self, Options, Replay};
 use morphgrid_report::view::View;
 use morphgrid_report::{Annex, Baseline, Exit, Report, State, formats};
 
+use crate::campaign_file;
 use crate::client::Client;
 use crate::failure::{Failure, complain};
 use crate::output;
@@ -96,7 +98,13 @@ impl Delivery {
             Exit::Interrupted => State::Interrupted,
             _ => State::Failed,
         };
-        let report = &Report::of_a_failure(&campaign.to_string_lossy(), state, &failure.to_string());
+        // Its own name may be what could not be read, and `.` would say nothing.
+        let shown = campaign_file::locate(campaign).map_or_else(|_| campaign.to_owned(), |(_, shown)| shown);
+        let report = &Report::of_a_failure(
+            &shown.strip_prefix(".").unwrap_or(&shown).to_string_lossy(),
+            state,
+            &failure.to_string(),
+        );
         let view = View { report, annex: &Annex::default(), replay: &|_| String::new() };
         // The failure itself is what the user must hear of.
         let _ = self.out.as_ref().map(|out| self.write_files(out, &view, campaign));
@@ -127,7 +135,11 @@ impl Delivery {
         let View { report, annex, replay } = *view;
         let contents: [&dyn Fn() -> io::Result<Vec<u8>>; FILES.len()] = [
             &|| Ok(output::pretty(report).into()),
-            &|| Ok(text::render(report, &Options { colour: false, in_full: true, replay }).into()),
+            &|| {
+                let error = report.error.as_ref().map(|error| format!("error: {}\n", printable(error)));
+                let text = text::render(report, &Options { colour: false, in_full: true, replay });
+                Ok((text + &error.unwrap_or_default()).into())
+            },
             &|| Ok(formats::junit(report, replay)),
             &|| Ok(formats::markdown(report, replay).into()),
             &|| Ok(formats::stryker(report, annex)),

@@ -1,6 +1,7 @@
 //! Why a command could not do its job, with the exit status that says whose fault that is.
 
 use std::fmt::{self, Display};
+use std::path::Path;
 
 use morphgrid_coordinator::Fault;
 use morphgrid_engine::host::Halt;
@@ -27,6 +28,10 @@ impl Failure {
     /// The cluster or this machine failed.
     pub fn broken(message: impl Display) -> Self {
         Self { exit: Exit::Broken, message: format!("{message:#}") }
+    }
+
+    pub fn unreadable(path: &Path, error: &dyn Display) -> Self {
+        Self::wrong(format!("cannot read {}: {error}", path.display()))
     }
 
     pub fn interrupted() -> Self {

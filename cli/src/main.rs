@@ -1,6 +1,7 @@
 //! The `morphgrid` binary.
 
 mod arguments;
+mod campaign_file;
 mod client;
 mod cluster_flags;
 mod commands;
@@ -18,6 +19,7 @@ mod security;
 mod signals;
 mod since;
 mod site;
+mod templates;
 mod upload;
 
 use std::process::ExitCode;
@@ -26,7 +28,9 @@ use clap::Parser;
 use morphgrid_report::Exit;
 
 use arguments::{Arguments, Command};
-use commands::{check, coordinator, corpus, discover, explain, export, follow, init, replay, run, submit, worker};
+use commands::{
+    check, coordinator, corpus, discover, editors, explain, export, follow, init, replay, run, submit, worker,
+};
 use failure::Failure;
 use morphgrid_proto::v1::Action;
 
@@ -80,5 +84,7 @@ async fn dispatch(Arguments { command, common }: Arguments) -> Result<Exit, Fail
         Command::Cancel { id } => follow::steer(&id, Action::Cancel, &common).await,
         Command::Delete { id } => follow::delete(&id, &common).await,
         Command::Report { id, reports } => follow::report(&id, &reports, &common).await,
+        Command::Completions { shell } => Ok(editors::completions(shell, &common)),
+        Command::Schema => Ok(editors::schema()),
     }
 }

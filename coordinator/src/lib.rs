@@ -5,6 +5,8 @@
 
 mod api;
 mod cache;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod leader;
 #[cfg(test)]
 mod make_believe;

@@ -8,6 +8,7 @@ use morphgrid_engine::files::Upload;
 use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::hash;
 use morphgrid_engine::measures::{Measures, Offer};
+use morphgrid_engine::message;
 use morphgrid_engine::mutant::{Change, Kill, Mutant, MutantTally};
 use morphgrid_engine::strategy::{Chosen, Effort, Stage, Summary};
 use morphgrid_engine::study::{Opaque, Round, Rounds, StudyPlan};
@@ -182,6 +183,12 @@ pub(crate) fn expected(plan: &Plan) -> Report {
 
 /// All of a result that must not depend on how it came about.
 pub(crate) fn essence(report: &Report) -> String {
-    String::from_utf8(task::encode(&(&report.state, &report.digest, report.groups, &report.mutation, &report.search)))
-        .unwrap()
+    String::from_utf8(message::encode(&(
+        &report.state,
+        &report.digest,
+        report.groups,
+        &report.mutation,
+        &report.search,
+    )))
+    .unwrap()
 }

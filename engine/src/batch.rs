@@ -9,7 +9,7 @@ use crate::campaign::{MAX_SOURCES, TargetSpec};
 use crate::cores;
 use crate::expr::Compiled;
 use crate::finding::{FLAKY, Failure, NAN};
-use crate::group::{Group, Verdict};
+use crate::group::{Group, Spares, Verdict};
 use crate::host::{Halt, Host};
 use crate::relation::Relation;
 use crate::tally::Executions;
@@ -26,10 +26,15 @@ pub struct Part<'a> {
     pub groups: Vec<Group>,
 }
 
-/// Sources that one batch ran beyond its own indices, for a relation that takes several. The next
-/// batch on the same target starts with them.
+/// What one batch leaves to the next on the same target.
 #[derive(Default)]
-pub struct Overlap(BTreeMap<u64, (Value, Reply)>);
+pub struct Overlap {
+    /// The sources that it ran beyond its own indices, for a relation that takes several.
+    known: Known,
+    pub(crate) spares: Spares,
+}
+
+type Known = BTreeMap<u64, (Value, Reply)>;
 
 /// Gives every group of `parts` its verdict.
 pub(crate) fn run(
@@ -41,7 +46,7 @@ pub(crate) fn run(
     host: &mut dyn Host,
 ) -> Result<Executions, Halt> {
     let mut calls = Calls::new(parts, spec, target, pace);
-    calls.take_over(std::mem::take(overlap));
+    calls.take_over(std::mem::take(&mut overlap.known));
     for part in parts.iter_mut() {
         part.relation.screen(&mut part.groups, host)?;
     }
@@ -57,11 +62,15 @@ pub(crate) fn run(
         part.relation.judge(&mut part.groups, host)?;
         part.relation.review(&mut part.groups, calls.target, host)?;
     }
-    calls.executions.run += groups(parts).map(|group| group.notes().queries).sum::<u64>();
+    let mut last_index = 0;
+    for group in groups(parts) {
+        calls.executions.run += group.notes().queries;
+        last_index = last_index.max(group.index);
+    }
     if spec.deterministic {
         calls.expose_flakes(parts)?;
     }
-    *overlap = calls.beyond(groups(parts).map(|group| group.index).max().unwrap_or(0));
+    overlap.known = calls.beyond(last_index);
     Ok(calls.executions)
 }
 
@@ -105,20 +114,21 @@ struct Calls<'a> {
 
 impl<'a> Calls<'a> {
     fn new(parts: &mut [Part<'_>], spec: &'a TargetSpec, target: &'a mut dyn Target, pace: Pace) -> Self {
+        let count = parts.iter().map(|part| part.groups.len()).sum::<usize>();
         Self {
             spec,
             target,
             pace,
-            inputs: Vec::new(),
-            replies: Vec::new(),
+            inputs: Vec::with_capacity(2 * count),
+            replies: Vec::with_capacity(2 * count),
             first_index: groups(parts).map(|group| group.index).min().unwrap_or(0),
-            source_calls: Vec::new(),
-            group_calls: Vec::new(),
+            source_calls: Vec::with_capacity(count),
+            group_calls: Vec::with_capacity(count),
             executions: Executions::default(),
         }
     }
 
-    fn take_over(&mut self, Overlap(known): Overlap) {
+    fn take_over(&mut self, known: Known) {
         // After a jump to other indices, what was known is of no use.
         for (index, (input, reply)) in known.range(self.first_index..self.first_index + MAX_SOURCES) {
             self.source_calls.resize((index - self.first_index) as usize, None);
@@ -128,13 +138,11 @@ impl<'a> Calls<'a> {
         }
     }
 
-    fn beyond(&self, last_index: u64) -> Overlap {
+    fn beyond(&self, last_index: u64) -> Known {
         let later = (self.first_index..).zip(&self.source_calls).skip((last_index + 1 - self.first_index) as usize);
-        Overlap(
-            later
-                .filter_map(|(index, &call)| Some((index, (self.inputs[call?].clone(), self.replies[call?].clone()?))))
-                .collect(),
-        )
+        later
+            .filter_map(|(index, &call)| Some((index, (self.inputs[call?].clone(), self.replies[call?].clone()?))))
+            .collect()
     }
 
     fn slots(&self, group: &Group) -> Range<usize> {
@@ -157,7 +165,7 @@ impl<'a> Calls<'a> {
                 }
                 for (call, source) in self.source_calls[slots].iter_mut().zip(&group.sources) {
                     call.get_or_insert_with(|| {
-                        self.inputs.push(source.clone());
+                        source.push_onto(&mut self.inputs);
                         self.inputs.len() - 1
                     });
                 }
@@ -165,7 +173,7 @@ impl<'a> Calls<'a> {
         }
         self.answer_new_inputs(&[])?;
         for group in groups(parts).filter(|group| group.is_open() && group.source_outputs.is_empty()) {
-            group.source_outputs = self.deliver(self.calls_of_sources(group), group);
+            self.deliver(self.calls_of_sources(group), group, |group| &mut group.source_outputs);
         }
         Ok(())
     }
@@ -176,11 +184,11 @@ impl<'a> Calls<'a> {
             let first = self.inputs.len() - self.replies.len();
             repeats.extend((0..group.followups.len()).filter(|&at| is_repeat(group, at)).map(|at| first + at));
             *calls = self.inputs.len()..self.inputs.len() + group.followups.len();
-            self.inputs.extend_from_slice(&group.followups);
+            group.followups.iter().for_each(|followup| followup.push_onto(&mut self.inputs));
         }
         self.answer_new_inputs(&repeats)?;
         for (group, (_, calls)) in groups(parts).zip(&self.group_calls).filter(|(group, _)| group.is_open()) {
-            group.followup_outputs = self.deliver(calls.clone(), group);
+            self.deliver(calls.clone(), group, |group| &mut group.followup_outputs);
         }
         Ok(())
     }
@@ -192,22 +200,31 @@ impl<'a> Calls<'a> {
         Ok(())
     }
 
-    /// The outputs of `calls`. If one has none, closes the group: a failure outranks a skip.
-    fn deliver(&self, calls: impl Iterator<Item = usize>, group: &mut Group) -> Vec<Value> {
-        let mut outputs = Vec::with_capacity(calls.size_hint().1.unwrap_or(0));
+    /// Puts the outputs of `calls` in a list of the group. If one has none, closes the group: a failure outranks a skip.
+    fn deliver(
+        &self,
+        calls: impl Iterator<Item = usize>,
+        group: &mut Group,
+        list: impl Fn(&mut Group) -> &mut Vec<Value>,
+    ) {
+        list(group).clear();
+        list(group).reserve_exact(calls.size_hint().1.unwrap_or(0));
         for call in calls {
-            let Some(reply) = &self.replies[call] else {
-                group.verdict = Some(Verdict::Skipped(PUT_OFF.into()));
-                break;
-            };
-            group.reach.extend(reply.reach.clone());
-            reply.inner.iter().for_each(|inner| group.notes_mut().inner.push(inner.clone()));
-            outputs.extend(receive(&reply.answer, self.spec.allow_nan, group));
+            let Some(reply) = &self.replies[call] else { return group.skip(PUT_OFF) };
+            if let Some(reach) = &reply.reach {
+                group.reach.push(reach.clone());
+            }
+            if let Some(inner) = &reply.inner {
+                group.notes_mut().inner.push(inner.clone());
+            }
+            match usable(&reply.answer, self.spec.allow_nan) {
+                Some(output) => output.push_onto(list(group)),
+                None => close(&reply.answer, group).into_iter().for_each(|shown| list(group).push(shown)),
+            }
             if matches!(group.verdict, Some(Verdict::Failed(_))) {
                 break;
             }
         }
-        outputs
     }
 
     /// Repeats the calls of every group that went wrong. One that answers otherwise makes it flaky.
@@ -254,13 +271,22 @@ impl<'a> Calls<'a> {
 }
 
 /// The output to show for an answer. Closes the group unless that is one to judge.
-#[inline]
 pub(crate) fn receive(answer: &Answer, allow_nan: bool, group: &mut Group) -> Option<Value> {
+    usable(answer, allow_nan).cloned().or_else(|| close(answer, group))
+}
+
+#[inline(always)]
+fn usable(answer: &Answer, allow_nan: bool) -> Option<&Value> {
+    match answer {
+        Answer::Output(output) if allow_nan || !output.holds_nan() => Some(output),
+        _ => None,
+    }
+}
+
+fn close(answer: &Answer, group: &mut Group) -> Option<Value> {
     match answer {
         Answer::Output(output) => {
-            if !allow_nan && output.holds_nan() {
-                group.fail(Failure::new(NAN, None, "an output holds NaN, and `allow_nan` is not set"));
-            }
+            group.fail(Failure::new(NAN, None, "an output holds NaN, and `allow_nan` is not set"));
             Some(output.clone())
         }
         Answer::Rejected(reason) => {

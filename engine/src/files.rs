@@ -27,7 +27,10 @@ pub const CORPUS: &str = ".morphgrid-corpus.jsonl";
 
 pub const MAX_FILES: usize = 200_000;
 pub const MAX_UPLOAD_BYTES: u64 = 16 << 30;
+/// Protocol buffers end here, and an ONNX model is handed to its engine as one.
+pub const MAX_MODEL_BYTES: u64 = i32::MAX as u64;
 pub const MAX_CAMPAIGN_BYTES: u64 = 16 << 20;
+const MAX_GLOB_BYTES: usize = 4 << 10;
 
 /// An immutable campaign: everything that a worker needs in order to run it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -150,6 +153,10 @@ impl Upload {
     }
 
     pub fn missing(&self, written: &Placed<String>) -> Problem {
+        if self.below(&self.resolve(&written.value)).next().is_some() {
+            let (folder, problem) = (written.value.trim_end_matches('/'), "this is a folder, where files are wanted");
+            return written.place.problem(problem).help(format!("name them, as in `{folder}/**/*.py`"));
+        }
         let known: Vec<_> = self.files.iter().map(|file| self.as_written(&file.path)).collect();
         written.place.problem(format!("there is no file `{}`", written.value)).suggest(
             &written.value,
@@ -184,6 +191,10 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn new(written: &Placed<String>) -> Result<Self, Problem> {
+        // The library panics on a glob that makes too large a regular expression.
+        if written.value.len() > MAX_GLOB_BYTES {
+            return Err(written.place.problem(format!("a glob has at most {MAX_GLOB_BYTES} bytes")));
+        }
         let glob = written.value.trim_end_matches('/');
         let literal = glob.find(['*', '?', '[', '{']).unwrap_or(glob.len());
         let (base, below) = glob.split_at(glob[..literal].rfind('/').map_or(0, |slash| slash + 1));
@@ -196,14 +207,19 @@ impl Pattern {
         })
     }
 
-    /// As in a shell, a wildcard passes over names such as `.DS_Store`.
+    /// As in a shell, a wildcard passes over names such as `.DS_Store`. Unlike there, `*.png` finds a camera's `A.PNG`.
     pub fn matches(&self, below_base: &str) -> bool {
-        self.below.is_match(below_base) && (self.matches_hidden || !is_hidden(below_base))
+        let in_lower_case = |(stem, _): (&str, &str)| self.below.is_match(format!("{stem}.{}", extension(below_base)));
+        let is_match = self.below.is_match(below_base)
+            || below_base.rsplit_once('.').filter(|(_, ending)| !ending.contains('/')).is_some_and(in_lower_case);
+        is_match && (self.matches_hidden || !is_hidden(below_base))
     }
 }
 
+/// On Unix, or on Windows, where Explorer and Office leave files of their own among the user's.
 fn is_hidden(path: &str) -> bool {
-    path.split('/').any(|name| name.starts_with('.'))
+    let is_explorers = |name: &str| ["thumbs.db", "desktop.ini"].iter().any(|it| name.eq_ignore_ascii_case(it));
+    path.split('/').any(|name| name.starts_with('.') || name.starts_with("~$") || is_explorers(name))
 }
 
 /// An upload together with the contents of its files.

@@ -91,6 +91,19 @@ impl Group {
         Self { index, occasion, draws, ..Self::default() }
     }
 
+    /// Makes it as [`Group::new`] would, but leaves its lists their room.
+    #[inline]
+    pub(crate) fn blank(&mut self) {
+        let Self { index, occasion, is_on_a_mutant, draws, verdict, notes, .. } = self;
+        (*index, *occasion, *is_on_a_mutant, *draws, *verdict, *notes) = Default::default();
+        self.sources.clear();
+        self.source_outputs.clear();
+        self.lets.clear();
+        self.followups.clear();
+        self.followup_outputs.clear();
+        self.reach.clear();
+    }
+
     pub fn of_source(mut self, source: Option<u64>) -> Self {
         source.inspect(|_| self.notes_mut().source = source);
         self
@@ -163,30 +176,59 @@ impl Group {
     }
 
     /// Whether its follow-ups only repeat its sources.
+    #[inline]
     pub fn is_unchanged(&self) -> bool {
         !self.followups.is_empty()
             && self.followups.iter().all(|followup| self.sources.iter().any(|source| source.is_identical(followup)))
     }
 
+    #[inline(always)]
+    pub(crate) fn find(&self, name: Name) -> Option<Binding<'_>> {
+        Some(match name {
+            Name::X => Binding::One(self.sources.first()?),
+            Name::Fx => Binding::One(self.source_outputs.first()?),
+            Name::Y => Binding::One(self.followups.first()?),
+            Name::Fy => Binding::One(self.followup_outputs.first()?),
+            Name::Xs => Binding::Many(&self.sources),
+            Name::Fxs => Binding::Many(&self.source_outputs),
+            Name::Ys => Binding::Many(&self.followups),
+            Name::Fys => Binding::Many(&self.followup_outputs),
+            Name::Label => Binding::One(self.notes().label.as_ref()?),
+            Name::Let(position) => Binding::Let(&self.lets[position]),
+        })
+    }
+
+    /// As [`Group::find`], with the reason if it has no such value.
     pub(crate) fn lookup(&self, name: Name) -> Result<Binding<'_>, String> {
-        fn first(values: &[Value]) -> Result<Binding<'_>, String> {
-            values
-                .first()
-                .map(Binding::One)
-                .ok_or_else(|| "`y` and `fy` have no value, as the list of follow-ups is empty".into())
-        }
-        match name {
-            Name::X => first(&self.sources),
-            Name::Fx => first(&self.source_outputs),
-            Name::Y => first(&self.followups),
-            Name::Fy => first(&self.followup_outputs),
-            Name::Xs => Ok(Binding::Many(&self.sources)),
-            Name::Fxs => Ok(Binding::Many(&self.source_outputs)),
-            Name::Ys => Ok(Binding::Many(&self.followups)),
-            Name::Fys => Ok(Binding::Many(&self.followup_outputs)),
-            Name::Label => self.notes().label.as_ref().map(Binding::One).ok_or_else(|| "it has no label".into()),
-            Name::Let(position) => Ok(Binding::Let(&self.lets[position])),
-        }
+        self.find(name).ok_or_else(|| match name {
+            Name::Label => "it has no label".into(),
+            _ => "`y` and `fy` have no value, as the list of follow-ups is empty".into(),
+        })
+    }
+}
+
+/// Makes `value` the only one, in the room that the list may have from an earlier group.
+#[inline(always)]
+pub(crate) fn set_to(values: &mut Vec<Value>, value: Value) {
+    values.clear();
+    values.reserve_exact(1);
+    values.push(value);
+}
+
+/// Lists of blank groups that have served before. For a quick target, allocating theirs would cost a tenth of the time.
+#[derive(Default)]
+pub(crate) struct Spares(Vec<Vec<Group>>);
+
+impl Spares {
+    pub(crate) fn take(&mut self, count: usize) -> Vec<Group> {
+        let mut groups = self.0.pop().unwrap_or_default();
+        groups.resize_with(count, Group::default);
+        groups
+    }
+
+    pub(crate) fn give(&mut self, mut groups: Vec<Group>) {
+        groups.iter_mut().for_each(Group::blank);
+        self.0.push(groups);
     }
 }
 

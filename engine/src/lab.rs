@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::against::Comparison;
+use crate::area::length;
 use crate::batch;
 pub use crate::batch::{Overlap, Part};
 use crate::campaign::{Campaign, Expression, RelationKind};
@@ -13,7 +14,7 @@ use crate::draws::{Draws, Streams};
 use crate::expr::{Compiled, Local, Program, Setting};
 use crate::files::Files;
 use crate::finding;
-use crate::group::Group;
+use crate::group::{Group, Spares};
 use crate::hash;
 use crate::host::{Halt, Host};
 use crate::measures::Measures;
@@ -29,7 +30,6 @@ use crate::tally::{Executions, Tally};
 use crate::target::{Pace, Target};
 use crate::task::RelationPlan;
 use crate::tool::{self, Scene, Tool};
-use crate::value::Value;
 
 pub struct Lab {
     campaign: Campaign,
@@ -236,6 +236,7 @@ impl Lab {
         overlap: &mut Overlap,
         tally: &mut Tally,
     ) -> Result<(), Halt> {
+        let is_guided = self.guide.is_some() && slice.round.is_some();
         let parts = self.judged(slice, target, host, overlap, tally)?;
         tally.probes.merge(&target.take_probes());
         self.study().inspect(|study| study.measure(self, &parts, tally.measures.get_or_insert_default()));
@@ -249,6 +250,10 @@ impl Lab {
                 tally.keepsakes.iter_mut().for_each(|kept| kept.tidy());
             }
             tally.record(part.position, self.name(part.position), &part.groups);
+            // A guide makes its own groups, and would never take these back.
+            if !is_guided {
+                overlap.spares.give(part.groups);
+            }
         }
         Ok(())
     }
@@ -265,7 +270,7 @@ impl Lab {
         if let Some((guide, round)) = self.guide().zip(round) {
             return guide.run(self, round, indices, target, host, tally);
         }
-        let mut parts = self.parts(relations, indices, host)?;
+        let mut parts = self.parts(relations, indices, &mut overlap.spares, host)?;
         tally.executions.merge(self.run_after(overlap, &mut parts, target, Pace::Everything, host)?);
         Ok(parts)
     }
@@ -307,18 +312,33 @@ impl Lab {
     }
 
     /// The groups of a box, with each source made once for all of its relations.
-    fn parts(&self, relations: Range<u64>, indices: Range<u64>, host: &mut dyn Host) -> Result<Vec<Part<'_>>, Halt> {
+    fn parts(
+        &self,
+        relations: Range<u64>,
+        indices: Range<u64>,
+        spares: &mut Spares,
+        host: &mut dyn Host,
+    ) -> Result<Vec<Part<'_>>, Halt> {
         let widest = relations.clone().map(|relation| self.source_count(relation)).max().unwrap_or(1);
-        let cases = self.make_sources(indices.start..indices.end + widest as u64 - 1, host)?;
+        let count = length(&indices) as usize;
+        let mut cases = spares.take(count + widest - 1);
+        for (case, index) in cases.iter_mut().zip(indices.start..) {
+            (case.index, case.draws) = (index, self.source_draws(index));
+        }
+        self.fill(&mut cases, host)?;
         let parts = relations.map(|relation| {
-            let groups = indices.clone().zip(cases.windows(self.source_count(relation))).map(|(index, cases)| {
-                let mut group = Group::new(index, 0, self.group_draws(relation, index));
-                take_sources(&mut group, cases);
-                group
-            });
-            self.part(relation, groups.collect())
+            let mut groups = spares.take(count);
+            for ((group, cases), index) in
+                groups.iter_mut().zip(cases.windows(self.source_count(relation))).zip(indices.start..)
+            {
+                (group.index, group.draws) = (index, self.group_draws(relation, index));
+                take_sources(group, cases);
+            }
+            self.part(relation, groups)
         });
-        Ok(parts.collect())
+        let parts = parts.collect();
+        spares.give(cases);
+        Ok(parts)
     }
 
     pub fn part(&self, position: u64, mut groups: Vec<Group>) -> Part<'_> {
@@ -397,7 +417,12 @@ impl Lab {
 }
 
 /// Gives `group` the values of `cases`, or the verdict of the first that could not be made.
+#[inline]
 pub fn take_sources(group: &mut Group, cases: &[Group]) {
     group.verdict = cases.iter().find_map(|case| case.verdict.clone());
-    group.sources = cases.iter().map_while(|case| case.sources.first().cloned()).collect::<Vec<Value>>();
+    group.sources.clear();
+    group.sources.reserve_exact(cases.len());
+    for source in cases.iter().map_while(|case| case.sources.first()) {
+        source.push_onto(&mut group.sources);
+    }
 }

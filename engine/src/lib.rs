@@ -23,6 +23,7 @@ pub mod hash;
 pub mod host;
 pub mod lab;
 pub mod measures;
+pub mod message;
 pub mod mutant;
 pub mod noise;
 pub mod problem;

@@ -24,7 +24,9 @@ pub(crate) fn decode_keeping_line_ends(bytes: &[u8]) -> Cow<'_, str> {
 
 /// The known word that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = word.to_lowercase();
+    // Comparing takes the product of the lengths.
+    const LONGEST_WORD: usize = 500;
+    let word = Some(word).filter(|word| word.len() <= LONGEST_WORD)?.to_lowercase();
     let slips_allowed = (word.chars().count() / 3).max(1);
     known
         .into_iter()

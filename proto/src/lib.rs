@@ -1,6 +1,7 @@
 //! The gRPC contract, and what both of its sides need in order to speak it.
 
 pub mod blobs;
+pub mod bunches;
 pub mod finder;
 pub mod gates;
 pub mod holdings;

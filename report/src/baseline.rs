@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use morphgrid_engine::external::SHARD;
 use morphgrid_engine::finding::VIOLATION;
 use morphgrid_engine::tally::{Counts, MAX_FINDINGS};
-use morphgrid_engine::{task, text};
+use morphgrid_engine::{message, text};
 use serde::Deserialize;
 
 use crate::{Comparison, Exit, Finding, Report, Standing, State};
@@ -51,7 +51,7 @@ struct Frequency {
 
 impl Baseline {
     pub fn read(saved: &[u8]) -> Result<Self, String> {
-        task::decode(text::decode(saved).as_bytes()).map_err(|error| error.to_string())
+        message::decode(text::decode(saved).as_bytes()).map_err(|error| error.to_string())
     }
 
     pub fn finding_count(&self) -> u64 {

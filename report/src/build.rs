@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::finding;
+use morphgrid_engine::message;
 use morphgrid_engine::schedule::INTERACTION;
 use morphgrid_engine::strategy::Chosen;
 use morphgrid_engine::tally::{Counts, Found, RelationTally, Tally};
-use morphgrid_engine::task::{self, Plan};
+use morphgrid_engine::task::Plan;
 use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
@@ -154,6 +155,7 @@ impl Report {
             };
             report.warnings.push(format!("nothing was saved, as {why}"));
         }
+        report.warnings.extend(report.warning_of_unused_files());
         report.warnings.extend(report.selection.as_ref().and_then(Selection::warning));
         report
     }
@@ -196,11 +198,11 @@ impl Report {
             .flat_map(|mutation| &mutation.mutants)
             .map(|mutant| (&mutant.id, mutant.status))
             .collect();
-        let mut covered = task::encode(&(self.seed, verdict_sum, findings, coverage, mutants));
+        let mut covered = message::encode(&(self.seed, verdict_sum, findings, coverage, mutants));
         if let Some(neural) = &self.neural {
-            covered.extend(task::encode(&(neural.failing_sources, self.coverage.as_ref().map(|it| &it.criteria))));
+            covered.extend(message::encode(&(neural.failing_sources, self.coverage.as_ref().map(|it| &it.criteria))));
         }
-        covered.extend(self.tests().into_iter().flat_map(|tests| task::encode(&tests.cases)));
+        covered.extend(self.tests().into_iter().flat_map(|tests| message::encode(&tests.cases)));
         blake3::hash(&covered).to_hex()[..32].to_owned()
     }
 }

@@ -15,6 +15,7 @@ mod result;
 mod selection;
 mod sources;
 pub mod text;
+mod unused_files;
 pub mod view;
 
 pub use annex::{Annex, Moment};

@@ -15,6 +15,8 @@ compile_error!("morphgrid's worker needs Linux 5.3 or later; elsewhere, use WSL 
 mod agent;
 pub mod cache;
 mod containment;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gate;
 mod keeper;
 pub mod machine;

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::{Evaluation, Halt};
-use morphgrid_engine::task::{self, Done, Order, Task};
+use morphgrid_engine::message;
+use morphgrid_engine::task::{Done, Order, Task};
 use morphgrid_proto::gates::Gatekeeper;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -225,7 +226,7 @@ async fn supervise(
         let mut lines = BufReader::new(stdout).split(b'\n');
         let (mut trips, mut turns) = (JoinSet::new(), Turns::new(gate, answers.clone()));
         while let Ok(Some(line)) = lines.next_segment().await {
-            match (task::decode(&line), &cache) {
+            match (message::decode(&line), &cache) {
                 (Ok(FromRunner::Finished { id, outcome }), _) => {
                     if let Some(waiter) = waiters().remove(&id) {
                         let _ = waiter.replies.send(Reply::Ended(End::Finished(outcome)));

@@ -8,8 +8,9 @@ use morphgrid_engine::area::length;
 use morphgrid_engine::campaign::Resources;
 use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::host::Halt;
+use morphgrid_engine::message;
 use morphgrid_engine::tally::Tally;
-use morphgrid_engine::task::{self, Done, Order, Plan, RelationPlan, Shard, Task};
+use morphgrid_engine::task::{Done, Order, Plan, RelationPlan, Shard, Task};
 use morphgrid_engine::value::Value;
 use morphgrid_proto::WORKER_PROTOCOL;
 use morphgrid_proto::finder::Finder;
@@ -60,7 +61,7 @@ impl Drop for Swarm {
 
 async fn work(addresses: Vec<String>, cpus: u32, pretence: Pretence) {
     let mut finder = Finder::new(addresses, Credentials::default()).expect("our own addresses are good");
-    let resources = task::encode(&Resources { cpus, ..Resources::default() });
+    let resources = message::encode(&Resources { cpus, ..Resources::default() });
     let hello = Hello { protocol: WORKER_PROTOCOL, name: "simulated".into(), resources, ..Hello::default() };
     let (mut holdings, (finisher, mut finished)) = (Holdings::default(), mpsc::unbounded_channel());
     while let Ok(link) = finder.find(Pings::EAGER, |_| Duration::MAX).await {
@@ -81,13 +82,13 @@ async fn work(addresses: Vec<String>, cpus: u32, pretence: Pretence) {
             match message {
                 Some(Message::Assignment(assignment)) if holdings.take(&assignment) => {
                     let Order { task, .. } =
-                        task::decode(&assignment.json).expect("the coordinator is of this release");
+                        message::decode(&assignment.json).expect("the coordinator is of this release");
                     let (finisher, (took, done)) = (finisher.clone(), pretence.answer(task));
                     tokio::spawn(async move {
                         if !took.is_zero() {
                             tokio::time::sleep(took).await;
                         }
-                        finisher.send((assignment.lease, task::encode(&Ok::<_, Halt>(done))))
+                        finisher.send((assignment.lease, message::encode(&Ok::<_, Halt>(done))))
                     });
                 }
                 Some(Message::Recall(recall)) => drop(holdings.recall(&recall)),

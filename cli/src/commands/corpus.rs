@@ -20,7 +20,7 @@ use crate::arguments::{Common, Selection};
 use crate::client::Client;
 use crate::failure::Failure;
 use crate::site::Site;
-use crate::{data, embedded, output, upload};
+use crate::{campaign_file, data, embedded, output};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -193,7 +193,7 @@ async fn worth_keeping(
 ) -> Result<Corpus, Failure> {
     let passing = format!("minimising-{:016x}", getrandom::u64().map_err(Failure::broken)?);
     let mut overrides = selection.set.clone();
-    let (campaign, _) = upload::read_campaign(&selection.campaign, &overrides)?;
+    let (campaign, _) = campaign_file::read(&selection.campaign, &overrides)?;
     overrides.extend(campaign.sources.strategy.map(|_| r#"sources.strategy="random""#.into()));
     overrides.extend([
         format!(r#"sources.corpus="{name}""#),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use morphgrid_engine::campaign::Campaign;
+use morphgrid_engine::message;
 use morphgrid_engine::task::{self, Done, Task};
 use morphgrid_engine::text;
 use morphgrid_report::text::Tone;
@@ -13,7 +14,7 @@ use super::shown::ShownGroup;
 use crate::arguments::{self, Common, Selection};
 use crate::failure::Failure;
 use crate::upload::Gathered;
-use crate::{data, embedded, output, upload};
+use crate::{campaign_file, data, embedded, output, upload};
 
 pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Exit, Failure> {
     let (selection, data) = (&arguments.selection, data::folder(common)?);
@@ -82,8 +83,8 @@ pub(super) fn kept_results(
     selection: &Selection,
     data: &Path,
 ) -> Result<impl Iterator<Item = Report> + use<>, Failure> {
-    let name = upload::read_campaign(&selection.campaign, &selection.set).map(|(campaign, _)| campaign.name);
-    Ok(data::results(data, &upload::locate(&selection.campaign)?.0, name.unwrap_or_default()))
+    let name = campaign_file::read(&selection.campaign, &selection.set).map(|(campaign, _)| campaign.name);
+    Ok(data::results(data, &campaign_file::locate(&selection.campaign)?.0, name.unwrap_or_default()))
 }
 
 /// A witness may depend on how its run was set up. Settings given now come last, and so prevail.
@@ -117,7 +118,7 @@ pub(super) fn read_result(path: &Path) -> Result<Report, Failure> {
     let path = if path.is_dir() { path.join("result.json") } else { path.to_owned() };
     let bytes =
         std::fs::read(&path).map_err(|error| Failure::wrong(format!("cannot read {}: {error}", path.display())))?;
-    task::decode(text::decode(&bytes).as_bytes()).map_err(|error| {
+    message::decode(text::decode(&bytes).as_bytes()).map_err(|error| {
         Failure::wrong(format!("{} is not a result that this morphgrid can read: {error}", path.display()))
     })
 }

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use morphgrid_coordinator::{Claim, Coordinator, Dashboard, Fault, Options, Runs};
-use morphgrid_engine::task;
+use morphgrid_coordinator::{Coordinator, Dashboard, Fault, Options, Runs};
 use morphgrid_proto::DEFAULT_POOL;
 use morphgrid_proto::v1::{Action, SubmitRequest};
 use morphgrid_report::text::Replay;
 use morphgrid_report::{Exit, Report, State};
 use morphgrid_worker::{Agent, Parting, Workshop};
 
+use super::resuming::begin;
 use crate::arguments::{Common, Launch, Run};
 use crate::client::Client;
 use crate::delivery::{Delivery, Fetched};
@@ -20,7 +20,7 @@ use crate::protection::Protection;
 use crate::signals::Interrupts;
 use crate::site::Site;
 use crate::upload::{self, Gathered};
-use crate::{data, embedded, logging, outlets, output};
+use crate::{campaign_file, data, embedded, logging, outlets, output};
 
 /// A page that was open within this time is given as long again to see the end.
 const LAST_LOOK: Duration = Duration::from_secs(3);
@@ -160,7 +160,7 @@ pub(super) fn gather(
     let own: Vec<_> = reports.iter().chain(secrets).map(AsRef::as_ref).collect();
     let (campaign, mut overrides) = (&launch.selection.campaign, launch.size.after(&launch.selection));
     if let Some(baseline) = &delivery.baseline
-        && let Some(most) = upload::read_campaign(campaign, &overrides)?.0.budget.findings
+        && let Some(most) = campaign_file::read(campaign, &overrides)?.0.budget.findings
     {
         overrides.push(format!("budget.findings={}", most + baseline.finding_count()));
     }
@@ -190,49 +190,4 @@ pub(super) fn conclude(
         ));
     }
     delivery.deliver(fetched, gathered.file.parent().unwrap_or(Path::new(".")), replay)
-}
-
-/// Resumes the latest run of the same files and settings if that did not finish, or else submits a new one.
-async fn begin(
-    runs: Runs,
-    gathered: &Gathered,
-    no_cache: bool,
-    options: &Options,
-) -> Result<(String, Coordinator, Client), Failure> {
-    // Such runs have ids that begin alike.
-    let family = &blake3::hash(&task::encode(&gathered.upload)).to_hex()[..8];
-    // Only the latest counts: a run that finished since makes an older remnant pointless.
-    let latest = runs.ids()?.into_iter().filter(|id| id.starts_with(family)).max().filter(|_| !no_cache);
-    if let Some(id) = latest
-        && let Some(claim) = runs.claim(&id)?
-    {
-        match runs.resume(&id, claim, options).await {
-            Ok(None) => {}
-            Ok(Some(coordinator)) => {
-                output::note(&format!("Going on with run {id}, which did not finish; --no-cache starts afresh."));
-                let mut client = Client::embedded(embedded::connect(&coordinator).await?);
-                client.put_files(gathered).await?;
-                client.steer(&id, Action::Resume).await?;
-                return Ok((id, coordinator, client));
-            }
-            Err(fault) => output::warn(&format!("starting afresh, as an earlier run cannot be read: {fault}")),
-        }
-    }
-    let (id, claim) = claim_new(&runs, family)?;
-    let coordinator = runs.coordinate(&id, claim, options).await?;
-    let mut client = Client::embedded(embedded::connect(&coordinator).await?);
-    client.submit(gathered, SubmitRequest { no_cache, ..SubmitRequest::default() }).await?;
-    Ok((id, coordinator, client))
-}
-
-fn claim_new(runs: &Runs, family: &str) -> Result<(String, Claim), Failure> {
-    let taken =
-        runs.ids()?.iter().filter_map(|id| u64::from_str_radix(id.strip_prefix(family)?, 16).ok()).max().unwrap_or(0);
-    for serial in taken + 1.. {
-        let id = format!("{family}{serial:04x}");
-        if let Some(claim) = runs.claim(&id)?.filter(|_| !runs.ids().is_ok_and(|ids| ids.contains(&id))) {
-            return Ok((id, claim));
-        }
-    }
-    Err(Failure::broken("no id is free"))
 }

@@ -1,8 +1,10 @@
 //! `init`, `check`, `replay`, `report`, and what `run` prints.
 
+use std::process::{Command, Stdio};
+
 use serde_json::{Value, json};
 
-use crate::support::{DIGITS, Sandbox};
+use crate::support::{DIGITS, Running, Sandbox};
 
 fn planted() -> Sandbox {
     let campaign = "name = 'planted'\n[target]\npython = 'm:f'\n[sources]\ngenerate = 'randint(0, 999)'\ncount = 200\n\
@@ -13,15 +15,26 @@ fn planted() -> Sandbox {
 #[test]
 fn every_template_runs_and_none_overwrites_a_file() {
     let sandbox = Sandbox::with(&[]);
-    for template in ["python", "command", "serve"] {
+    for template in ["python", "command", "serve", "onnx", "solver", "sql", "compiler", "external"] {
         sandbox.morphgrid(&["init", template, template]).exited(0);
-        sandbox.morphgrid(&["check", template]).exited(0).said(&["is valid", "follow-up"]);
         sandbox.morphgrid(&["run", template]).exited(0).said(&["passed"]);
     }
+    sandbox.morphgrid(&["check", "python"]).exited(0).said(&["is valid", "follow-up"]);
     sandbox.write("median.py", "mine");
     sandbox.morphgrid(&["init"]).exited(2).said(&["median.py exists already"]);
     assert!(sandbox.read("median.py") == "mine" && !sandbox.path("campaign.toml").exists());
+    sandbox.morphgrid(&["init", "mongo"]).exited(0).said(&["morphgrid run mongo", "other kinds of target", "solver"]);
     sandbox.morphgrid(&["init", "pyton"]).exited(2).said(&["did you mean `python`?"]);
+}
+
+#[test]
+fn the_http_template_runs_against_the_service_that_comes_with_it() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.morphgrid(&["init", "http", "web"]).exited(0).said(&["python3 web/service.py &"]);
+    let mut python = Command::new("python3");
+    let mut service = Running::of(python.arg(sandbox.path("web/service.py")).arg("0").stdout(Stdio::piped()));
+    let url = format!("--set=target.http.url='{}'", service.first_line().strip_prefix("Serving ").unwrap());
+    sandbox.morphgrid(&["run", "web", &url]).exited(0).said(&["passed"]);
 }
 
 #[test]

@@ -239,3 +239,16 @@ fn a_mutant_that_deletes_a_file_harms_neither_the_original_nor_other_mutants() {
     let status = |line| &mutants(&result).iter().find(|mutant| changed_line(mutant).trim() == line).unwrap()["status"];
     assert_eq!([status("if x <= 1000:"), status("if x > 1001:")], ["killed", "survived"]);
 }
+
+#[test]
+fn files_that_the_target_never_imports_get_a_warning_and_a_folder_a_hint() {
+    let campaign = format!("[target]\npython = 'builtins:abs'\n{DIGITS}[relations.r]\nexpect = 'fx == x'");
+    let sandbox = Sandbox::with(&[("campaign.toml", &campaign), ("own/m.py", "def f(x): return x + 0")]);
+    for table in ["mutants", "coverage"] {
+        let named = format!("--set={table}.of='own/m.py'");
+        sandbox.morphgrid(&["run", ".", &named]).exited(0).said(&["nothing in own/m.py ever ran"]);
+        assert_eq!(sandbox.run(0, &[&named, "--set=target.python='own.m:f'"])["warnings"], json!([]));
+    }
+    sandbox.morphgrid(&["run", ".", "--set=mutants.of='own'", "--out=../out"]).exited(2).said(&["`own/**/*.py`"]);
+    assert!(sandbox.read("../out/report.txt").contains("this is a folder"));
+}

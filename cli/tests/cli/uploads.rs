@@ -65,3 +65,11 @@ fn a_damaged_blob_is_never_run() {
     sandbox.morphgrid(&["check", "."]).exited(3).said(&["digits.json was missing or damaged"]);
     assert_eq!(sandbox.run(0, &[])["groups"]["held"], 10);
 }
+
+#[test]
+fn a_folder_from_a_mac_or_windows_is_found_as_its_owner_would_write_it() {
+    let campaign = "\u{feff}target.command = ['cat']\r\nsources.files = 'donn\u{e9}es d ici/*.json'\r\n\
+                    relations.r.expect = 'fx == 7'\r\n";
+    let sandbox = Sandbox::with(&[("Campaign.TOML", campaign), ("donne\u{301}es d ici/A.JSON", "7")]);
+    assert_eq!(sandbox.run(0, &[])["groups"]["held"], 1);
+}

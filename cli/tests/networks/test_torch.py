@@ -114,3 +114,8 @@ def test_deepxplore_finds_inputs_on_which_two_modules_differ(lab):
     ours, theirs, before = models.classes(followups), models.classes(followups, SIBLING), models.classes(sources)
     assert all((ours != before) | (ours != theirs))
     assert any((ours != before) & (theirs == before))
+
+
+def test_the_template_runs(lab):
+    lab.morphgrid(0, "init", "torch", "template")
+    assert "passed · 1,000 groups" in lab.morphgrid(0, "run", "template")

@@ -101,8 +101,8 @@ class Sandbox:
 
     def __exit__(self, *_):
         for process in self.processes:
-            process.kill()
-            process.communicate()
+            with process:
+                process.kill()
 
     def write(self, path, text):
         (self.work / path).parent.mkdir(parents=True, exist_ok=True)

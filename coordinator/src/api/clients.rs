@@ -1,7 +1,7 @@
 //! The gRPC services for clients.
 
 use morphgrid_engine::corpus::{self, Corpus};
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use morphgrid_proto::VERSION;
 use morphgrid_proto::v1::cluster_service_server::ClusterService;
 use morphgrid_proto::v1::coordinator_service_server::CoordinatorService;
@@ -98,7 +98,7 @@ impl CoordinatorService for Coordinator {
 
     async fn get_result(&self, request: Request<api::GetResultRequest>) -> Reply<Self::GetResultStream> {
         let snapshot = self.leader()?.snapshot(&request.into_inner().id).await?;
-        in_pieces(&aside(move || task::encode(&snapshot.report())).await?, |json| api::GetResultResponse { json })
+        in_pieces(&aside(move || message::encode(&snapshot.report())).await?, |json| api::GetResultResponse { json })
     }
 
     type GetAnnexStream = Replies<api::GetAnnexResponse>;
@@ -107,7 +107,7 @@ impl CoordinatorService for Coordinator {
         let leader = self.leader()?;
         let snapshot = leader.snapshot(&request.into_inner().id).await?;
         let annex = Annex { sources: leader.sources(&snapshot).await?, history: snapshot.history() };
-        in_pieces(&aside(move || task::encode(&annex)).await?, |json| api::GetAnnexResponse { json })
+        in_pieces(&aside(move || message::encode(&annex)).await?, |json| api::GetAnnexResponse { json })
     }
 
     async fn list_campaigns(&self, _: Request<api::ListCampaignsRequest>) -> Reply<api::ListCampaignsResponse> {

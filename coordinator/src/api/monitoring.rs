@@ -5,7 +5,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use morphgrid_proto::v1::{Status, Worker};
 
 use super::dashboard::Dashboard;
@@ -65,5 +65,5 @@ async fn campaign(State(coordinator): State<Coordinator>, Path(id): Path<String>
 
 async fn result(State(coordinator): State<Coordinator>, Path(id): Path<String>) -> Result<impl IntoResponse, Refusal> {
     let snapshot = coordinator.leader()?.snapshot(&id).await?;
-    Ok(([(header::CONTENT_TYPE, "application/json")], aside(move || task::encode(&snapshot.report())).await?))
+    Ok(([(header::CONTENT_TYPE, "application/json")], aside(move || message::encode(&snapshot.report())).await?))
 }

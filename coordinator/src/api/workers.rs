@@ -1,5 +1,6 @@
 //! The gRPC service for workers.
 
+use morphgrid_proto::bunches::bunched;
 use morphgrid_proto::worker::v1::dispatch_service_server::DispatchService;
 use morphgrid_proto::worker::v1::{self as api, work_request::Message};
 use tokio::sync::mpsc;
@@ -45,7 +46,8 @@ impl DispatchService for Coordinator {
                 let _ = sender.send(Err(status)).await;
             }
         });
-        let responses = ReceiverStream::new(chunks).map(|chunk| Ok(api::GetBlobsResponse { chunk: Some(chunk?) }));
+        let responses =
+            bunched(ReceiverStream::new(chunks)).map(|chunk| Ok(api::GetBlobsResponse { chunk: Some(chunk?) }));
         Ok(Response::new(Box::pin(responses)))
     }
 }

@@ -3,7 +3,7 @@
 use morphgrid_engine::campaign::Campaign;
 use morphgrid_engine::files::{MAX_CAMPAIGN_BYTES, Upload, UploadedFile};
 use morphgrid_engine::problem::Document;
-use morphgrid_engine::{task, text};
+use morphgrid_engine::{message, text};
 use morphgrid_proto::v1 as api;
 use morphgrid_proto::{MAX_PRIORITY, MAX_WEIGHT};
 use morphgrid_report::State;
@@ -63,7 +63,7 @@ impl Leader {
             // The id follows from the request, so any leader knows a repeat for what it is.
             _ => {
                 let unique = request_id.is_empty().then(|| (wall_clock(), getrandom::u64().unwrap_or_default()));
-                blake3::hash(&task::encode(&(request_id, unique, &submitter, &upload))).to_hex()[..12].to_owned()
+                blake3::hash(&message::encode(&(request_id, unique, &submitter, &upload))).to_hex()[..12].to_owned()
             }
         };
         let digests: Vec<_> = upload.files.iter().map(|file| file.digest.clone()).collect();
@@ -116,7 +116,7 @@ impl Leader {
 
     pub(crate) fn upload(&self, id: &str) -> Result<Vec<u8>, Status> {
         let head = self.look(|scheduler| Some(scheduler.job(id)?.head.clone())).ok_or_else(|| unknown(id))?;
-        Ok(task::encode(&head.upload))
+        Ok(message::encode(&head.upload))
     }
 
     /// A refusal is given only once the state that it rests on is stored, since a failover could undo that.

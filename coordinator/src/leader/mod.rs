@@ -9,16 +9,14 @@ mod results;
 #[cfg(test)]
 mod tests;
 mod watching;
+mod workers;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use morphgrid_engine::host::Halt;
-use morphgrid_engine::{task, text};
 use morphgrid_proto::gates::Gatekeeper;
-use morphgrid_proto::worker::v1::{self as wire, WorkResponse, work_request, work_response};
-use morphgrid_proto::{VERSION, WORKER_PROTOCOL};
+use morphgrid_proto::worker::v1::WorkResponse;
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::Instant;
 use tonic::Status;
@@ -26,7 +24,7 @@ use tonic::Status;
 pub(crate) use results::aside;
 
 use crate::cache::Cache;
-use crate::scheduler::{Arrival, Command, Job, Lease, Scheduler, Settings, WorkerId};
+use crate::scheduler::{Job, Scheduler, Settings, WorkerId};
 use crate::store::{Blobs, Corpora, Fault, Files, Journal, Loaded, Register, identity, locked};
 use crate::{Options, Telemetry};
 
@@ -178,76 +176,6 @@ impl Leader {
         self.changes.subscribe()
     }
 
-    /// Also returns what to call the worker.
-    pub(crate) fn admit(&self, hello: wire::Hello, outbox: Outbox) -> Result<(WorkerId, String), Status> {
-        let shown = |text: &str| text::clipped(&text::printable(text), MOST_NAME_BYTES);
-        if hello.protocol != WORKER_PROTOCOL {
-            return Err(Status::failed_precondition(format!(
-                "the worker is morphgrid {} with protocol {}, and the coordinator is {VERSION} with protocol {WORKER_PROTOCOL}; run one release on both",
-                shown(&hello.version),
-                hello.protocol
-            )));
-        }
-        let offers = task::decode(&hello.resources)
-            .map_err(|error| Status::invalid_argument(format!("cannot read the worker's resources: {error}")))?;
-        let wire::Hello { holdings, campaigns, next_lease, leaving, pool, .. } = hello;
-        let name = shown(&hello.name);
-        let arrival = Arrival { name: name.clone(), pool, offers, holdings, campaigns, next_lease };
-        self.at_desk(|desk| {
-            if desk.is_retired {
-                return Err(Fault::Deposed.into());
-            }
-            let worker = desk.scheduler.handle_join(arrival);
-            desk.outboxes.insert(worker, outbox);
-            if leaving {
-                desk.scheduler.handle_leaving(worker);
-            }
-            Ok((worker, name))
-        })
-    }
-
-    pub(crate) fn hear(&self, worker: WorkerId, message: work_request::Message) {
-        match message {
-            work_request::Message::Outcome(wire::Outcome { lease, json }) => {
-                let outcome = task::decode(&json)
-                    .unwrap_or_else(|error| Err(Halt::Machine(format!("cannot read a worker's outcome: {error}"))));
-                self.act(|scheduler| scheduler.handle_outcome(Lease { worker, number: lease }, outcome));
-            }
-            work_request::Message::Leaving(_) => self.act(|scheduler| scheduler.handle_leaving(worker)),
-            work_request::Message::Keep(wire::Keep { shelf, keys, values }) => {
-                self.cache.keep(&shelf, keys.into_iter().zip(values));
-            }
-            work_request::Message::LookUp(wire::LookUp { id, shelf, keys }) => {
-                let (Some(reply), cache) = (self.later_reply(worker), self.cache.clone()) else { return };
-                // Loading a shelf takes time, in which the worker's other messages go on.
-                tokio::spawn(async move {
-                    let found = wire::Found { id, values: cache.look_up(&shelf, &keys).await };
-                    reply(work_response::Message::Found(found));
-                });
-            }
-            work_request::Message::AskTurn(ask) => {
-                let Some(reply) = self.later_reply(worker) else { return };
-                self.gates.ask(worker.0, ask, Box::new(|turn| reply(work_response::Message::Turn(turn))));
-            }
-            work_request::Message::EndTurn(end) => self.gates.end(worker.0, end),
-            work_request::Message::Hello(_) => {}
-        }
-    }
-
-    /// It does not keep the worker's stream open, so a leader that has retired sends nothing.
-    fn later_reply(&self, worker: WorkerId) -> Option<impl FnOnce(work_response::Message) + use<>> {
-        let outbox = locked(&self.desk).outboxes.get(&worker)?.downgrade();
-        Some(move |message: work_response::Message| drop(outbox.upgrade().map(|outbox| outbox.send(message.into()))))
-    }
-
-    pub(crate) fn part_with(&self, worker: WorkerId) {
-        self.gates.part_with(worker.0);
-        self.at_desk(|desk| {
-            desk.outboxes.remove(&worker);
-            desk.scheduler.handle_loss(worker);
-        });
-    }
-
     pub(crate) fn cache_bytes(&self) -> u64 {
         self.cache.bytes_in_memory()
     }
@@ -267,7 +195,7 @@ impl Leader {
         let result = event(desk);
         for (worker, command) in desk.scheduler.poll_commands() {
             // If its stream has closed, the task that reads from it is about to report the loss.
-            let _ = desk.outboxes.get(&worker).map(|outbox| outbox.send(message_of(command).into()));
+            let _ = desk.outboxes.get(&worker).map(|outbox| outbox.send(workers::message_of(command).into()));
         }
         desk.scheduler.poll_events().for_each(|event| self.telemetry.observe(&event));
         if desk.scheduler.has_urgent_changes() || !desk.waiting.is_empty() {
@@ -275,18 +203,6 @@ impl Leader {
         }
         self.changes.send_if_modified(|seen| std::mem::replace(seen, desk.scheduler.epoch()) != *seen);
         result
-    }
-}
-
-fn message_of(command: Command) -> work_response::Message {
-    match command {
-        Command::Assign { lease, campaign, order, ticket } => {
-            work_response::Message::Assignment(wire::Assignment { lease, campaign, json: task::encode(&order), ticket })
-        }
-        Command::Recall { campaign, keep_files, before } => {
-            work_response::Message::Recall(wire::Recall { campaign, keep_files, before })
-        }
-        Command::Receipt(leases) => work_response::Message::Receipt(wire::Receipt { leases }),
     }
 }
 

@@ -1,8 +1,12 @@
 //! A leader on a real folder.
 
 use morphgrid_engine::campaign::{MutationMode, Resources};
+use morphgrid_engine::host::Halt;
+use morphgrid_engine::message;
 use morphgrid_engine::task::Order;
+use morphgrid_proto::WORKER_PROTOCOL;
 use morphgrid_proto::v1::{Chunk, File, SubmitRequest};
+use morphgrid_proto::worker::v1::{self as wire, work_request, work_response};
 use morphgrid_report::State;
 use tempfile::TempDir;
 use tonic::Code;
@@ -135,15 +139,15 @@ async fn a_watcher_that_reads_nothing_holds_no_campaign_up_and_then_gets_every_f
         let ((watcher, mut updates), (outbox, mut orders)) = (mpsc::channel(1), mpsc::unbounded_channel());
         watcher.try_send(Ok(Default::default())).unwrap();
         let working = async {
-            let resources = task::encode(&Resources::default());
+            let resources = message::encode(&Resources::default());
             let hello = wire::Hello { protocol: WORKER_PROTOCOL, resources, ..Default::default() };
             let (worker, _) = leader.admit(hello, outbox).unwrap();
             while !leader.status(&id).unwrap().ended {
                 let Some(work_response::Message::Assignment(it)) = orders.recv().await.unwrap().message else {
                     continue;
                 };
-                let done = answer(&task::decode::<Order>(&it.json).unwrap().task, &plan, 1.0, 0.005);
-                let json = task::encode(&Ok::<_, Halt>(done));
+                let done = answer(&message::decode::<Order>(&it.json).unwrap().task, &plan, 1.0, 0.005);
+                let json = message::encode(&Ok::<_, Halt>(done));
                 leader.hear(worker, work_request::Message::Outcome(wire::Outcome { lease: it.lease, json }));
                 leader.flush().await.unwrap();
             }

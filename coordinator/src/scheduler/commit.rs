@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use morphgrid_engine::corpus::Corpus;
-use morphgrid_engine::task::{self, Plan};
+use morphgrid_engine::message;
+use morphgrid_engine::task::Plan;
 use morphgrid_proto::v1::Status;
 use morphgrid_report::{State, worth_saving};
 
@@ -88,7 +89,7 @@ impl Scheduler {
             let (cursor, has_first_finding) = (history.cursor(), !had_findings && !history.sightings.is_empty());
             let (changes, state) = (std::mem::take(&mut job.unstored), job.progress.state);
             let progress = if !state.can_go_on() || wants_checkpoint(&id) {
-                Written::Checkpoint(task::encode(&job.progress))
+                Written::Checkpoint(message::encode(&job.progress))
             } else {
                 Written::Changes(changes)
             };

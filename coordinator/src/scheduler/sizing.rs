@@ -115,7 +115,8 @@ impl Sizing {
     /// The indices for a shard on the original, where `left` are still to do.
     pub(super) fn indices(&self, relations: u64, left: u64, scale: Scale) -> u64 {
         let shortest = self.groups.fitting(SHORTEST_PART * scale.shard_seconds(), relations).unwrap_or(1);
-        let fair = left.div_ceil(2 * scale.slots).max(shortest);
+        // A lone slot has nobody to finish together with.
+        let fair = left.div_ceil(2 * scale.slots - 1).max(shortest);
         self.groups.fitting(scale.shard_seconds(), relations).unwrap_or(FIRST_INDICES).min(fair)
     }
 

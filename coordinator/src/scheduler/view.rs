@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use morphgrid_engine::area::length;
 use morphgrid_engine::tally::Counts;
 use morphgrid_proto::v1::{self as api, Groups, Status};
 use morphgrid_report::State;
@@ -183,7 +182,6 @@ impl Job {
             return ("groups", (ledger.groups().total() as f64 / groups as f64).max(of_time).min(1.0));
         }
         let undone: u128 = ledger.undone().map(|area| area.volume()).sum();
-        let unopened = u128::from(length(&ledger.unopened()) * plan.relation_slots()) * plan.mutants().len() as u128;
-        ("mutants", 1.0 - (undone + unopened) as f64 / (groups as f64 * plan.mutants().len().max(1) as f64))
+        ("mutants", 1.0 - undone as f64 / (groups as f64 * plan.mutants().len().max(1) as f64))
     }
 }

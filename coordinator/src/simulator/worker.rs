@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use morphgrid_engine::campaign::Resources;
 use morphgrid_engine::host::Halt;
-use morphgrid_engine::task::{self, Done, Order};
+use morphgrid_engine::message;
+use morphgrid_engine::task::{Done, Order};
 use morphgrid_proto::WORKER_PROTOCOL;
 use morphgrid_proto::holdings::Holdings;
 use morphgrid_proto::worker::v1::{Assignment, Hello, Leaving, work_request, work_response};
@@ -30,7 +31,7 @@ pub(super) async fn live(world: Arc<World>, number: usize) {
 }
 
 async fn run_until_it_ends(world: &Arc<World>, number: usize) {
-    let resources = task::encode(&Resources { cpus: 1 + world.index(3) as u32, ..Resources::default() });
+    let resources = message::encode(&Resources { cpus: 1 + world.index(3) as u32, ..Resources::default() });
     let mut hello = Hello { protocol: WORKER_PROTOCOL, resources, ..Hello::default() };
     let (mut holdings, (finisher, mut finished)) = (Holdings::default(), mpsc::unbounded_channel());
     loop {
@@ -61,7 +62,7 @@ async fn run_until_it_ends(world: &Arc<World>, number: usize) {
                         let ((took, outcome), finisher) = (work(world, &assignment), finisher.clone());
                         tokio::spawn(async move {
                             sleep(took).await;
-                            finisher.send((assignment.lease, task::encode(&outcome)))
+                            finisher.send((assignment.lease, message::encode(&outcome)))
                         });
                     }
                     Some(work_response::Message::Recall(recall)) => drop(holdings.recall(&recall)),
@@ -75,7 +76,7 @@ async fn run_until_it_ends(world: &Arc<World>, number: usize) {
 }
 
 fn work(world: &World, assignment: &Assignment) -> (Duration, Result<Done, Halt>) {
-    let Order { task, .. } = task::decode(&assignment.json).unwrap();
+    let Order { task, .. } = message::decode(&assignment.json).unwrap();
     let fault = world.fault(Part::Workers, &FAULTS[2..]);
     let share = if fault == Some("task: cut short") { world.up_to(1.0).as_secs_f64() } else { 1.0 };
     let done = answer(&task, &world.plans[&assignment.campaign], share, world.seconds_per_group);

@@ -3,7 +3,7 @@
 //! A leader deletes the blobs that its records do not name. Pointed at another cluster's store, it would
 //! empty that; pointed at an empty one, it would take every campaign for damaged.
 
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use serde::{Deserialize, Serialize};
 
 use super::{Blobs, FORMAT, Fault, Register, decode};
@@ -43,7 +43,7 @@ pub(crate) async fn check(register: &dyn Register, blobs: &Blobs) -> Result<Opti
 
 /// Checks the pair, and ties a new one together. A crash at any step leaves one that the next leader accepts.
 pub(crate) async fn bind(register: &dyn Register, blobs: &Blobs) -> Result<(), Fault> {
-    let record = async |identity: &Identity| register.write(&[(KEY.into(), Some(task::encode(identity)))]).await;
+    let record = async |identity: &Identity| register.write(&[(KEY.into(), Some(message::encode(identity)))]).await;
     let mut identity = match check(register, blobs).await? {
         Some(identity) if identity.is_marked => return Ok(()),
         Some(identity) => identity,
@@ -55,6 +55,6 @@ pub(crate) async fn bind(register: &dyn Register, blobs: &Blobs) -> Result<(), F
         }
     };
     identity.is_marked = true;
-    blobs.put(MARK, task::encode(&identity).into()).await?;
+    blobs.put(MARK, message::encode(&identity).into()).await?;
     record(&identity).await
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use morphgrid_engine::{task, text};
+use morphgrid_engine::{message, text};
 use morphgrid_proto::v1::Status;
 use morphgrid_report::State;
 
@@ -168,8 +168,8 @@ impl Journal {
             let record = Record {
                 format: FORMAT,
                 state: *state,
-                head: old.map_or_else(|| add(&task::encode(head)), |old| old.head.clone()),
-                plan: sound.and_then(|old| old.plan.clone()).or_else(|| Some(add(&task::encode(plan.as_ref()?)))),
+                head: old.map_or_else(|| add(&message::encode(head)), |old| old.head.clone()),
+                plan: sound.and_then(|old| old.plan.clone()).or_else(|| Some(add(&message::encode(plan.as_ref()?)))),
                 checkpoint,
                 log,
                 ended_at: state.has_ended().then(|| wall_clock().as_secs()),
@@ -190,7 +190,7 @@ impl Journal {
         stream::iter(puts).buffer_unordered(AT_ONCE).try_collect::<()>().await?;
         commit.blobs.clear();
         let entries: Vec<Entry> =
-            commit.records.iter().map(|(id, record)| (id.clone(), record.as_ref().map(task::encode))).collect();
+            commit.records.iter().map(|(id, record)| (id.clone(), record.as_ref().map(message::encode))).collect();
         self.register.write(&entries).await?;
 
         let (books, mut superseded) = (&mut *locked(&self.books), Vec::new());

@@ -2,7 +2,8 @@
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use morphgrid_engine::task::{self, Plan};
+use morphgrid_engine::message;
+use morphgrid_engine::task::Plan;
 use morphgrid_proto::v1::Status;
 use morphgrid_report::State;
 use serde::de::DeserializeOwned;
@@ -76,7 +77,9 @@ impl Record {
 
     pub(super) fn is_due_for_a_checkpoint(&self) -> bool {
         let worth_it = self.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.bytes).max(SHORT_LOG_BYTES);
-        let to_replay: u64 = self.log.iter().map(|entry| entry.bytes + BYTES_OF_A_REQUEST).sum();
+        // No digest guards a record, so its numbers may be any.
+        let costs = self.log.iter().map(|entry| entry.bytes.saturating_add(BYTES_OF_A_REQUEST));
+        let to_replay = costs.fold(0, u64::saturating_add);
         self.log.len() >= MOST_LOG_ENTRIES || to_replay >= worth_it
     }
 }
@@ -103,7 +106,7 @@ impl Reader<'_> {
     /// A large one is decoded on another thread, or workers would take the leader for lost meanwhile.
     async fn decode<T: DeserializeOwned + Send + 'static>(self, pointer: &Pointer, json: Bytes) -> Result<T, Fault> {
         let is_large = json.len() as u64 > SHORT_LOG_BYTES;
-        let decode = move || task::decode(&json).map_err(|error| error.to_string());
+        let decode = move || message::decode(&json).map_err(|error| error.to_string());
         let decoded = match is_large {
             true => tokio::task::spawn_blocking(decode)
                 .await
@@ -154,5 +157,20 @@ impl Reader<'_> {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_of_any_stated_size_is_due_for_a_checkpoint() {
+        let (head, _) = Pointer::to(b"{}", Stamp(1, 0));
+        let log = vec![Pointer { bytes: u64::MAX, ..head.clone() }; 2];
+        let (plan, checkpoint, ended_at, last_status) = Default::default();
+        let record =
+            Record { format: FORMAT, state: State::Running, head, plan, checkpoint, log, ended_at, last_status };
+        assert!(record.is_due_for_a_checkpoint());
     }
 }

@@ -32,7 +32,7 @@ impl Against {
             None => {
                 let test = if matches!(target.kind, TargetKind::Network(_)) { "same_label" } else { "close" };
                 let code = Placed { value: format!("{test}(ours, theirs)"), place: against.key.place.clone() };
-                Expression { key, code: Code::Starlark(code), scope }
+                Expression { key, code: Code::Starlark(code), scope: scope.into() }
             }
         };
         Ok(Some(Self { rivals: rivals.collect::<Result<_, Problem>>()?, agree }))

@@ -2,6 +2,8 @@
 //!
 //! Only the two ends are run. That takes knowing what the output in between would be, which is read off each `expect`.
 
+use std::sync::Arc;
+
 use super::skim::{bare, has_word, masked, outermost, reads};
 use super::{Code, Entry, Expression, Followups, RelationSpec, Written};
 use crate::problem::{Placed, Problem};
@@ -24,7 +26,7 @@ pub struct Composite {
 #[derive(Clone, Debug)]
 pub struct Link {
     pub name: String,
-    pub written: Written,
+    pub written: Arc<Written>,
     /// What its follow-up's output must be.
     pub prediction: Option<Expression>,
 }
@@ -40,7 +42,7 @@ impl Composite {
         for (position, Placed { value: name, place }) in names.iter().enumerate() {
             let refuse = |why: &str| place.problem(format!("`{name}` does not compose here, as {why}"));
             let (written, expect) = match others.iter().find(|other| other.name == *name).map(RelationSpec::written) {
-                Some(Some(written @ Written { expect: Some(expect), .. })) => (written, expect),
+                Some(Some(written)) if let Some(expect) = &written.expect => (written, expect),
                 None if all.iter().all(|known| known.key.value != *name) => {
                     let known = all.iter().map(|known| known.key.value.as_str());
                     return Err(place.problem(format!("there is no relation `{name}`")).suggest(

@@ -1,11 +1,15 @@
 //! The `[relations.NAME]` tables, and the expressions in them.
 
+use std::sync::Arc;
+
 use super::noise::MAX_SAMPLES;
 use super::{Composite, Entry, Function, Table, ToolUse};
 use crate::group::Name;
 use crate::problem::{Place, Placed, Problem};
 
 pub const MAX_SOURCES: u64 = 1_000;
+/// Each has the names of all before it, so their cost grows with the square.
+const MAX_LETS: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct RelationSpec {
@@ -17,7 +21,7 @@ pub struct RelationSpec {
 
 #[derive(Clone, Debug)]
 pub enum RelationKind {
-    Written(Box<Written>),
+    Written(Arc<Written>),
     Tool(ToolUse),
     Composite(Composite),
 }
@@ -51,7 +55,7 @@ pub struct Expression {
     pub key: String,
     pub code: Code,
     /// The names that have a value by the time that it is evaluated.
-    pub scope: Vec<(String, Name)>,
+    pub scope: Arc<[(String, Name)]>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +75,7 @@ impl Expression {
             }
             Err(_) => Code::Starlark(entry.string().map_err(|_| malformed())?),
         };
-        Ok(Self { key, code, scope })
+        Ok(Self { key, code, scope: scope.into() })
     }
 
     /// The expression as reports show it.
@@ -91,7 +95,7 @@ pub(super) struct Surroundings {
 }
 
 impl RelationSpec {
-    pub fn written(&self) -> Option<&Written> {
+    pub fn written(&self) -> Option<&Arc<Written>> {
         match &self.kind {
             RelationKind::Written(written) => Some(written),
             RelationKind::Tool(_) | RelationKind::Composite(_) => None,
@@ -137,7 +141,7 @@ impl RelationSpec {
 
     /// What its first draws are called, as far as its text tells.
     pub(crate) fn draw_names(&self) -> Vec<String> {
-        let Some(Written { when, lets, followups, .. }) = self.written() else { return Vec::new() };
+        let Some(Written { when, lets, followups, .. }) = self.written().map(Arc::as_ref) else { return Vec::new() };
         let lets = lets.iter().map(|(name, value)| (Some(name.as_str()), value));
         super::skim::draw_names(
             when.iter().map(|it| (None, it)).chain(lets).chain(followups.iter().map(|it| (None, &it.1))),
@@ -161,7 +165,7 @@ impl RelationSpec {
             (_, Some(tool)) => {
                 RelationKind::Tool(ToolUse { name: tool, options: table.without(&["use", "about", "allow"]) })
             }
-            _ => RelationKind::Written(Box::new(Written::read(&name, table, around)?)),
+            _ => RelationKind::Written(Arc::new(Written::read(&name, table, around)?)),
         };
         Ok(Self {
             name,
@@ -203,6 +207,9 @@ impl Written {
         let when = table.read("when", |entry| expression(entry, "", &scope))?;
         let mut lets = Vec::new();
         for entry in table.read("let", Entry::table)?.map_or(&[][..], Table::entries) {
+            if lets.len() == MAX_LETS {
+                return Err(entry.key.place.problem(format!("a relation has at most {MAX_LETS} `let` names")));
+            }
             check_let_name(&entry.key)?;
             lets.push((entry.key.value.clone(), expression(entry, "let.", &scope)?));
             scope.retain(|(name, _)| *name != entry.key.value);

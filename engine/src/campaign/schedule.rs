@@ -45,7 +45,7 @@ pub(super) fn read_cores(entry: &Entry) -> Result<Expression, Problem> {
         return Expression::read(entry, key, scope);
     }
     let number = Placed { value: entry.integer(1, MAX_CPUS.into())?.to_string(), place: entry.place().clone() };
-    Ok(Expression { key, code: Code::Starlark(number), scope })
+    Ok(Expression { key, code: Code::Starlark(number), scope: scope.into() })
 }
 
 /// Refuses a `local` relation on a target that has no ranks.

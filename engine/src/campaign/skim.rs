@@ -61,11 +61,12 @@ pub(super) fn bare(expression: &Expression) -> String {
     let text = expression.text();
     let lines = text.lines().map(|line| &line[..masked(line, false).find('#').unwrap_or(line.len())]);
     let joined = Vec::from_iter(lines).join(" ");
-    let mut bare = joined.trim();
-    while let Some(inner) = bare.strip_prefix('(').and_then(|it| it.strip_suffix(')')).filter(|it| is_balanced(it)) {
-        bare = inner.trim();
-    }
-    bare.into()
+    // Each pair takes a pass over the text, and no expression may have more than these.
+    const MOST_BRACKETS: usize = 100;
+    let layers = std::iter::successors(Some(joined.trim()), |text| {
+        text.strip_prefix('(')?.strip_suffix(')').filter(|inner| is_balanced(inner)).map(str::trim)
+    });
+    layers.take(MOST_BRACKETS + 1).last().unwrap_or_default().into()
 }
 
 fn is_balanced(text: &str) -> bool {

@@ -10,6 +10,9 @@ use toml::de::{DeTable, DeValue};
 
 use crate::problem::{Document, Place, Placed, Problem};
 
+/// The TOML library limits brackets and dotted keys each, and not the two together.
+const MAX_DEPTH: usize = 100;
+
 #[derive(Clone, Debug)]
 pub struct Table {
     place: Place,
@@ -38,15 +41,15 @@ impl Table {
     pub(super) fn parse(document: &Arc<Document>) -> Result<Self, Problem> {
         let parsed = DeTable::parse(&document.text)
             .map_err(|error| document.at(error.span().unwrap_or_default()).problem(error.message()))?;
-        Self::convert(document, document.at(0..0), parsed.into_inner())
+        Self::convert(document, document.at(0..0), parsed.into_inner(), 0)
     }
 
-    fn convert(document: &Arc<Document>, place: Place, table: DeTable<'_>) -> Result<Self, Problem> {
+    fn convert(document: &Arc<Document>, place: Place, table: DeTable<'_>, depth: usize) -> Result<Self, Problem> {
         let mut written: Vec<_> = table.into_iter().collect();
         written.sort_by_key(|(key, _)| key.span().start);
         let entries = written.into_iter().map(|(key, value)| {
             let key = Placed { place: document.at(key.span()), value: key.into_inner().into_owned() };
-            Entry::convert(document, key, value)
+            Entry::convert(document, key, value, depth + 1)
         });
         Ok(Self { place, entries: entries.collect::<Result<_, _>>()? })
     }
@@ -120,7 +123,15 @@ impl Table {
 }
 
 impl Entry {
-    fn convert(document: &Arc<Document>, key: Placed<String>, value: Spanned<DeValue<'_>>) -> Result<Self, Problem> {
+    fn convert(
+        document: &Arc<Document>,
+        key: Placed<String>,
+        value: Spanned<DeValue<'_>>,
+        depth: usize,
+    ) -> Result<Self, Problem> {
+        if depth > MAX_DEPTH {
+            return Err(key.place.problem(format!("tables and lists nest deeper than the limit of {MAX_DEPTH}")));
+        }
         let place = document.at(value.span());
         let out_of_range = || place.problem("this number is out of range");
         let item = match value.into_inner() {
@@ -132,9 +143,12 @@ impl Entry {
             DeValue::Boolean(flag) => Item::Bool(flag),
             DeValue::Datetime(_) => Item::Date,
             DeValue::Array(items) => Item::List(
-                items.into_iter().map(|item| Self::convert(document, key.clone(), item)).collect::<Result<_, _>>()?,
+                items
+                    .into_iter()
+                    .map(|item| Self::convert(document, key.clone(), item, depth + 1))
+                    .collect::<Result<_, _>>()?,
             ),
-            DeValue::Table(table) => Item::Table(Table::convert(document, place.clone(), table)?),
+            DeValue::Table(table) => Item::Table(Table::convert(document, place.clone(), table, depth)?),
         };
         Ok(Self { key, place, item })
     }

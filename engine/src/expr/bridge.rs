@@ -30,6 +30,10 @@ impl Local {
     /// Tuples become lists, and sets sorted lists.
     #[inline]
     pub fn into_value(self) -> Result<Value, String> {
+        if let Self::Plain(value) = self { Ok(value) } else { self.flattened() }
+    }
+
+    fn flattened(self) -> Result<Value, String> {
         match self {
             Self::Plain(value) => Ok(value),
             Self::List(items) | Self::Tuple(items) => items.into_iter().map(Self::into_value).collect(),
@@ -49,10 +53,13 @@ impl Local {
     }
 
     /// As a value that may be sent to another process.
+    #[inline(always)]
     pub fn into_sendable(self) -> Result<Value, String> {
-        let value = self.into_value()?;
-        value.check_limits()?;
-        Ok(value)
+        match self {
+            Self::Plain(Value::Float(float)) => Ok(Value::Float(float)),
+            Self::Plain(Value::Int(int)) => Ok(Value::Int(int)),
+            other => other.into_value().and_then(|value| value.check_limits().map(|()| value)),
+        }
     }
 }
 

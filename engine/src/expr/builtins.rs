@@ -17,6 +17,8 @@ use crate::value::{Tolerance, Value};
 /// Stops the compiler from folding its argument into constants.
 pub(super) const AT_RUN_TIME: &str = "_at_run_time";
 
+pub(super) const USUAL_TOLERANCE: Tolerance = Tolerance { relative: 1e-9, absolute: 1e-12 };
+
 pub(super) static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
     use LibraryExtension::{Filter, Json, Map, SetType};
     GlobalsBuilder::extended_by(&[Filter, Json, Map, SetType])
@@ -36,8 +38,8 @@ fn comparisons(builder: &mut GlobalsBuilder) {
     fn close<'v>(
         a: Star<'v>,
         b: Star<'v>,
-        #[starlark(default = UnpackFloat(1e-9))] rel_tol: UnpackFloat,
-        #[starlark(default = UnpackFloat(1e-12))] abs_tol: UnpackFloat,
+        #[starlark(default = UnpackFloat(USUAL_TOLERANCE.relative))] rel_tol: UnpackFloat,
+        #[starlark(default = UnpackFloat(USUAL_TOLERANCE.absolute))] abs_tol: UnpackFloat,
         heap: Heap<'v>,
     ) -> anyhow::Result<bool> {
         Ok(tolerance(rel_tol, abs_tol)?.admits(&to_value(a, heap)?, &to_value(b, heap)?))

@@ -19,6 +19,12 @@ use crate::value::Value;
 /// The largest `n` of `factorial`, and `k` of `perm` and `comb`.
 const MAX_FACTORS: u64 = 100_000;
 
+pub(super) const CONSTANTS: [(&str, f64); 5] =
+    [("pi", consts::PI), ("e", consts::E), ("tau", consts::TAU), ("inf", f64::INFINITY), ("nan", f64::NAN)];
+
+pub(super) const MOST_ARGUMENTS: usize = 3;
+pub(super) type FloatFunction = fn([f64; MOST_ARGUMENTS]) -> f64;
+
 /// Fails where Python raises: on a NaN or an infinity that was not among the arguments.
 fn checked(name: &str, arguments: &[f64], result: f64) -> anyhow::Result<f64> {
     if result.is_nan() && !arguments.iter().any(|argument| argument.is_nan()) {
@@ -42,6 +48,16 @@ macro_rules! float_functions {
                 checked(stringify!($name), &[$($argument.0),+], $function($($argument.0),+))
             })+
         }
+
+        /// The function of that name, if it takes so many floats. Its result is yet to be checked.
+        pub(super) fn float_function(name: &str, arguments: usize) -> Option<FloatFunction> {
+            match name {
+                $(stringify!($name) if arguments == [$(stringify!($argument)),+].len() => {
+                    Some(|[$($argument,)+ ..]| $function($($argument),+))
+                })+
+                _ => None,
+            }
+        }
     };
 }
 
@@ -59,9 +75,7 @@ float_functions! {
 }
 
 pub(super) fn register(builder: &mut GlobalsBuilder) {
-    for (name, value) in
-        [("pi", consts::PI), ("e", consts::E), ("tau", consts::TAU), ("inf", f64::INFINITY), ("nan", f64::NAN)]
-    {
+    for (name, value) in CONSTANTS {
         builder.set(name, value);
     }
     float_functions(builder);

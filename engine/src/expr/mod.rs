@@ -10,6 +10,7 @@ mod printing;
 mod program;
 mod random;
 mod rewrite;
+mod shortcut;
 mod statistics;
 mod syntax;
 mod tensor;
@@ -57,6 +58,7 @@ struct Parts {
     text: String,
     /// The names that it reads, in the order of its arguments.
     reads: Vec<(String, Name)>,
+    shortcut: Option<shortcut::Shortcut>,
     body: Body,
 }
 
@@ -77,13 +79,28 @@ impl Compiled {
         host: &mut dyn Host,
         mut accept: impl FnMut(&mut Group, Local) -> Result<(), String>,
     ) -> Result<(), Halt> {
-        let Parts { key, text, reads, body } = &*self.0;
-        let mut conclude = |group: &mut Group, value: Result<Local, String>| {
-            if let Err(why) = value.and_then(|value| accept(group, value)) {
-                group.fail(Failure::new(ERROR, Some(text), format!("{key}: {why}")));
+        let Parts { key, text, reads, shortcut, body } = &*self.0;
+        let fail = |group: &mut Group, why| group.fail(Failure::new(ERROR, Some(text), format!("{key}: {why}")));
+        // Groups are alike, so once a shortcut gives up on one, the next way takes the rest of the batch.
+        let mut done = 0;
+        if let Some(formula) = shortcut.as_ref().and_then(|shortcut| shortcut.on_floats.as_ref()) {
+            for group in groups.iter_mut() {
+                if group.is_open() {
+                    let Some(accepted) = formula.evaluate(group, &mut accept) else { break };
+                    accepted.unwrap_or_else(|why| fail(group, why));
+                }
+                done += 1;
             }
+        }
+        let mut conclude = |group: &mut Group, value: Result<Local, String>| {
+            value.and_then(|value| accept(group, value)).unwrap_or_else(|why| fail(group, why));
         };
-        let mut open = groups.iter_mut().filter(|group| group.is_open()).peekable();
+        let mut open = groups[done..].iter_mut().filter(|group| group.is_open()).peekable();
+        while let Some((shortcut, group)) = shortcut.as_ref().zip(open.peek_mut()) {
+            let Some(value) = shortcut.evaluate(group) else { break };
+            conclude(group, Ok(value));
+            open.next();
+        }
         match body {
             Body::Hook(function) => hook::evaluate(function, reads, open.collect(), host, conclude)?,
             Body::Starlark(function, setting) => {

@@ -8,11 +8,15 @@ use starlark::environment::Module;
 use starlark::eval::Evaluator;
 
 use super::builtins::GLOBALS;
+use super::shortcut::Shortcut;
 use super::syntax::{self, Script};
 use super::{Body, Compiled, MAX_POLLS, Parts, RUNAWAY, Setting, hook, rewrite};
 use crate::campaign::{Campaign, Code, Expression};
 use crate::hash;
 use crate::host::{Evaluation, Halt, Host, Warden};
+
+/// Each piece of code that Starlark takes costs as much as all the names that it has so far.
+const DEFINED_TOGETHER: usize = 500;
 
 pub(crate) struct Program(HashMap<String, Compiled>);
 
@@ -30,6 +34,7 @@ impl Program {
                 key: expression.key.clone(),
                 text: expression.text(),
                 reads,
+                shortcut: None,
                 body: Body::Hook(function.value.to_string()),
             });
         }
@@ -80,15 +85,23 @@ fn compile_into(
             _ => script.problem(&error).help(RUNAWAY),
         })?;
     }
-    let mut defined = Vec::new();
+    let (mut defined, mut definitions) = (Vec::new(), Vec::new());
     for expression in campaign.expressions() {
         let Code::Starlark(text) = &expression.code else { continue };
         let reads = syntax::names_read(expression, text, script)?;
         let parameters: Vec<_> = reads.iter().map(|(name, _)| name.as_str()).collect();
         let name = format!("_expression_{}", defined.len());
-        let code = format!("{name} = lambda {}: ({}\n)", parameters.join(", "), text.value);
-        define(syntax::EXPRESSION_FILE, code).map_err(|error| text.place.problem(syntax::explain(&error)))?;
+        definitions.push((format!("{name} = lambda {}: ({}\n)\n", parameters.join(", "), text.value), &text.place));
         defined.push((name, expression, reads));
+    }
+    for together in definitions.chunks(DEFINED_TOGETHER) {
+        if define(syntax::EXPRESSION_FILE, together.iter().map(|(code, _)| code.as_str()).collect()).is_err() {
+            // Only one at a time shows which is wrong.
+            for (code, place) in together {
+                define(syntax::EXPRESSION_FILE, code.clone())
+                    .map_err(|error| place.problem(syntax::explain(&error)))?;
+            }
+        }
     }
     drop(evaluator);
     let frozen = module
@@ -99,6 +112,7 @@ fn compile_into(
         Ok(Parts {
             key: expression.key.clone(),
             text: expression.text(),
+            shortcut: Shortcut::of(&expression.text(), &reads, script),
             reads,
             body: Body::Starlark(function, setting.clone()),
         })

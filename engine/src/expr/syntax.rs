@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use starlark::codemap::Span;
+use starlark::codemap::{CodeMap, Span};
 use starlark::syntax::{AstModule, Dialect};
+use starlark_syntax::lexer::{Lexer, Token};
 use starlark_syntax::syntax::ast::{AssignOp, AstExpr, AstStmt, Clause, Expr, ForClause, Stmt};
 
 use super::builtins::GLOBALS;
@@ -18,6 +19,8 @@ pub(super) const EXPRESSION_FILE: &str = "";
 /// The parser and the compiler recurse on an expression's tree, which these keep within their stacks.
 const MAX_EXPRESSION_BYTES: usize = 16 << 10;
 const MAX_NESTING: usize = 100;
+/// A script may be longer, but not what stands between two of its commas or line ends.
+const MAX_RUN_OF_TOKENS: usize = 10_000;
 
 pub(super) const DIALECT: Dialect = Dialect {
     enable_load: false,
@@ -39,9 +42,9 @@ pub fn check(campaign: &Campaign, script: Option<String>) -> Result<(), Problem>
 }
 
 pub(crate) fn is_identifier(name: &str) -> bool {
-    let parsed = AstModule::parse(EXPRESSION_FILE, name.to_owned(), &DIALECT);
+    // The parser comes second, as other characters could make it recurse without bound.
     name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        && parsed.is_ok_and(|module| {
+        && AstModule::parse(EXPRESSION_FILE, name.to_owned(), &DIALECT).is_ok_and(|module| {
             let mut is_name = false;
             module.statement().visit_expr(|expression| is_name = matches!(expression.node, Expr::Identifier(_)));
             is_name
@@ -62,6 +65,10 @@ impl Script {
                 .at(offset..offset + 1)
                 .problem(format!("brackets nest deeper than the limit of {MAX_NESTING}")));
         }
+        if let Some(offset) = too_long_at(script.text()) {
+            let place = script.document.at(offset..offset + 1);
+            return Err(place.problem(format!("an expression is longer than the limit of {MAX_RUN_OF_TOKENS} tokens")));
+        }
         let module =
             AstModule::parse(name, script.text().to_owned(), &DIALECT).map_err(|error| script.problem(&error))?;
         if let Some(span) = shift_in_place(module.statement()) {
@@ -73,6 +80,10 @@ impl Script {
 
     pub(super) fn name(&self) -> &str {
         &self.document.name
+    }
+
+    pub(super) fn defines(&self, name: &str) -> bool {
+        self.defined.iter().any(|defined| defined == name)
     }
 
     pub(super) fn text(&self) -> &str {
@@ -123,6 +134,23 @@ fn too_deep_at(code: &str) -> Option<usize> {
     })
 }
 
+/// Each operator deepens the tree, whereas the items of a list lie side by side.
+fn too_long_at(code: &str) -> Option<usize> {
+    let (mut run, mut at_brackets) = (0, Vec::new());
+    let mut tokens = Lexer::new(code, &DIALECT, CodeMap::new(String::new(), code.into())).map_while(Result::ok);
+    tokens.find_map(|(offset, token, _)| {
+        run += 1;
+        match token {
+            Token::OpeningRound | Token::OpeningSquare | Token::OpeningCurly => at_brackets.push(run),
+            Token::ClosingRound | Token::ClosingSquare | Token::ClosingCurly => run = at_brackets.pop().unwrap_or(run),
+            Token::Comma | Token::Newline => run = at_brackets.last().copied().unwrap_or(0),
+            Token::Comment(_) => run -= 1,
+            _ => {}
+        }
+        (run > MAX_RUN_OF_TOKENS).then_some(offset)
+    })
+}
+
 /// The part of its scope that an expression reads. Any other unknown name is an error.
 pub(super) fn names_read(
     expression: &Expression,
@@ -152,6 +180,10 @@ pub(super) fn names_read(
         };
         advised(place(span.clone()).problem(message), &code, span, &error)
     })?;
+    // Or else `a) or (b` would pass, by closing our own bracket.
+    if AstModule::parse(EXPRESSION_FILE, format!("[{}\n]", text.value), &DIALECT).is_err() {
+        return Err(text.place.problem("the expression closes a bracket that it has not opened"));
+    }
 
     let mut uses = Vec::new();
     module.statement().visit_expr(|inner| free_names(inner, &mut Vec::new(), &mut uses));

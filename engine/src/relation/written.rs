@@ -3,7 +3,7 @@
 use super::{Relation, SourcesAlone};
 use crate::campaign::{Followups, Written};
 use crate::expr::{Compiled, Local, Program};
-use crate::group::{Group, Verdict};
+use crate::group::{self, Group, Verdict};
 use crate::host::{Halt, Host};
 use crate::value::Value;
 
@@ -62,23 +62,35 @@ impl Relation for WrittenRelation {
             })?;
         }
         let Some((shape, followups)) = &self.followups else { return Ok(()) };
-        followups.evaluate(groups, host, |group, made| {
-            group.followups = match (shape, made.into_sendable()?) {
-                (Followups::One, followup) => vec![followup],
-                (Followups::Many, Value::List(followups)) => followups.to_vec(),
-                (Followups::Many, other) => return Err(format!("it must give a list, and gave {}", other.preview(80))),
-            };
-            Ok(())
-        })
+        followups.evaluate(
+            groups,
+            host,
+            #[inline(always)]
+            |group, made| {
+                match (shape, made.into_sendable()?) {
+                    (Followups::One, followup) => group::set_to(&mut group.followups, followup),
+                    (Followups::Many, Value::List(followups)) => followups[..].clone_into(&mut group.followups),
+                    (Followups::Many, other) => {
+                        return Err(format!("it must give a list, and gave {}", other.preview(80)));
+                    }
+                }
+                Ok(())
+            },
+        )
     }
 
     fn judge(&self, groups: &mut [Group], host: &mut dyn Host) -> Result<(), Halt> {
         let Some(expect) = &self.expect else { return SourcesAlone.judge(groups, host) };
         // A violated group stays open until its cause is known.
-        expect.evaluate(groups, host, |group, holds| {
-            group.verdict = boolean(holds)?.then_some(Verdict::Held);
-            Ok(())
-        })?;
+        expect.evaluate(
+            groups,
+            host,
+            #[inline(always)]
+            |group, holds| {
+                group.verdict = boolean(holds)?.then_some(Verdict::Held);
+                Ok(())
+            },
+        )?;
         if let Some(cause) = &self.cause {
             cause.evaluate(groups, host, |group, cause| {
                 let cause = cause.into_sendable()?;
@@ -97,9 +109,10 @@ impl Relation for WrittenRelation {
     }
 }
 
+#[inline(always)]
 pub(crate) fn boolean(value: Local) -> Result<bool, String> {
-    match value.into_value()? {
-        Value::Bool(flag) => Ok(flag),
-        other => Err(format!("it must give True or False, and gave {}", other.preview(80))),
+    match value {
+        Local::Plain(Value::Bool(flag)) => Ok(flag),
+        other => Err(format!("it must give True or False, and gave {}", other.into_value()?.preview(80))),
     }
 }

@@ -11,9 +11,13 @@ pub fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
     let cases = match extension(name).as_str() {
         "npy" => npy::read(bytes).map(|tensor| tensor.rows().collect()),
         extension => as_text(bytes).and_then(|text| match extension {
-            "jsonl" | "ndjson" => json_lines(&text),
+            "jsonl" | "ndjson" => json_lines(&text).map_err(|why| match Value::from_json(&text) {
+                Ok(Value::List(_)) => "it holds one list over several lines, so name it .json".into(),
+                _ => why,
+            }),
             "json" => json_list(&text),
             "csv" => table::read(&text, b",;\t"),
+            "tsv" | "tab" if has_another_delimiter(&text) => table::read(&text, b",;"),
             "tsv" | "tab" => table::read(&text, b"\t"),
             _ => Ok(text.lines().filter(|line| !line.trim().is_empty()).map(Value::from).collect()),
         }),
@@ -24,6 +28,17 @@ pub fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
     }
     cases.iter().try_for_each(|case| check_size(name, case))?;
     Ok(cases)
+}
+
+/// What may not be meant as it was read, in the `cases` of a file.
+pub(super) fn doubts(name: &str, cases: &[Value]) -> Vec<String> {
+    let is_a_table = matches!(extension(name).as_str(), "csv" | "tsv" | "tab");
+    let doubts = if is_a_table { table::doubts(cases) } else { Vec::new() };
+    doubts.iter().map(|doubt| format!("in {name}, {doubt}")).collect()
+}
+
+fn has_another_delimiter(tsv: &str) -> bool {
+    !tsv.contains('\t') && tsv.lines().next().is_some_and(|header| header.contains([',', ';']))
 }
 
 /// A command that takes text or bytes gets the file as it is, whatever its extension.

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use crate::campaign::{Campaign, Encoding, Media, SourcesKind, TargetKind};
 use crate::expr::{Compiled, Program};
 use crate::files::Files;
-use crate::group::Group;
+use crate::group::{self, Group};
 use crate::host::{Halt, Host};
 use crate::problem::Placed;
 use crate::tool::{self, Tool};
@@ -48,10 +48,15 @@ struct Generated(Compiled);
 
 impl Sources for Generated {
     fn make(&self, cases: &mut [Group], host: &mut dyn Host) -> Result<(), Halt> {
-        self.0.evaluate(cases, host, |case, value| {
-            case.sources = vec![value.into_sendable()?];
-            Ok(())
-        })
+        self.0.evaluate(
+            cases,
+            host,
+            #[inline(always)]
+            |case, value| {
+                group::set_to(&mut case.sources, value.into_sendable()?);
+                Ok(())
+            },
+        )
     }
 }
 
@@ -74,9 +79,14 @@ pub struct Opened {
     /// The file of each case, or the one file of them all, as the campaign would write it.
     names: Vec<String>,
     labels: Vec<Value>,
+    pub warnings: Vec<String>,
 }
 
 impl Opened {
+    fn new(sources: Box<dyn Sources>, names: Vec<String>) -> Self {
+        Self { sources, names, labels: Vec::new(), warnings: Vec::new() }
+    }
+
     /// The case that an index takes. Generated sources are each their own.
     pub fn case_of(&self, index: u64) -> u64 {
         self.sources.case_count().map_or(index, |count| index % count)
@@ -108,7 +118,7 @@ pub(crate) struct Opener<'a> {
 impl Opener<'_> {
     pub(crate) fn sources(&self, program: &Program) -> Result<Opened, Halt> {
         let (spec, files) = (&self.campaign.sources, &**self.files);
-        let nameless = |sources| (Opened { sources, names: Vec::new(), labels: Vec::new() }, Vec::new());
+        let nameless = |sources| (Opened::new(sources, Vec::new()), Vec::new());
         let (mut opened, paths) = match &spec.kind {
             SourcesKind::Generate(expression) => nameless(Box::new(Generated(program.get(expression)))),
             SourcesKind::File(path) => (self.file(path)?, Vec::new()),
@@ -133,8 +143,10 @@ impl Opener<'_> {
 
     fn file(&self, path: &Placed<String>) -> Result<Opened, Halt> {
         let cases = formats::read_cases(&path.value, &self.files.read_named(path)?);
-        let cases = Cases::new(cases.map_err(|why| path.place.problem(why))?, self.campaign.sources.shrink);
-        Ok(Opened { sources: Box::new(cases), names: vec![path.value.clone()], labels: Vec::new() })
+        let cases = cases.map_err(|why| path.place.problem(why))?;
+        let warnings = formats::doubts(&path.value, &cases);
+        let sources = Box::new(Cases::new(cases, self.campaign.sources.shrink));
+        Ok(Opened { warnings, ..Opened::new(sources, vec![path.value.clone()]) })
     }
 
     fn each_file(&self, glob: &Placed<String>) -> Result<(Opened, Vec<String>), Halt> {
@@ -156,6 +168,6 @@ impl Opener<'_> {
             }
         };
         let names = paths.iter().map(|path| upload.as_written(path)).collect();
-        Ok((Opened { sources, names, labels: Vec::new() }, paths))
+        Ok((Opened::new(sources, names), paths))
     }
 }

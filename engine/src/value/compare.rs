@@ -48,7 +48,16 @@ fn entries_match(a: &[Entry], b: &[Entry], matches: impl Fn(&Value, &Value) -> b
 
 impl Value {
     /// Equal, and with dicts in the same order, which a target can tell apart.
+    #[inline]
     pub fn is_identical(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            (Self::Int(a), Self::Int(b)) => a == b,
+            _ => self.has_identical_parts(other),
+        }
+    }
+
+    fn has_identical_parts(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::List(a), Self::List(b)) => {
                 Arc::ptr_eq(a, b) || a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.is_identical(b))
@@ -124,6 +133,7 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    #[inline]
     pub fn admits_floats(self, a: f64, b: f64) -> bool {
         a == b
             || (a.is_finite()

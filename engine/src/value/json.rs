@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
 
 use super::{Dtype, MAX_DEPTH, Tensor, Value, too_deep};
+use crate::message;
 
 const TAGS: [&str; 4] = ["$float", "$bytes", "$dict", "$tensor"];
 
@@ -68,8 +69,10 @@ impl Value {
 
     /// Reads one JSON document. The bare `NaN` and `Infinity` that Python writes are accepted.
     pub fn from_json(text: &str) -> Result<Self, String> {
-        let json = serde_json::from_str(text)
-            .or_else(|error| serde_json::from_str(&tag_bare_floats(text)).map_err(|_| error.to_string()))?;
+        // A `$dict` takes three levels of JSON, so a value within its own limit can be past serde_json's.
+        let at_any_depth = |text: &str| message::decode::<Json>(text.as_bytes());
+        let json = serde_json::from_str(text).or_else(|_| at_any_depth(&tag_bare_floats(text)));
+        let json = json.map_err(|mended| at_any_depth(text).err().unwrap_or(mended).to_string())?;
         decode(&json, 0)
     }
 }
@@ -121,11 +124,22 @@ impl Value {
             Some(Self::Int(int))
         } else if !digits.is_empty() && digits.trim_start_matches(['-', '+']).bytes().all(|byte| byte.is_ascii_digit())
         {
-            digits.parse::<BigInt>().ok().map(Self::from)
+            let size = natural(digits.strip_prefix(['-', '+']).unwrap_or(digits))?;
+            Some(if digits.starts_with('-') { -size } else { size }.into())
         } else {
             digits.parse().ok().map(Self::Float)
         }
     }
+}
+
+/// Read by halves, as the library's own time grows with the square of the length.
+fn natural(digits: &str) -> Option<BigInt> {
+    const SHORT: usize = 4_096;
+    if digits.len() <= SHORT {
+        return digits.parse().ok().filter(|_| !digits.starts_with(['-', '+']));
+    }
+    let (high, low) = digits.split_at(digits.len() / 2);
+    Some(natural(high)? * BigInt::from(10).pow(low.len().try_into().ok()?) + natural(low)?)
 }
 
 fn decode_tagged(tag: &str, content: &Json, depth: usize) -> Result<Value, String> {

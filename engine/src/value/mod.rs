@@ -107,9 +107,28 @@ impl Value {
         Self::Dict(fields.into_iter().map(|(name, value)| (name.into(), value)).collect())
     }
 
+    /// Adds a copy to a list. A number is written straight into its place: the processor stalls on a copy that goes by
+    /// way of the stack, for longer than a quick target takes.
+    #[inline(always)]
+    pub fn push_onto(&self, list: &mut Vec<Self>) {
+        match *self {
+            Self::Float(float) => list.push(Self::Float(float)),
+            Self::Int(int) => list.push(Self::Int(int)),
+            _ => list.push(self.clone()),
+        }
+    }
+
+    #[inline]
     pub fn holds_nan(&self) -> bool {
         match self {
             Self::Float(float) => float.is_nan(),
+            Self::Int(_) => false,
+            _ => self.has_nan_inside(),
+        }
+    }
+
+    fn has_nan_inside(&self) -> bool {
+        match self {
             Self::List(items) => items.iter().any(Self::holds_nan),
             Self::Dict(entries) => entries.iter().any(|(_, value)| value.holds_nan()),
             Self::Tensor(tensor) => tensor.holds_nan(),

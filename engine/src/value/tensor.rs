@@ -123,6 +123,9 @@ pub struct Tensor {
 /// numpy's own limit.
 const MAX_RANK: usize = 64;
 
+/// No data bounds the shape of a tensor without elements, and yet its rows are gone through.
+const MAX_EMPTY_ROWS: usize = 1 << 20;
+
 impl Tensor {
     pub fn new(dtype: Dtype, shape: Vec<usize>, data: Vec<u8>) -> Result<Self, String> {
         if shape.len() > MAX_RANK {
@@ -132,6 +135,9 @@ impl Tensor {
         if wanted != Some(data.len()) {
             let (length, name) = (data.len(), dtype.name());
             return Err(format!("{length} bytes of data do not make a {name} tensor of shape {shape:?}"));
+        }
+        if data.is_empty() {
+            check_empty(&shape)?;
         }
         Ok(Self { dtype, shape, data })
     }
@@ -240,6 +246,17 @@ impl Tensor {
             dtype => dtype.is_float() && self.elements().any(|element| element.holds_nan()),
         }
     }
+}
+
+fn check_empty(shape: &[usize]) -> Result<(), String> {
+    let room = shape.iter().try_fold(1isize, |room, &extent| room.checked_mul(extent.max(1).try_into().ok()?));
+    if room.is_none() {
+        return Err(format!("the shape {shape:?} is too large for any tensor"));
+    }
+    if shape.iter().take_while(|&&extent| extent > 0).product::<usize>() > MAX_EMPTY_ROWS {
+        return Err(format!("a tensor has at most {MAX_EMPTY_ROWS} empty rows, and this one's shape is {shape:?}"));
+    }
+    Ok(())
 }
 
 /// Adding 2²³ leaves the nearest integer in the low bits. Unlike `round` and `as`, that compiles to vector code.

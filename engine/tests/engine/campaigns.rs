@@ -1,7 +1,7 @@
 use morphgrid_engine::campaign::Campaign;
 use morphgrid_engine::expr;
-use morphgrid_engine::files::{Upload, UploadedFile};
-use morphgrid_engine::problem::Document;
+use morphgrid_engine::files::{Pattern, Upload, UploadedFile};
+use morphgrid_engine::problem::{Document, Placed};
 
 const GOOD: &str = r#"[target]
 python = "m:f"
@@ -126,4 +126,19 @@ fn an_upload_holds_no_path_that_is_both_a_file_and_a_folder() {
     };
     assert_eq!(upload(&["a", "a.toml", "ab/c"]), Ok(()));
     assert!(upload(&["a", "a.toml", "a/b/c"]).unwrap_err().contains("both a file and a folder"));
+}
+
+#[test]
+fn what_would_take_all_the_stack_or_memory_is_refused() {
+    let dotted = format!("{{ a{} = ", ".a".repeat(70));
+    let deep = format!("name = {}1{}", dotted.repeat(3), "}".repeat(3));
+    assert!(read(GOOD, &[&deep]).unwrap_err().contains("nest deeper than the limit of 100"));
+
+    let with_lets = |count| GOOD.to_owned() + &String::from_iter((0..count).map(|it| format!("let.a{it} = '1'\n")));
+    assert!(read(&with_lets(256), &[]).is_ok());
+    assert!(read(&with_lets(257), &[]).unwrap_err().contains("at most 256 `let` names"));
+
+    let glob = |length| Pattern::new(&Placed { value: "?".repeat(length), place: Document::new("", "").at(0..0) });
+    assert!(glob(4_096).is_ok());
+    assert!(glob(4_097).is_err_and(|problem| problem.to_string().contains("at most 4096 bytes")));
 }

@@ -36,6 +36,21 @@ fn numbers_behave_as_in_python() {
 }
 
 #[test]
+fn a_wrong_expression_is_pointed_at_among_hundreds() {
+    let relation =
+        |number| format!("relations.r{number}.expect = '{}'\n", if number == 555 { "bool(a=1, a=2)" } else { "True" });
+    let relations: String = (0..600).map(relation).collect();
+    let rest = format!("[sources]\ngenerate = '1'\ncount = 1\n[relations]\n{}", relations.replace("relations.", ""));
+    assert!(try_lab(&rest, &[], &[]).err().unwrap().contains("r555.expect"));
+}
+
+#[test]
+fn an_expression_cannot_close_the_bracket_that_it_is_put_in() {
+    let rest = "[sources]\ngenerate = '1'\ncount = 1\n[relations.r]\nexpect = 'False) or (True'";
+    assert!(try_lab(rest, &[], &[]).err().unwrap().contains("closes a bracket"));
+}
+
+#[test]
 fn floats_become_text_with_all_their_digits() {
     all_hold(&[
         r#"[str(1234567.891), repr(1e8), str(1e-7), str(-1.5e300), str(math.inf)] == ["1234567.891", "100000000.0", "1e-07", "-1.5e+300", "inf"]"#,
@@ -127,4 +142,16 @@ fn a_script_offers_its_names_and_its_errors_name_its_lines() {
 
     let refused = try_lab(campaign, &[("s.star", b"SIZE = randint(0, 1)\n")], &[]).err().unwrap();
     assert!(refused.contains("only inside its functions") && refused.contains("s.star:1:8"), "{refused}");
+}
+
+#[test]
+fn a_script_may_have_a_long_list_and_no_endless_chain() {
+    let with = |script: String| {
+        let rest = "[sources]\ngenerate = '1'\ncount = 1\n[relations.a]\nexpect = 'True'";
+        crate::support::try_lab(rest, &[("s.star", script.as_bytes())], &[]).err()
+    };
+    assert_eq!(with(format!("A = [{}]\n{}", "-1, ".repeat(6_000), "len(A)\n".repeat(3_000))), None);
+    for chain in [format!("{}1", "-".repeat(300_000)), format!("(1{})", "\n + len([1, 2])".repeat(20_000))] {
+        assert!(with(format!("A = {chain}")).unwrap().contains("limit of 10000 tokens"));
+    }
 }

@@ -2,10 +2,12 @@
 
 mod campaigns;
 mod expressions;
+mod shortcuts;
 mod shrinking;
 mod sources;
 mod support;
 mod tallies;
 mod tools;
+mod trials;
 mod values;
 mod verdicts;

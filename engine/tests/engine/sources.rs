@@ -35,6 +35,12 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ("a.csv", "Weights of 2024,,\n\n n , w , who\n 1 , 2.5 , Zoë\n−2,,7\n".as_bytes()),
         ("a.csv", b"n,w,who\r1,2.5,Zo\xeb\r-2,,7\r"),
         ("a.tsv", &utf16),
+        ("a.tsv", clean.as_bytes()),
+        ("a.tsv", "n\tw\twho\n1\t2,5\tZoë\n-2\t\t7".as_bytes()),
+        ("a.csv", "\"n\", \"w\", \"who\"\n1, 2.5, \"Zoë\" \n-2, , \"7\"".as_bytes()),
+        ("a.csv", "Weights, 2024\nFrom: the scales\nn,w,who\n1,2.5,Zoë\n-2,,7".as_bytes()),
+        ("a.csv", "Weights, 2024, by name\n\nn;w;who\n1;2,5;Zoë\n-2;;7".as_bytes()),
+        ("a.csv", "n,w,who\r\r\n1,2.5,Zoë\r\r\n-2,,7\r\r\n".as_bytes()),
     ] {
         assert_eq!(cases(name, bytes).as_deref(), Ok(expected), "{}", String::from_utf8_lossy(bytes));
     }
@@ -51,7 +57,16 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
         ("a.csv", b"1,2\n3,4\n", "add a header"),
         ("a.csv", b"a,b\n\"1,234\",2\n", "decimals or thousands"),
         ("a.csv", b"a,b\n", "no cases"),
+        ("a.csv", b"n;w\n950;a\n1.200;b\n", "`1.200` on line 3 could mark thousands"),
+        ("a.csv", b"n\n950\n1 200\n", "`1 200` on line 3 looks like a number with separators"),
+        ("a.csv", b"n,w\n1,2\n\n3,N/A\n", "`N/A` on line 4 stands among numbers"),
+        ("a.csv", b"Weights\nw\n1\n2\n3\n", "lines 1 and 2 could each be the header"),
+        ("a.csv", b"n,w\npieces,kg\n1,2\n3,4\n5,6\n", "lines 1 and 2 could each be the header"),
+        ("a.csv", b"n,w\n1,2\nn,w\n3,4\n", "line 3 repeats the header"),
+        ("a.csv", b"n,w\n1,2\n3,4\n5,6\n\nSource: the scales\n", "line 6 holds only `Source: the scales`"),
+        ("a.csv", b"n\nNA\n1\n2\n3\n", "`NA` on line 2 stands among numbers"),
         ("a.jsonl", b"1\n\n[2\n", "line 3"),
+        ("a.jsonl", b"[1,\n2]\n", "name it .json"),
         ("a.json", b"{\"a\": 1}", "list of cases"),
         ("a.json", b"1\n2\n", ".jsonl"),
         ("a.xlsx", b"PK\x03\x04\0\0", "not text"),
@@ -59,6 +74,57 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
     ] {
         let refusal = cases(name, bytes).unwrap_err();
         assert!(refusal.contains(said) && refusal.contains(name), "{refusal}");
+    }
+}
+
+#[test]
+fn a_small_table_cannot_stand_for_millions_of_cells() {
+    let header: String = (0..4_000).map(|column| format!("c{column},")).collect();
+    let refusal = cases("a.csv", format!("{header}\n{}", "x\n".repeat(3_000)).as_bytes()).unwrap_err();
+    assert!(refusal.contains("limit of 10000000 cells"), "{refusal}");
+}
+
+#[test]
+fn a_title_that_stands_apart_is_passed_over_and_text_that_only_resembles_numbers_stays_text() {
+    for (table, read) in [
+        ("Weights\n\nw\n1\n2\n3", r#"[{"w":1},{"w":2},{"w":3}]"#),
+        ("Weights, 2024\n\nn,w\n1,2\n3,4\n5,6", r#"[{"n":1,"w":2},{"n":3,"w":4},{"n":5,"w":6}]"#),
+        ("People\n\nwho,where\nAnn,Oslo", r#"[{"who":"Ann","where":"Oslo"}]"#),
+        ("who\n\nAnn\nBob", r#"[{"who":"Ann"},{"who":"Bob"}]"#),
+        ("n;w\n1\u{a0}200,5;0.125", r#"[{"n":1200.5,"w":0.125}]"#),
+        ("n;w\n1.250;2.5", r#"[{"n":1.25,"w":2.5}]"#),
+        (
+            "to,at\n555 123 456,10.0.0.1\n555 654 321,n/a",
+            r#"[{"to":"555 123 456","at":"10.0.0.1"},{"to":"555 654 321","at":"n/a"}]"#,
+        ),
+        ("a,b\n\"x, \"\"y\"\"\n z\",5\" disk", r#"[{"a":"x, \"y\"\n z","b":"5\" disk"}]"#),
+    ] {
+        assert_eq!(cases("a.csv", table.as_bytes()).as_deref(), Ok(read), "{table}");
+    }
+}
+
+#[test]
+fn a_row_of_totals_and_a_column_that_is_nearly_numbers_get_a_warning() {
+    let warnings = |table: &str| {
+        let rest = "[sources]\nfile = 'a.csv'\n[relations.r]\nexpect = 'True'";
+        try_lab(rest, &[("a.csv", table.as_bytes())], &[]).unwrap().opened().warnings.clone()
+    };
+    assert_eq!(
+        warnings("who,w\nAnn,1\nBob,(2)\nCy,3\nTotal:,2"),
+        [
+            "in a.csv, the last row, `Total`, is taken for a case like any other",
+            r#"in a.csv, the column `w` is mostly numbers, but is read as strings, since it has "(2)""#
+        ]
+    );
+    assert!(warnings("who,w\nAnn,1\n7,2").is_empty());
+}
+
+#[test]
+fn a_glob_ignores_the_case_of_extensions_and_the_files_that_windows_leaves() {
+    let files: [(&str, &[u8]); 4] =
+        [("in/A.JSON", b"1"), ("in/Thumbs.db", b"no"), ("in/b.json", b"2"), ("in/~$b.json", b"no")];
+    for glob in ["in/*.json", "in/*.{json,txt}", "in"] {
+        assert_eq!(inputs(&format!("files = '{glob}'"), &files).unwrap(), "[1,2]");
     }
 }
 

@@ -1,14 +1,15 @@
 use std::collections::BTreeMap;
 
 use morphgrid_engine::area::Area;
+use morphgrid_engine::campaign::MutationMode;
 use morphgrid_engine::corpus::Corpus;
 use morphgrid_engine::external::{Fate, Hits, Reported, TestName, TestStatus, TriedMutant};
-use morphgrid_engine::finding::Failure;
+use morphgrid_engine::finding::{Example, Failure};
 use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::measures::{FailingGroup, Marks, Offer, Sketch};
+use morphgrid_engine::message;
 use morphgrid_engine::mutant::{Code, Kill, MutantTally, Unnoticed};
-use morphgrid_engine::tally::{MAX_FINDINGS, Tally};
-use morphgrid_engine::task;
+use morphgrid_engine::tally::{Counts, Executions, MAX_FINDINGS, Tally};
 use morphgrid_engine::value::Value;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -99,7 +100,7 @@ fn as_picked(mut tallies: Vec<Tally>, picks: &[(Index, Index)]) -> Tally {
     for (from, into) in picks.iter().cycle().take(tallies.len() - 1) {
         let part = tallies.swap_remove(from.index(tallies.len()));
         // Through JSON, as between processes.
-        into.get_mut(&mut tallies).merge(task::decode(&task::encode(&part)).unwrap());
+        into.get_mut(&mut tallies).merge(message::decode(&message::encode(&part)).unwrap());
     }
     tallies.remove(0)
 }
@@ -192,4 +193,95 @@ fn the_shortest_cases_that_fit_stay_in_whichever_order_they_come() {
         }
         assert_eq!((kept.write().as_slice(), is_cut), (&b"\"a\"\n\"bb\"\n"[..], true));
     }
+}
+
+/// A merge that dropped or multiplied a part would still not depend on the order.
+#[test]
+fn merging_adds_up_every_count() {
+    let part = |index| {
+        let mut tally = in_order([0, 2, 3, 4].map(|verdict| single(index, [0, verdict, 0, 1, verdict.max(2), 0])));
+        tally.executions = Executions { run: 3, reused: 4, at_limit: 5, recovered: 6 };
+        tally
+    };
+    let whole = in_order((0..3).map(part));
+    let Counts { held, violated, failed, skipped } = whole.groups();
+    let (relation, mutant) = (&whole.relations[&0], &whole.mutants[&1]);
+    assert_eq!([held, violated, failed, skipped, whole.groups().total()], [3, 3, 3, 3, 12]);
+    assert_eq!((relation.unchanged, relation.skip_reasons["reason 0"]), (9, 3));
+    assert_eq!(whole.executions, Executions { run: 9, reused: 12, at_limit: 15, recovered: 18 });
+    assert_eq!(whole.executions.by_source(), [("target", 9), ("cache", 12)]);
+    assert_eq!(whole.groups().by_verdict(), ["held", "violated", "failed", "skipped"].map(|name| (name, 3)));
+    assert_eq!((mutant.reached, mutant.skipped[&0], mutant.kills[&0].groups, mutant.kills[&0].index), (true, 6, 3, 0));
+    assert_eq!(mutant.unnoticed.as_ref().map(|it| it.index), Some(0));
+}
+
+#[test]
+fn a_finding_keeps_its_four_first_distinct_examples_and_leaves_out_large_values() {
+    let group = |(index, bytes): (u64, usize)| Group {
+        index,
+        sources: vec![Value::Bytes(vec![0; bytes].into())],
+        verdict: Some(Verdict::Violated { cause: None }),
+        ..Group::default()
+    };
+    // A value takes eight bytes more than its content.
+    let groups = [(9, 1), (8, 2), (7, 3), (6, 65_529), (5, 65_528), (4, 3)].map(group);
+    let mut tally = Tally::default();
+    tally.record(0, Some("r"), &groups);
+    let examples = &tally.findings().next().unwrap().finding.examples;
+    let kept = Vec::from_iter(examples.iter().map(|it| (it.index, it.omitted, it.sources.len())));
+    assert_eq!(kept, [(4, false, 1), (5, false, 1), (6, true, 0), (8, false, 1)]);
+}
+
+#[test]
+fn a_shard_of_another_tool_is_one_group_with_a_finding_for_each_trouble() {
+    let trouble = |verdict| Group { verdict: Some(verdict), ..Group::default() };
+    let violated = |cause: i64| trouble(Verdict::Violated { cause: Some(Value::Int(cause)) });
+    let failed = trouble(Verdict::Failed(Box::new(Failure::crash("signal", ""))));
+    for (troubles, groups) in [
+        (vec![], Counts { held: 1, ..Counts::default() }),
+        (vec![violated(1), violated(2)], Counts { violated: 1, ..Counts::default() }),
+        (vec![violated(1), failed], Counts { failed: 1, ..Counts::default() }),
+    ] {
+        let tally = Tally::of_a_shard(7, &troubles, Reported::default());
+        let findings: u64 = tally.findings().map(|found| found.finding.count).sum();
+        assert_eq!((tally.groups(), tally.executions.run, findings), (groups, 1, troubles.len() as u64));
+        assert_ne!(tally.verdict_sum, Tally::of_a_shard(8, &troubles, Reported::default()).verdict_sum);
+        assert_eq!(tally.external.unwrap().troubles, findings);
+    }
+}
+
+#[test]
+fn only_a_kill_by_an_earlier_group_spares_a_later_one() {
+    let killed =
+        MutantTally { kills: [(1, Kill { index: 5, kind: String::new(), groups: 1 })].into(), ..Default::default() };
+    let needs = |mode| [(0, 5), (1, 4), (1, 5), (2, 5), (0, 6)].map(|(relation, at)| killed.needs(mode, relation, at));
+    assert_eq!(needs(MutationMode::Matrix), [true; 5]);
+    assert_eq!(needs(MutationMode::Pairs), [true, true, false, true, true]);
+    assert_eq!(needs(MutationMode::Quick), [true, true, false, false, false]);
+    let invalid = MutantTally { invalid: Some(String::new()), ..Default::default() };
+    assert!(!invalid.needs(MutationMode::Matrix, 0, 0));
+    let unnoticed = single(0, [0, 0, 0, 0, 3, 0]).mutants.remove(&0).unwrap();
+    assert_eq!(
+        [MutantTally::default(), killed, invalid, unnoticed].map(|it| it.is_quiet()),
+        [true, false, false, false]
+    );
+}
+
+#[test]
+fn an_example_has_what_a_tool_has_noted_of_its_group() {
+    let mut group = Group { index: 4, ..Group::default() };
+    assert_eq!(group.source_index(), 4);
+    group = group.of_source(Some(7));
+    let notes = group.notes_mut();
+    (notes.label, notes.class, notes.schedule) = (Some(Value::Int(1)), Some("soundness"), Some(5));
+    notes.files.push((".smt2".into(), "(check-sat)".into()));
+    group.remark("noted");
+    let Example { source, label, class, schedule, files, message, .. } = Example::of(&group, 0);
+    assert_eq!(
+        (source, group.source_index(), label, class.as_deref()),
+        (Some(7), 7, Some(Value::Int(1)), Some("soundness"))
+    );
+    assert_eq!((schedule.map(|it| it.seed), files.len(), message.as_deref()), (Some(5), 1, Some("noted")));
+    group.skip("unknown");
+    assert_eq!(Example::of(&group, 0).message.as_deref(), Some("unknown"));
 }

@@ -1,4 +1,4 @@
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use morphgrid_engine::value::{Dtype, MAX_DEPTH, Tensor, Value};
 use num_bigint::BigInt;
 use proptest::prelude::*;
@@ -45,7 +45,7 @@ proptest! {
     #[test]
     fn every_value_survives_json_exactly(value in any_value()) {
         prop_assert!(json(&value.to_json()).is_identical(&value), "{}", value.to_json());
-        prop_assert_eq!(task::decode::<Value>(&task::encode(&value)).unwrap(), value);
+        prop_assert_eq!(message::decode::<Value>(&message::encode(&value)).unwrap(), value);
     }
 
     #[test]
@@ -72,7 +72,28 @@ fn pythons_bare_floats_are_read_but_not_inside_strings() {
 #[test]
 fn the_deepest_value_passes_between_processes_and_a_deeper_one_is_refused() {
     let nested = |levels| (0..levels).fold(Value::Null, |inner, _| Value::Dict([(Value::Int(0), inner)].into()));
-    assert_eq!(task::decode::<Value>(&task::encode(&nested(MAX_DEPTH))).unwrap(), nested(MAX_DEPTH));
+    assert_eq!(message::decode::<Value>(&message::encode(&nested(MAX_DEPTH))).unwrap(), nested(MAX_DEPTH));
     assert!(nested(MAX_DEPTH).check_limits().is_ok() && nested(MAX_DEPTH + 1).check_limits().is_err());
-    assert!(task::decode::<Value>("[".repeat(1 << 20).as_bytes()).unwrap_err().to_string().contains("limit of 100"));
+    assert!(message::decode::<Value>("[".repeat(1 << 20).as_bytes()).unwrap_err().to_string().contains("limit of 100"));
+}
+
+#[test]
+fn the_deepest_value_is_read_from_json_and_a_deeper_one_is_told_the_limit() {
+    let deepest = (0..MAX_DEPTH).fold(Value::Null, |inner, _| Value::Dict([(Value::Int(0), inner)].into()));
+    assert_eq!(json(&deepest.to_json()), deepest);
+    assert!(Value::from_json(&"[".repeat(1_000)).unwrap_err().contains("limit of 100"));
+}
+
+#[test]
+fn a_long_integer_keeps_every_digit() {
+    let digits = format!("-9{}{}", "0".repeat(6_000), "1234567".repeat(1_001));
+    assert_eq!(json(&digits), digits.parse::<BigInt>().unwrap().into());
+}
+
+#[test]
+fn a_tensor_without_elements_cannot_have_any_shape() {
+    let empty = |shape: &[usize]| Tensor::new(Dtype::Int8, shape.into(), Vec::new());
+    assert!(empty(&[1 << 20, 0]).is_ok() && empty(&[0, 1 << 20, 1 << 20]).is_ok());
+    assert!(empty(&[1 << 20, 2, 0]).unwrap_err().contains("at most 1048576 empty rows"));
+    assert!(empty(&[0, usize::MAX]).unwrap_err().contains("too large"));
 }

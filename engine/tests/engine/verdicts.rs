@@ -1,7 +1,9 @@
 use morphgrid_engine::finding::Failure;
+use morphgrid_engine::group::{Group, Verdict};
+use morphgrid_engine::host::Halt;
 use morphgrid_engine::lab::Overlap;
-use morphgrid_engine::tally::{Counts, Tally};
-use morphgrid_engine::target::Answer;
+use morphgrid_engine::tally::{Counts, Executions, Tally};
+use morphgrid_engine::target::{Answer, Pace, Reply, Target, Trouble};
 use morphgrid_engine::value::Value;
 
 use crate::support::{Bare, Closure, identity, lab, tally, try_lab};
@@ -136,4 +138,101 @@ fn batches_of_any_size_give_one_tally_and_run_a_shared_source_once() {
         }
         assert_eq!(in_batches, whole);
     }
+}
+
+/// Answers 0 to everything, and notes which of each batch were marked as repeats.
+struct Noting(Vec<Vec<usize>>, fn(i64) -> (Option<Trouble>, bool));
+
+impl Target for Noting {
+    fn call(&mut self, _: &[Value], _: Pace) -> Result<Vec<Reply>, Halt> {
+        unreachable!()
+    }
+
+    fn call_with_repeats(&mut self, inputs: &[Value], repeats: &[usize], _: Pace) -> Result<Vec<Reply>, Halt> {
+        self.0.push(repeats.to_vec());
+        let replies = inputs.iter().map(|input| self.1(input.as_i64().unwrap()));
+        Ok(replies.map(|(trouble, reused)| Reply { trouble, reused, ..int(0).into() }).collect())
+    }
+}
+
+fn on_three(relation: &str, target: &mut Noting) -> Tally {
+    let rest = format!("[sources]\nfile = 'n.json'\n[relations.a]\n{relation}");
+    tally(&try_lab(&rest, &[("n.json", b"[1,2,3]")], &[]).unwrap(), target)
+}
+
+#[test]
+fn a_cache_is_told_which_calls_test_for_a_second_answer() {
+    let mut target = Noting(Vec::new(), |_| (None, false));
+    on_three("followups = '[-x, -x, x, 9]'\nexpect = 'x < 3'", &mut target);
+    assert_eq!(target.0, [vec![], vec![1, 2, 5, 6, 9, 10], vec![0, 1, 2, 3, 4]]);
+}
+
+#[test]
+fn calls_are_counted_by_how_they_went_and_one_at_a_limit_is_not_repeated() {
+    let how = |x| match x {
+        1 | -1 => (Some(Trouble::AtLimit), false),
+        2 => (Some(Trouble::Recovered), false),
+        _ => (None, true),
+    };
+    let held = on_three("followup = '-x'\nexpect = 'True'", &mut Noting(Vec::new(), how));
+    assert_eq!(held.executions, Executions { run: 3, reused: 3, at_limit: 2, recovered: 1 });
+    let violated = on_three("followup = '-x'\nexpect = 'False'", &mut Noting(Vec::new(), how));
+    assert_eq!(violated.executions, Executions { run: 4, reused: 6, at_limit: 2, recovered: 2 });
+}
+
+#[test]
+fn a_failure_outranks_a_rejection_among_the_calls_of_a_group() {
+    let answer = |x| match x {
+        20 => Answer::Rejected("no".into()),
+        30 => Failure::crash("boom", "").into(),
+        _ => int(x),
+    };
+    for followups in ["[20, 30]", "[30, 20]"] {
+        let (tally, _) = over_digits("", &format!("[relations.a]\nfollowups = '{followups}'\nexpect = 'True'"), answer);
+        assert_eq!(kinds(&tally), [("crash", 10)]);
+    }
+}
+
+#[test]
+fn a_cause_parts_violations_into_findings_and_has_a_limit() {
+    let with = |cause| over_digits("", &format!("[relations.a]\nexpect = 'x < 4'\ncause = '{cause}'"), int).0;
+    assert_eq!(kinds(&with("x % 2")), [("violation", 3), ("violation", 3)]);
+    assert_eq!(kinds(&with("\"a\" * (4084 + x)")), [("error", 5), ("violation", 1)]);
+}
+
+#[test]
+fn an_example_has_all_that_its_group_had() {
+    let relation = "[relations.a]\nlet.k = '20'\nfollowup = 'x + k'\nexpect = 'x != 3'";
+    let (tally, _) = over_digits("", relation, |x| int(-x));
+    let it = tally.findings().next().unwrap().finding.witness();
+    let values = [&it.sources, &it.source_outputs, &it.lets, &it.followups, &it.followup_outputs];
+    assert_eq!(values.map(|values| values[0].as_i64().unwrap()), [3, -3, 20, 23, -23]);
+    assert_eq!((it.index, &it.message), (3, &None));
+    let (tally, _) = over_digits("", "[relations.a]\nexpect = 'x'", int);
+    let message = tally.findings().next().unwrap().finding.witness().message.clone().unwrap();
+    assert!(message.contains("must give True or False, and gave 0"), "{message}");
+}
+
+#[test]
+fn a_group_fails_on_a_source_if_no_follow_up_can_be_to_blame() {
+    let fails = |verdict, [outputs, followups]: [usize; 2], is_disputed| {
+        let [sources, source_outputs, followups] = [1, outputs, followups].map(|count| vec![Value::Null; count]);
+        let mut group = Group { sources, source_outputs, followups, verdict: Some(verdict), ..Group::default() };
+        group.notes_mut().source_is_disputed = is_disputed;
+        group.fails_on_a_source()
+    };
+    let violated = || Verdict::Violated { cause: None };
+    assert!(fails(violated(), [0, 1], false) && fails(violated(), [1, 0], false) && fails(violated(), [1, 1], true));
+    assert!(!fails(violated(), [1, 1], false) && !fails(Verdict::Held, [0, 0], true));
+}
+
+#[test]
+fn samples_are_judged_and_one_that_fails_fails_its_group() {
+    let relation = "[relations.a]\nsamples = 20\nfollowup = 'x + 20'\nexpect = 'same_mean(fy, fx)'";
+    let mut calls = 0;
+    let (tally, _) = over_digits("deterministic = false", relation, |x| {
+        calls += 1;
+        if x == 3 && calls > 20 { Failure::crash("late", "").into() } else { int(calls % 3 + 100 * i64::from(x == 25)) }
+    });
+    assert_eq!((tally.groups().held, kinds(&tally)), (8, vec![("crash", 1), ("violation", 1)]));
 }

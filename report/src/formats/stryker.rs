@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use morphgrid_engine::files::extension;
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use serde::Serialize;
 use serde_json::json;
 
@@ -66,7 +66,7 @@ pub fn stryker(report: &Report, annex: &Annex) -> Vec<u8> {
     let least = report.mutation.as_ref().and_then(|mutation| mutation.min_score);
     let low = least.map_or(THRESHOLDS.0, |score| (score * 100.0).round() as u8);
     let tests: Vec<_> = report.relations.iter().map(|it| json!({"id": it.name, "name": it.name})).collect();
-    task::encode(&Document {
+    message::encode(&Document {
         schema_version: "2",
         thresholds: json!({"low": low, "high": low.max(THRESHOLDS.1)}),
         framework: json!({"name": "morphgrid", "version": env!("CARGO_PKG_VERSION")}),

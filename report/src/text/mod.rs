@@ -5,9 +5,11 @@
 
 pub(crate) mod analysis;
 pub(crate) mod chance;
+mod covered;
 mod diff;
 mod discovered;
 mod group;
+mod mutants;
 pub(crate) mod search;
 mod selection;
 mod summary;
@@ -15,9 +17,11 @@ mod summary;
 use console::Style;
 use morphgrid_engine::text::printable;
 
+pub(crate) use covered::coverage;
 pub use discovered::render_discovered;
+pub(crate) use mutants::{asides, mutation};
 pub use summary::{Options, render};
-pub(crate) use summary::{asides, comparison, coverage, finding, mutation};
+pub(crate) use summary::{comparison, finding};
 
 /// Gives the command that replays the finding with a given id.
 pub type Replay<'a> = &'a dyn Fn(&str) -> String;

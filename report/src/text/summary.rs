@@ -3,19 +3,20 @@
 use std::collections::BTreeMap;
 
 use morphgrid_engine::finding::VIOLATION;
-use morphgrid_engine::mutant::LeftOut;
 use morphgrid_engine::tally::Executions;
 use morphgrid_engine::text::clipped;
 
+use super::mutants::{asides, mutation, survivor};
 use super::{
-    Page, Replay, Tone, analysis, chance, counted, percent, render_discovered, search, selection, skip_reason,
+    Page, Replay, Tone, analysis, chance, counted, covered, percent, render_discovered, search, selection, skip_reason,
     thousands,
 };
-use crate::mutation::{TESTS_PASS, UNNOTICED};
-use crate::{Comparison, Coverage, Covered, Criterion, Finding, Mutant, Mutation, Report, Saved};
+use crate::{Comparison, Finding, Report, Saved};
 
 /// Of findings, and of survivors.
 const MOST_LISTED: usize = 50;
+/// Each takes several lines, and the worst come first.
+const MOST_SURVIVORS: usize = 10;
 const VALUE_WIDTH: usize = 300;
 
 pub struct Options<'a> {
@@ -33,6 +34,7 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
     let most = if options.in_full { usize::MAX } else { MOST_LISTED };
     report.search.iter().for_each(|it| search::unreached(&mut page, it, options.in_full));
     if let Some(mutation) = &report.mutation {
+        let most = if options.in_full { usize::MAX } else { MOST_SURVIVORS };
         mutation.survivors().take(most).for_each(|mutant| survivor(&mut page, mutant));
         note_the_rest(&mut page, mutation.survived as usize, most, "survivor");
     }
@@ -63,7 +65,7 @@ pub fn render(report: &Report, options: &Options<'_>) -> String {
         ]);
     }
     if let Some(coverage) = &report.coverage {
-        covered(&mut page, coverage);
+        covered::write(&mut page, coverage);
     }
     if let Some(mutants) = &report.mutation {
         page.line([(Tone::Strong, "mutants   "), (Tone::Plain, &mutation(mutants))]);
@@ -139,24 +141,6 @@ fn file(page: &mut Page, name: &str, text: &str) {
     page.field("", Tone::Plain, &(lines.join("\n") + more));
 }
 
-fn survivor(page: &mut Page, mutant: &Mutant) {
-    let why = mutant.why.as_deref().unwrap_or_default();
-    page.line([
-        (Tone::Wary, "survivor "),
-        (Tone::Strong, &mutant.id),
-        (Tone::Faint, " · "),
-        (if [UNNOTICED, TESTS_PASS].contains(&why) { Tone::Wary } else { Tone::Faint }, why),
-    ]);
-    page.diff(&mutant.diff);
-    if let Some(change) = &mutant.change {
-        page.line([(
-            Tone::Plain,
-            format!("  for {} it gives {}, and the original {}", change.input, change.mutant, change.original).as_str(),
-        )]);
-    }
-    page.gap();
-}
-
 fn relations(page: &mut Page, report: &Report, most: usize) {
     if !report.source_skip_reasons.is_empty() {
         skips(page, "sources", &report.source_skip_reasons, most);
@@ -208,103 +192,6 @@ fn skips(page: &mut Page, name: &str, reasons: &BTreeMap<String, u64>, most: usi
         page.line([(Tone::Faint, format!("{:>9}  {}", thousands(**count), skip_reason(reason)).as_str())]);
     }
     note_the_rest(page, reasons.len(), most, "reason");
-}
-
-pub(crate) fn coverage(coverage: &Coverage) -> String {
-    let part = |Covered { covered, total }, noun| match total {
-        0 => format!("no {noun}"),
-        _ => format!(
-            "{} of {} {noun} ({})",
-            thousands(covered),
-            thousands(total),
-            percent(covered as f64 / total as f64)
-        ),
-    };
-    if coverage.criteria.is_empty() {
-        return format!("{} · {}", part(coverage.lines, "lines"), part(coverage.branches, "branches"));
-    }
-    coverage.criteria.iter().map(|(name, it)| format!("{name} {}", criterion(*it))).collect::<Vec<_>>().join(" · ")
-}
-
-fn criterion(Criterion { covered, total }: Criterion) -> String {
-    match total {
-        Some(total) => {
-            format!(
-                "{} of {} ({})",
-                thousands(covered),
-                thousands(total),
-                percent(covered as f64 / total.max(1) as f64)
-            )
-        }
-        None => counted(covered, "pattern"),
-    }
-}
-
-fn covered(page: &mut Page, coverage: &Coverage) {
-    const MOST_FILES: usize = 10;
-    const MOST_LINES: usize = 15;
-    let width = coverage.criteria.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    for (position, (name, it)) in coverage.criteria.iter().enumerate() {
-        let title = if position == 0 { "coverage  " } else { "          " };
-        page.line([(Tone::Strong, title), (Tone::Plain, &format!("{name:width$}  {}", criterion(*it)))]);
-    }
-    if coverage.criteria.is_empty() {
-        page.line([(Tone::Strong, "coverage  "), (Tone::Plain, &self::coverage(coverage))]);
-    }
-    for file in coverage
-        .files
-        .iter()
-        .filter(|file| !file.missing_lines.is_empty() || !file.missing_branches.is_empty())
-        .take(MOST_FILES)
-    {
-        // A branch from or to a line that never ran says nothing new.
-        let ran = |line: i64| !file.missing_lines.iter().any(|&missing| i64::from(missing) == line);
-        let branches = file
-            .missing_branches
-            .iter()
-            .filter(|&&(from, to)| ran(from.into()) && (file.numbered_branches || ran(to.into())));
-        let gap = |&(from, to): &(u32, i32)| match to {
-            _ if file.numbered_branches => (from, format!("part of {from}")),
-            ..0 => (from, format!("{from}→exit")),
-            _ => (from, format!("{from}→{to}")),
-        };
-        let mut gaps: Vec<_> = branches.map(gap).collect();
-        gaps.dedup();
-        gaps.extend(file.missing_lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
-            [first, .., last] => (*first, format!("{first}–{last}")),
-            _ => (run[0], run[0].to_string()),
-        }));
-        gaps.sort();
-        let more = if gaps.len() > MOST_LINES { ", …" } else { "" };
-        let listed: Vec<_> = gaps.into_iter().take(MOST_LINES).map(|(_, gap)| gap).collect();
-        page.line([(Tone::Faint, format!("          {} misses {}{more}", file.path, listed.join(", ")).as_str())]);
-    }
-}
-
-pub(crate) fn mutation(mutation: &Mutation) -> String {
-    let mut parts = vec![format!("{} of {} killed", thousands(mutation.killed), thousands(mutation.valid()))];
-    parts.extend(mutation.score.map(|score| format!("score {}", percent(score))));
-    for (count, what) in
-        [(mutation.survived, "survived"), (mutation.equivalent, "equivalent"), (mutation.invalid, "invalid")]
-    {
-        parts.extend((count > 0).then(|| format!("{} {what}", thousands(count))));
-    }
-    parts.join(" · ")
-}
-
-/// What else there is to know of how the mutants were made: a sentence for each reason.
-pub(crate) fn asides(Mutation { since, mutants, left_out, .. }: &Mutation) -> Vec<String> {
-    let mut asides =
-        Vec::from_iter(since.as_ref().map(|revision| format!("only in the lines that have changed since {revision}")));
-    let (mut apart, mut places) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, (u64, &LeftOut)>::new());
-    mutants.iter().filter_map(|it| it.own_build.as_ref()).for_each(|why| *apart.entry(why).or_default() += 1);
-    left_out.iter().for_each(|it| places.entry(&it.reason).or_insert((0, it)).0 += it.count);
-    asides.extend(apart.iter().map(|(why, &count)| format!("{} built apart: {why}", counted(count, "mutant"))));
-    asides.extend(places.iter().map(|(why, &(count, LeftOut { file, lines, .. }))| {
-        let first = format!("{}{file}:{}", if count > 1 { "such as " } else { "" }, lines.first().unwrap_or(&1));
-        format!("{} left out, {first}: {why}", counted(count, "place"))
-    }));
-    asides
 }
 
 pub(crate) fn comparison(Comparison { new, more_frequent, known, gone, more_unlisted, .. }: &Comparison) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use morphgrid_engine::text::printable;
 use serde_json::{Value as Json, json};
 
@@ -35,7 +35,7 @@ pub(super) fn kill_table(report: &Report) -> Vec<u8> {
         let kills: Vec<_> = mutant.killed_by.iter().map(|name| (relations.get(name), groups(name))).collect();
         (&mutant.id, fate(mutant), mutant.file.as_deref().and_then(|path| files.get(path)), mutant.line, kills)
     });
-    task::encode(&(CHUNK, rows.collect::<Vec<_>>()))
+    message::encode(&(CHUNK, rows.collect::<Vec<_>>()))
 }
 
 pub(super) fn mutant_details(report: &Report, chunk: usize) -> Option<Json> {

@@ -7,12 +7,12 @@ use morphgrid_engine::finding::FLAKY;
 use morphgrid_engine::group::{Group, Verdict};
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::lab::{Part, take_sources};
+use morphgrid_engine::message;
 use morphgrid_engine::mutant::{Mutant, Proof};
 use morphgrid_engine::relation::Relation;
 use morphgrid_engine::strategy::Field;
 use morphgrid_engine::study::Opaque;
 use morphgrid_engine::target::{Pace, Target};
-use morphgrid_engine::task;
 use serde::{Deserialize, Serialize};
 
 const MOST_SOURCES: u64 = 128;
@@ -48,7 +48,7 @@ pub(crate) fn share_out(mutants: &[Mutant], is_wanted: impl Fn(u64) -> bool) -> 
     };
     let all = Vec::from_iter((0..).zip(mutants).filter(runs));
     let shares = all.chunks(MUTANTS_OF_A_FORAY.max(all.len().div_ceil(MOST_FORAYS)));
-    shares.map(|share| Orders { mutants: task::encode(&share) }).collect()
+    shares.map(|share| Orders { mutants: message::encode(&share) }).collect()
 }
 
 impl Kills {
@@ -69,7 +69,7 @@ impl Kills {
     pub(crate) fn find(entrants: &[Entrant], orders: &Orders, field: &mut Field<'_>) -> Result<Self, Halt> {
         let (lab, rig) = (field.lab, field.rig);
         let mutants: Vec<(u64, Mutant)> =
-            task::decode(&orders.mutants).map_err(|error| Halt::Machine(error.to_string()))?;
+            message::decode(&orders.mutants).map_err(|error| Halt::Machine(error.to_string()))?;
         let compiled = lab.compile(&String::from_iter(entrants.iter().filter_map(|it| it.1.clone())), field.host)?;
         let mut compiled = compiled.iter();
         let own = |name: &str| {

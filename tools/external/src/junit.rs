@@ -107,9 +107,9 @@ impl Reading {
     }
 
     fn add(&mut self, class: &str, name: &str, status: TestStatus) {
-        let suite =
-            self.open.iter().rev().find_map(|open| if let Open::Suite(name) = open { Some(&**name) } else { None });
-        let suite = suite.unwrap_or_default();
+        // A suite opens only in another, so they all come first.
+        let suites = &self.open[..self.open.partition_point(|open| matches!(open, Open::Suite(_)))];
+        let suite = if let [.., Open::Suite(name)] = suites { name.as_str() } else { "" };
         let class = if class.is_empty() && name == WHOLE_SUITE { suite } else { class };
         let [class, name, suite] = [class, name, suite].map(|text| clipped(text, MAX_NAME_BYTES));
         self.tests.push(Test { name: TestName { class, name, suite, namesakes: 0 }, status, message: String::new() });
@@ -118,9 +118,26 @@ impl Reading {
     fn end(&mut self) {
         let (Some(Open::Failure(summary, text)), Some(test)) = (self.open.pop(), self.tests.last_mut()) else { return };
         let is_told = summary.lines().next().is_none_or(|first| text.contains(first));
-        let parts =
-            [test.message.as_str(), if is_told { "" } else { &summary }, text.trim_start_matches('\n').trim_end()];
-        test.message = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n");
+        let parts = [if is_told { "" } else { &summary }, text.trim_start_matches('\n').trim_end()];
+        for part in parts.into_iter().filter(|part| !part.is_empty()) {
+            let separator = if test.message.is_empty() { "" } else { "\n" };
+            test.message.extend([separator, part]);
+        }
         test.status = TestStatus::Failed;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_keeps_its_innermost_suite_and_all_of_its_failures() {
+        let failures = r#"<failure message="a">b</failure><error/><failure message="c">c d</failure>"#;
+        let xml = format!(
+            r#"<testsuites name="x"><testsuite name="s"><p><testcase>{failures}</testcase></p></testsuite></testsuites>"#
+        );
+        let tests = read(&xml).unwrap();
+        assert_eq!(Vec::from_iter(tests.iter().map(|it| (&*it.name.suite, &*it.message))), [("s", "a\nb\nc d")]);
     }
 }

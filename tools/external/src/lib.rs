@@ -1,6 +1,8 @@
 //! Runs other testing tools as shards, and reads what they report.
 
 mod folders;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gathering;
 mod junit;
 mod lcov;

@@ -6,9 +6,9 @@ use std::ops::Range;
 use morphgrid_engine::campaign::{Equivalence, MutantsSpec};
 use morphgrid_engine::files::{CHANGED_LINES, Files};
 use morphgrid_engine::host::Halt;
+use morphgrid_engine::message;
 use morphgrid_engine::mutant::{Change, Edit, LeftOut, Listing, Mutant};
 use morphgrid_engine::problem::Placed;
-use morphgrid_engine::task;
 
 use crate::language::{self, Language, Proposal, Reading, UNPARSED};
 use crate::{diff, spot};
@@ -51,16 +51,15 @@ fn changed_lines(since: &Placed<String>, files: &dyn Files) -> Result<BTreeMap<S
     if !files.upload().contains(CHANGED_LINES) {
         return Err(unknown());
     }
-    task::decode(&files.read(CHANGED_LINES)?).map_err(|_| unknown())
+    message::decode(&files.read(CHANGED_LINES)?).map_err(|_| unknown())
 }
 
 fn of_file(path: &str, name: &str, source: &[u8], mut proposals: Vec<Proposal>) -> Vec<Mutant> {
     proposals.sort_by_key(|proposal| proposal.bytes.start);
     let mut repeats = HashMap::new();
     let mutants = proposals.into_iter().map(|proposal| {
-        let Proposal { operator, scope, context, action, line, bytes, replacement, setting } = proposal;
+        let Proposal { operator, scope, identity, line, bytes, replacement, setting } = proposal;
         // No line or column goes into the id, so only an edit of this very statement changes it.
-        let identity = blake3::hash(format!("{context:?} {action}").as_bytes());
         let id = format!("{name}:{scope}:{operator}-{}", &identity.to_hex()[..6]);
         let repeat = repeats.entry(id.clone()).and_modify(|seen| *seen += 1).or_insert(1u32);
         let id = if *repeat == 1 { id } else { format!("{id}-{repeat}") };
@@ -149,5 +148,14 @@ mod tests {
     fn a_file_that_does_not_parse_names_its_line() {
         let reading = language::read("m.py", b"a = 1\nb = = 2\n");
         assert_eq!((reading.proposals.len(), reading.left_out), (0, vec![(UNPARSED, 2)]));
+    }
+
+    #[test]
+    fn an_id_is_the_hash_of_its_statement_position_and_change() {
+        let ids = Vec::from_iter(mutants("a < b\nc = d < e").into_iter().map(|(mutant, _)| mutant.id));
+        for hashed in [r#"("a < b", 1) <="#, r#"("c = d < e", 3) <="#] {
+            let id = format!("m.py:module:relational-{}", &blake3::hash(hashed.as_bytes()).to_hex()[..6]);
+            assert!(ids.contains(&id), "{id} is not among {ids:?}");
+        }
     }
 }

@@ -73,10 +73,9 @@ pub(crate) struct Proposal {
     pub operator: &'static str,
     /// The dotted name of the enclosing definition.
     pub scope: String,
-    /// The tokens of the statement or clause around the change, and the position among them where it begins.
-    pub context: (String, usize),
-    /// What is done there, in a form that layout does not affect.
-    pub action: String,
+    /// Of the tokens of the statement or clause around the change, the position among them where it begins, and what is
+    /// done there. Layout does not affect it.
+    pub identity: blake3::Hash,
     pub line: u32,
     pub bytes: Range<usize>,
     pub replacement: String,

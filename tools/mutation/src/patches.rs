@@ -16,6 +16,17 @@ struct Hunk<'p> {
     start: usize,
     /// Each after its sign.
     lines: Vec<(char, &'p str)>,
+    /// Whether it lacks more than context of what its head announces.
+    is_cut_short: bool,
+}
+
+/// Why hunks make no edit, with the line of the one at fault.
+#[derive(Debug, PartialEq)]
+enum Misfit {
+    Absent(usize),
+    CutShort(usize),
+    /// An edit is text, and so could not keep those bytes.
+    NotUtf8,
 }
 
 /// The hunks for one file, after its two names.
@@ -57,9 +68,11 @@ fn mutant(id: String, patch: &str, files: &dyn Files) -> Result<Mutant, Halt> {
                 return invalid(format!("it changes {name} twice"));
             }
             Ok(edit) => edit,
-            Err(line) => {
+            Err(Misfit::Absent(line)) => {
                 return invalid(format!("it does not apply: {name} lacks the lines of the hunk for line {line}"));
             }
+            Err(Misfit::CutShort(line)) => return invalid(format!("its hunk for line {line} of {name} is cut short")),
+            Err(Misfit::NotUtf8) => return invalid(format!("{name} is not UTF-8 between the lines that it changes")),
         };
         let after = edit.apply(&before);
         if after != before {
@@ -79,7 +92,7 @@ fn parse(patch: &str) -> Vec<FilePatch<'_>> {
         if let Some(new) = lines.next_if(|next| line.starts_with("--- ") && next.starts_with("+++ ")) {
             parts.push(([line, new].map(|it| it[4..].split('\t').next().unwrap_or_default().trim()), Vec::new()));
         } else if let Some(((_, hunks), [(first, mut old), (_, mut new)])) = parts.last_mut().zip(ranges(line)) {
-            let mut hunk = Hunk { start: if old == 0 { first } else { first.saturating_sub(1) }, lines: Vec::new() };
+            let mut hunk = Hunk { start: if old == 0 { first } else { first.saturating_sub(1) }, ..Hunk::default() };
             while let Some(line) =
                 lines.next_if(|it| old + new > 0 && it.chars().next().is_none_or(|it| " +-\\".contains(it)))
             {
@@ -91,7 +104,7 @@ fn parse(patch: &str) -> Vec<FilePatch<'_>> {
                     hunk.lines.push((sign, line.get(1..).unwrap_or_default()));
                 }
             }
-            hunks.push(hunk);
+            hunks.push(Hunk { is_cut_short: old != new, ..hunk });
         }
     }
     parts
@@ -143,23 +156,32 @@ fn target(names: [&str; 2], upload: &Upload) -> Option<String> {
     })
 }
 
-/// One edit from the first hunk to the last, or the line of a hunk that matches nowhere. As with `patch`, a hunk may
-/// have moved.
-fn apply(hunks: &[Hunk<'_>], path: &str, before: &[u8]) -> Result<Edit, usize> {
+/// One edit from the first hunk to the last. As with `patch`, a hunk may have moved.
+fn apply(hunks: &[Hunk<'_>], path: &str, before: &[u8]) -> Result<Edit, Misfit> {
     let lines: Vec<_> = before.split_inclusive(|&byte| byte == b'\n').collect();
     let decoded: Vec<_> = lines.iter().map(|line| text::decode(line)).collect();
     let ending = if lines.first().is_some_and(|line| line.ends_with(b"\r\n")) { "\r\n" } else { "\n" };
     let (mut replacement, mut span) = (String::new(), None::<(usize, usize)>);
     for hunk in hunks {
+        if hunk.is_cut_short {
+            return Err(Misfit::CutShort(hunk.start + 1));
+        }
         let old: Vec<_> = hunk.lines.iter().filter(|(sign, _)| *sign != '+').map(|(_, line)| line.trim_end()).collect();
         let matches =
             |&at: &usize| decoded[at..].iter().take(old.len()).map(|it| it.trim_end()).eq(old.iter().copied());
-        let places = (span.map_or(0, |(_, end)| end)..=lines.len()).filter(matches);
-        let mut at = places.min_by_key(|at| at.abs_diff(hunk.start)).ok_or(hunk.start + 1)?;
+        let places = span.map_or(0, |(_, end)| end)..=lines.len();
+        let as_said = Some(hunk.start).filter(|at| places.contains(at) && matches(at));
+        let nearest = as_said.or_else(|| places.filter(matches).min_by_key(|at| at.abs_diff(hunk.start)));
+        let mut at = nearest.ok_or(Misfit::Absent(hunk.start + 1))?;
         for &(sign, line) in &hunk.lines {
             if sign != ' ' {
                 let (first, copied) = span.unwrap_or((at, at));
-                replacement.extend(lines[copied..at].iter().map(|line| String::from_utf8_lossy(line)));
+                replacement += str::from_utf8(&lines[copied..at].concat()).map_err(|_| Misfit::NotUtf8)?;
+                // The file's last line may lack its end.
+                let written = replacement.as_bytes().last().or_else(|| lines[..first].last()?.last());
+                if sign == '+' && written.is_some_and(|&byte| byte != b'\n') {
+                    replacement += ending;
+                }
                 replacement.extend([line, ending].into_iter().filter(|_| sign == '+'));
                 span = Some((first, at + usize::from(sign == '-')));
             }
@@ -175,7 +197,7 @@ fn apply(hunks: &[Hunk<'_>], path: &str, before: &[u8]) -> Result<Edit, usize> {
 mod tests {
     use super::*;
 
-    fn patched(before: &str, hunks: &str) -> Result<String, usize> {
+    fn patched(before: &str, hunks: &str) -> Result<String, Misfit> {
         let patch = format!("Subject: words\n--- a/f\t2026-01-01\n+++ b/f\n{hunks}");
         let edit = apply(&parse(&patch)[0].1, "f", before.as_bytes())?;
         Ok(String::from_utf8(edit.apply(before.as_bytes())).unwrap())
@@ -192,6 +214,15 @@ mod tests {
         assert_eq!(patched("0\na\n\nb\nc\n-- d\n", hunks).unwrap(), "0\na\n\nB\nc\nD\nE\n");
         assert_eq!(patched("a\r\n\r\nb\r\nc\r\n-- d", hunks).unwrap(), "a\r\n\r\nB\r\nc\r\nD\r\nE\r\n");
         assert_eq!(patched("a\nb\n", "@@ -1,0 +2 @@\n+x\n").unwrap(), "a\nx\nb\n");
-        assert_eq!(patched("a\n\nb\nc\n", hunks), Err(5));
+        assert_eq!(patched("a\n\nb\nc\n", hunks), Err(Misfit::Absent(5)));
+    }
+
+    #[test]
+    fn a_patch_changes_nothing_that_it_does_not_say() {
+        assert_eq!(patched("a", "@@ -1 +1,2 @@\n a\n+b\n").unwrap(), "a\nb\n");
+        assert_eq!(patched("a\nb\n", "@@ -1,2 +1,2 @@\n a\n-b\n"), Err(Misfit::CutShort(1)));
+        assert_eq!(patched("a\n\n", "@@ -1,2 +1,2 @@\n-a\n+b\n").unwrap(), "b\n\n");
+        let around = parse("--- f\n+++ f\n@@ -1 +1 @@\n-a\n+A\n@@ -3 +3 @@\n-b\n+B\n");
+        assert_eq!(apply(&around[0].1, "f", b"a\ncaf\xe9\nb\n"), Err(Misfit::NotUtf8));
     }
 }

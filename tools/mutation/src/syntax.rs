@@ -1,6 +1,7 @@
 //! What the languages share in walking a syntax tree and proposing changes to it.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use tree_sitter::{Node, Parser, Tree};
@@ -62,11 +63,37 @@ pub(crate) struct Reader<'t> {
     /// The node that is being visited, after those around it.
     pub trail: Vec<Node<'t>>,
     grammar: &'static Grammar,
+    /// By the ids of their nodes. A table of constants is one statement, with changes for each of them.
+    clauses: HashMap<usize, Clause>,
+}
+
+/// The tokens of a statement or clause.
+struct Clause {
+    starts: Vec<usize>,
+    spelling: blake3::Hasher,
+}
+
+impl Clause {
+    fn of(node: Node<'_>, source: &[u8], is_nested: fn(&str) -> bool) -> Self {
+        let own = descendants(node, |part| !is_nested(part.kind()));
+        let tokens: Vec<_> = own.filter(|part| part.child_count() == 0).collect();
+        let spelled = Vec::from_iter(tokens.iter().map(|&token| text(token, source))).join(" ");
+        let mut spelling = blake3::Hasher::new();
+        spelling.update(format!("({spelled:?}, ").as_bytes());
+        Self { starts: tokens.iter().map(Node::start_byte).collect(), spelling }
+    }
+
+    /// Mutants' ids are made from this, so what is hashed must stay as it is.
+    fn identity(&self, changed: Node<'_>, action: &str) -> blake3::Hash {
+        let position = self.starts.partition_point(|&start| start < changed.start_byte());
+        self.spelling.clone().update(format!("{position}) {action}").as_bytes()).finalize()
+    }
 }
 
 impl<'t> Reader<'t> {
     pub(crate) fn new(source: &'t [u8], grammar: &'static Grammar) -> Self {
-        Self { source, grammar, reading: Reading::default(), setting: Setting::default(), trail: Vec::new() }
+        let (reading, setting, trail, clauses) = Default::default();
+        Self { source, grammar, reading, setting, trail, clauses }
     }
 
     pub(crate) fn text(&self, node: Node<'_>) -> Cow<'t, str> {
@@ -152,16 +179,14 @@ impl<'t> Reader<'t> {
     ) {
         let Grammar { is_clause, is_nested, name_of } = *self.grammar;
         let clause = self.trail.iter().rev().copied().find(|outer| is_clause(outer.kind())).unwrap_or(node);
-        let own = descendants(clause, |part| !is_nested(part.kind()));
-        let tokens: Vec<_> = own.filter(|part| part.child_count() == 0).collect();
-        let spelled: Vec<_> = tokens.iter().map(|&token| self.text(token)).collect();
+        let clause = self.clauses.entry(clause.id()).or_insert_with(|| Clause::of(clause, self.source, is_nested));
+        let identity = clause.identity(node, action);
         let names = self.trail.iter().filter_map(|&outer| Some(self.text(name_of(outer)?).replace("::", ".")));
         let scope = names.collect::<Vec<_>>().join(".").replace(char::is_whitespace, "");
         self.reading.proposals.push(Proposal {
             operator,
             scope: if scope.is_empty() { "module".into() } else { scope },
-            context: (spelled.join(" "), tokens.partition_point(|token| token.start_byte() < node.start_byte())),
-            action: action.into(),
+            identity,
             line: line(node),
             bytes,
             replacement: replacement.into(),

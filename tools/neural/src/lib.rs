@@ -1,6 +1,7 @@
 //! Tests neural networks: ONNX and torch targets, neuron coverage, fuzzing in rounds, searches for failures, and
 //! mutants of a model. Fuzzing and the pixel search serve any target that gives scores.
 
+mod accuracy;
 mod brief;
 mod coverage;
 mod fuzz;
@@ -26,6 +27,8 @@ use morphgrid_engine::tool::{Scene, Server, Tool};
 use morphgrid_engine::value::Value;
 
 pub use onnx::bare::bare_inference;
+#[cfg(fuzzing)]
+pub use onnx::fuzzing;
 pub use scores::{as_numbers, class_of};
 
 pub struct Neural;

@@ -2,9 +2,9 @@
 
 use morphgrid_engine::campaign::Table;
 use morphgrid_engine::draws::{Draws, Streams};
+use morphgrid_engine::message;
 use morphgrid_engine::mutant::{Change, Mutant, Spot};
 use morphgrid_engine::problem::Problem;
-use morphgrid_engine::task;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +99,7 @@ impl Options {
                 let (diff, is_drawn) = (describe(&edit, &sites[site]), edit.seed != 0);
                 if is_drawn || mutants[first..].iter().all(|known| known.diff != diff) {
                     let id = format!("{name}:{}:{}", sites[site].name, turn / suited.len() + 1);
-                    let change = Change::Recipe(String::from_utf8_lossy(&task::encode(&edit)).into());
+                    let change = Change::Recipe(String::from_utf8_lossy(&message::encode(&edit)).into());
                     mutants.push(Mutant::new(id, name, change, diff, Spot::default()));
                 }
             }

@@ -18,7 +18,7 @@ use crate::coverage::{self, Gauge, Layers};
 use crate::fuzz::{self, Fuzzer};
 use crate::network::{self, Network, Site, Taps};
 use crate::oracles::MEASURED_ERROR;
-use crate::{mutants, robustness, search, survey};
+use crate::{accuracy, mutants, robustness, search, survey};
 
 pub(crate) fn is_needed_by(campaign: &Campaign) -> bool {
     let searches =
@@ -165,7 +165,7 @@ impl Study for NeuralStudy {
         host: &mut dyn Host,
     ) -> Result<(), Halt> {
         let least = self.mutants.as_ref().map_or(0.0, |mutants| mutants.min_accuracy);
-        survey::vet(&self.cases, least, lab, original, mutant, host)
+        accuracy::vet(&self.cases, least, lab, original, mutant, host)
     }
 
     fn guide(self: Arc<Self>, campaign: &Campaign, relations: &[Arc<dyn Relation>]) -> Option<Box<dyn Guide>> {

@@ -11,11 +11,11 @@ use std::sync::Arc;
 use morphgrid_engine::finding::FLAKY;
 use morphgrid_engine::group::Verdict;
 use morphgrid_engine::host::Halt;
+use morphgrid_engine::message;
 use morphgrid_engine::mutant::{Change, Mutant};
 use morphgrid_engine::strategy::Field;
 use morphgrid_engine::study::Opaque;
 use morphgrid_engine::target::{Pace, Target};
-use morphgrid_engine::task;
 use serde::{Deserialize, Serialize};
 
 use crate::course::{Phase, Spent, State};
@@ -98,14 +98,14 @@ impl Phase for WeakMutation {
         let runs = state.left() / (ROUNDS - state.round) / shares.len() as u64;
         Ok((0..)
             .zip(shares)
-            .map(|(foray, own)| Opaque::pack(&Orders { foray, runs, mutants: task::encode(&own) }))
+            .map(|(foray, own)| Opaque::pack(&Orders { foray, runs, mutants: message::encode(&own) }))
             .collect())
     }
 
     fn run(&self, state: &State, orders: &Opaque, field: &mut Field<'_>) -> Result<(Opaque, Spent), Halt> {
         let orders: Orders = orders.unpack()?;
         let mutants: Vec<(u64, Mutant)> =
-            task::decode(&orders.mutants).map_err(|error| Halt::Machine(error.to_string()))?;
+            message::decode(&orders.mutants).map_err(|error| Halt::Machine(error.to_string()))?;
         let (rig, outfit) = (field.rig, (state.archive.clone(), state.stream(orders.foray, field), orders.runs));
         let mut hunt = Hunt::start(&self.0, outfit, Some(Vec::new()), field)?;
         hunt.archive.effort.clear();

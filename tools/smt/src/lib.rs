@@ -4,6 +4,8 @@ mod approximation;
 mod examine;
 mod flaw;
 mod fusion;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod language;
 mod literals;
 mod model;

@@ -3,6 +3,8 @@
 mod case;
 mod catalog;
 mod dialect;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod generate;
 mod reduce;
 mod relations;

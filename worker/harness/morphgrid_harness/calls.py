@@ -156,20 +156,22 @@ class Caller:
 
     def one_by_one(self, inputs: Iterable[tuple[int, Any]]) -> list[Any]:
         answers: list[Any] = []
-        # This loop is the cost of a call, so it looks nothing up that it can keep at hand.
-        call, progress, append, room = self.call, self.progress, answers.append, MAX_OUTPUT_BYTES
-        for position, x in inputs:
-            progress[0] = position
+        # This loop is the cost of a call, so it does nothing for a number that only other outputs need.
+        call, progress, room = self.call, self.progress, MAX_OUTPUT_BYTES
+        for progress[0], x in inputs:
             try:
                 output = call(x)
-                if type(output) not in INLINE:
-                    output = encode(output)
-                    room -= len(output)
-                append(output)
+                if type(output) is float or type(output) in INLINE:
+                    answers.append(output)
+                    continue
+                output = encode(output)
+                answers.append(output)
             except BaseException as error:
-                append(self.describe(error))
+                answers.append(self.describe(error))
                 if isinstance(error, (MemoryError, OutOfSteps)):
                     break
+                continue
+            room -= len(output)
             if room < 0:
                 break
         return answers

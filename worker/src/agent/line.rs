@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::Halt;
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use morphgrid_proto::MAX_CACHED_BYTES;
 use morphgrid_proto::blobs::BlobFolder;
 use morphgrid_proto::gates::Answer;
@@ -102,7 +102,7 @@ impl Line {
 
 async fn download(mut client: Client, campaign: &str, blobs: &BlobFolder) -> Result<Upload, Status> {
     let json = client.get_upload(GetUploadRequest { campaign: campaign.into() }).await?.into_inner().json;
-    let upload: Upload = task::decode(&json).map_err(|error| Status::data_loss(error.to_string()))?;
+    let upload: Upload = message::decode(&json).map_err(|error| Status::data_loss(error.to_string()))?;
     let digests: BTreeSet<_> =
         upload.files.iter().map(|file| &file.digest).filter(|digest| !blobs.has(digest)).collect();
     if !digests.is_empty() {

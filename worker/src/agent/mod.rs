@@ -7,7 +7,7 @@ mod vitals;
 use std::sync::Arc;
 use std::time::Duration;
 
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use morphgrid_proto::finder::{Finder, Miss};
 use morphgrid_proto::holdings::Holdings;
 use morphgrid_proto::link::{Link, Pings, explain};
@@ -69,7 +69,7 @@ impl From<Status> for Parting {
 impl Agent {
     /// With the way to tell it to leave. Dropping that says [`Wish::Quit`].
     pub fn new(name: String, pool: &str, workshop: Workshop) -> (Self, watch::Sender<Wish>) {
-        let (resources, vitals) = (task::encode(&workshop.resources()), Vitals::new(&workshop.resources(), pool));
+        let (resources, vitals) = (message::encode(&workshop.resources()), Vitals::new(&workshop.resources(), pool));
         let (protocol, version, pool) = (WORKER_PROTOCOL, VERSION.into(), pool.into());
         let hello = Hello { protocol, version, name, pool, resources, ..Hello::default() };
         let (line, (wisher, wish)) = (Arc::<Line>::default(), watch::channel(Wish::Stay));

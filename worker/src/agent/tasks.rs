@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use morphgrid_engine::host::Halt;
-use morphgrid_engine::task::{self, Done, Order};
+use morphgrid_engine::message;
+use morphgrid_engine::task::{Done, Order};
 use morphgrid_proto::MAX_MESSAGE_BYTES;
 use morphgrid_proto::worker::v1::Assignment;
 use tokio::sync::{OnceCell, mpsc};
@@ -75,7 +76,7 @@ impl Tasks {
         let (station, workshop, line) = (held.station.clone(), self.workshop.clone(), self.line.clone());
         let (finisher, vitals) = (self.finisher.clone(), self.vitals.clone());
         let run = async move {
-            let order = task::decode::<Order>(&json);
+            let order = message::decode::<Order>(&json);
             let under_way = vitals.begin(order.as_ref().map_or("", |order| order.task.kind()));
             let outcome = async {
                 let order = order.map_err(|error| Halt::Machine(format!("cannot read a task: {error}")))?;
@@ -153,11 +154,11 @@ impl Tasks {
 
 /// An oversized message would end the stream, and look like the loss of this worker.
 fn sendable(outcome: &Result<Done, Halt>) -> Vec<u8> {
-    let json = task::encode(outcome);
+    let json = message::encode(outcome);
     if json.len() < MAX_MESSAGE_BYTES - 1024 {
         return json;
     }
-    task::encode(&Err::<Done, _>(Halt::Machine(format!(
+    message::encode(&Err::<Done, _>(Halt::Machine(format!(
         "a task's outcome is larger than the limit of {} MiB",
         MAX_MESSAGE_BYTES >> 20
     ))))

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::Halt;
+use morphgrid_engine::message;
 use morphgrid_engine::problem::Placed;
-use morphgrid_engine::task::{self, Packages};
+use morphgrid_engine::task::Packages;
 use tempfile::TempDir;
 
 use super::harness;
@@ -96,7 +97,7 @@ fn record(home: &Path) -> PathBuf {
 }
 
 fn recorded(home: &Path) -> Option<Packages> {
-    task::decode(&fs::read(record(home)).ok()?).ok().filter(|_| home.is_dir())
+    message::decode(&fs::read(record(home)).ok()?).ok().filter(|_| home.is_dir())
 }
 
 /// Packages on `PYTHONPATH` would pass for installed, and be left out.
@@ -111,8 +112,10 @@ struct Recipe<'a> {
 }
 
 impl Recipe<'_> {
+    /// An environment's scripts hold its path. So that is free of links, and a folder that has moved gets new ones.
     fn location(&self, key: &impl serde::Serialize) -> PathBuf {
-        self.installer.cache.join(&blake3::hash(&task::encode(key)).to_hex()[..16])
+        let cache = self.installer.cache.canonicalize().unwrap_or_else(|_| self.installer.cache.into());
+        cache.join(&blake3::hash(&message::encode(&(cache.to_string_lossy(), key))).to_hex()[..16])
     }
 
     /// Builds in place, under a lock, because a virtual environment cannot be moved.

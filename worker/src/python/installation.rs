@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use morphgrid_engine::value::Value;
 use morphgrid_proto::blobs::digest_of;
 
@@ -70,14 +70,14 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 
 /// The project that an editable install points at.
 fn editable_source(metadata: &Path) -> Option<PathBuf> {
-    let origin: serde_json::Value = task::decode(&fs::read(metadata.join("direct_url.json")).ok()?).ok()?;
+    let origin: serde_json::Value = message::decode(&fs::read(metadata.join("direct_url.json")).ok()?).ok()?;
     let path = origin["url"].as_str().filter(|_| origin["dir_info"]["editable"] == true)?.strip_prefix("file://")?;
     Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned().into())
 }
 
 impl Inventory<'_> {
     fn note(&mut self, fact: &impl serde::Serialize) {
-        self.hasher.update(&task::encode(fact));
+        self.hasher.update(&message::encode(fact));
     }
 
     /// An installer's record has the hash of each of its files, which saves reading gigabytes.

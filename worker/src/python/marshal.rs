@@ -31,6 +31,7 @@ pub(crate) fn write(value: &Value) -> Vec<u8> {
 pub(super) fn batch_frame(inputs: &[Value], itemise: bool) -> Vec<u8> {
     let packed = matches!(inputs.first(), Some(Value::List(_) | Value::Dict(_)));
     let mut writer = Writer::new();
+    writer.bytes.reserve(16 * inputs.len());
     writer.bytes.push(itemise.into());
     writer.counted(b'[', 3);
     writer.value(&Value::Bool(packed));
@@ -177,7 +178,14 @@ impl<'a> Reader<'a> {
     fn items(&mut self, count: usize, depth: usize) -> Result<Vec<Value>, String> {
         let mut items = Vec::with_capacity(count.min(self.0.len()).min(1 << 16));
         for _ in 0..count {
-            items.push(self.value(depth + 1)?);
+            // A batch's answers are often floats, which are read here without a call.
+            match self.0.split_first_chunk::<9>() {
+                Some((&[b'g', ref bits @ ..], rest)) if depth < MAX_DEPTH => {
+                    items.push(Value::Float(f64::from_le_bytes(*bits)));
+                    self.0 = rest;
+                }
+                _ => items.push(self.value(depth + 1)?),
+            }
         }
         Ok(items)
     }

@@ -150,13 +150,19 @@ impl Session for Calling {
             lingering: probes(Some(lingering)).collect(),
             breakdown: None,
         };
+        let reach = reach.as_list();
         for (position, answer) in answers.iter().enumerate().take(inputs.len()) {
-            match read_answer(answer) {
-                Ok(answer) => {
-                    let reach = reach.as_list().map(|all| probes(all.get(position)).collect());
-                    exchange.replies.push(Reply { reach, ..answer.into() });
-                }
-                Err(breakdown) => exchange.breakdown = Some((breakdown, Some(position))),
+            match (answer, reach) {
+                // As in `Value::push_onto`.
+                (&Value::Float(float), None) => exchange.replies.push(Answer::Output(Value::Float(float)).into()),
+                (&Value::Int(int), None) => exchange.replies.push(Answer::Output(Value::Int(int)).into()),
+                _ => match read_answer(answer) {
+                    Ok(answer) => {
+                        let reach = reach.map(|all| probes(all.get(position)).collect());
+                        exchange.replies.push(Reply { reach, ..answer.into() });
+                    }
+                    Err(breakdown) => exchange.breakdown = Some((breakdown, Some(position))),
+                },
             }
         }
         Ok(exchange)

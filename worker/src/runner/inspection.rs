@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use morphgrid_engine::coverage::FileMap;
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::Halt;
+use morphgrid_engine::message;
 use morphgrid_engine::mutant::{Change, Mutant, Proof};
 use morphgrid_engine::target::{Answer, Pace, Target};
-use morphgrid_engine::task;
 use morphgrid_engine::value::Value;
 
 use super::host::started;
@@ -32,9 +32,9 @@ impl Inspector<'_> {
 
     pub(super) fn maps(&self, paths: &[String], upload: &Upload) -> Result<Vec<FileMap>, Halt> {
         let request = Value::record([("map", paths.iter().map(|path| self.absolute(path)).collect())]);
-        let answer = task::encode(&self.ask(&[request])?.pop());
+        let answer = message::encode(&self.ask(&[request])?.pop());
         let mut maps: Vec<FileMap> =
-            task::decode(&answer).map_err(|error| Halt::Machine(format!("cannot read a coverage map: {error}")))?;
+            message::decode(&answer).map_err(|error| Halt::Machine(format!("cannot read a coverage map: {error}")))?;
         maps.iter_mut().zip(paths).for_each(|(map, path)| map.path = upload.as_written(path));
         Ok(maps)
     }

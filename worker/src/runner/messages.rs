@@ -10,7 +10,8 @@ use morphgrid_engine::campaign::Resources;
 use morphgrid_engine::campaign::http::Rate;
 use morphgrid_engine::files::Upload;
 use morphgrid_engine::host::{Evaluation, Halt};
-use morphgrid_engine::task::{self, Done, Order};
+use morphgrid_engine::message;
+use morphgrid_engine::task::{Done, Order};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::cache::Key;
@@ -77,7 +78,7 @@ pub(crate) enum FromRunner {
 }
 
 pub(crate) fn line(message: &impl Serialize) -> Vec<u8> {
-    let mut line = task::encode(message);
+    let mut line = message::encode(message);
     line.push(b'\n');
     line
 }

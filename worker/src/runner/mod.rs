@@ -33,7 +33,7 @@ mod watched;
 use std::io::BufRead;
 use std::process::ExitCode;
 
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 
 pub(crate) use tree::Variant;
 pub(crate) use turns::Turn;
@@ -58,12 +58,12 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
     // A spare runner does this while it waits.
     morphgrid_engine::expr::warm_up();
     let mut lines = std::io::stdin().lock().split(b'\n');
-    let setup: Setup = task::decode(&lines.next().ok_or("no setup came")??)?;
+    let setup: Setup = message::decode(&lines.next().ok_or("no setup came")??)?;
     warden::install(&setup.banned)?;
     let (requests, queue) = std::sync::mpsc::channel();
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || foreman::work(setup, queue))?;
     for line in lines {
-        match task::decode(&line?)? {
+        match message::decode(&line?)? {
             ToRunner::Run(request) => requests.send(*request)?,
             ToRunner::Found { trip, values } => reuse::deliver(trip, values),
             ToRunner::Reserved { trip } => cores::TRIPS.answer(trip, ()),

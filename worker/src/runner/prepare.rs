@@ -24,7 +24,10 @@ const MAX_MUTANTS: usize = 200_000;
 pub(super) fn plan(lab: &Lab, host: &mut ThreadHost<'_>) -> Result<Plan, Halt> {
     let (bench, campaign, mut warnings) = (host.bench, lab.campaign(), Vec::new());
     let files = &bench.built.files;
-    [lab.opened()].into_iter().chain(lab.profile()).try_for_each(|opened| opened.sources.verify())?;
+    for opened in [lab.opened()].into_iter().chain(lab.profile()) {
+        opened.sources.verify()?;
+        warnings.extend_from_slice(&opened.warnings);
+    }
     let mutation = campaign.mutants.as_ref().map(|spec| {
         let Listing { mutants, left_out } = list(spec, lab, host, &mut warnings)?;
         let compares_code = !files.switched.is_empty() && spec.equivalence != Equivalence::None;

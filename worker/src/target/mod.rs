@@ -18,6 +18,7 @@ mod persistent;
 mod preload;
 mod program;
 mod serve;
+pub(crate) mod serve_reply;
 mod toolchain;
 mod watch;
 mod woven;

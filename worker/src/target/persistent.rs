@@ -133,7 +133,11 @@ impl<S: Starter> Persistent<S> {
         while !inputs.is_empty() {
             let (Exchange { replies: answered, breakdown, .. }, complaints) = self.exchange(inputs, false)?;
             let done = answered.len();
-            replies.extend(answered);
+            if replies.is_empty() {
+                *replies = answered
+            } else {
+                replies.extend(answered)
+            }
             let Some((breakdown, culprit)) = breakdown else {
                 if pace.stops_after(replies) {
                     return Ok(false);
@@ -180,7 +184,7 @@ impl<S: Starter> Persistent<S> {
 
 impl<S: Starter> Target for Persistent<S> {
     fn call(&mut self, inputs: &[Value], pace: Pace) -> Result<Vec<Reply>, Halt> {
-        let mut replies = Vec::with_capacity(inputs.len());
+        let mut replies = Vec::new();
         self.answer(inputs, pace, &mut replies)?;
         Ok(replies)
     }

@@ -5,14 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use morphgrid_engine::campaign::TargetSpec;
-use morphgrid_engine::finding::Failure;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::problem::Placed;
-use morphgrid_engine::target::{Answer, Pace, Reply, Target};
-use morphgrid_engine::text;
+use morphgrid_engine::target::{Pace, Reply, Target};
 use morphgrid_engine::value::{MAX_BYTES, Value};
 
-use super::{Breakdown, Child, Exchange, Limits, Program, Session, Starter, Watch};
+use super::{Breakdown, Child, Exchange, Limits, Program, Session, Starter, Watch, serve_reply};
 
 /// The time that a program has to read its first line, which does not count against that call.
 pub(super) const START_LIMIT: Duration = Duration::from_secs(60);
@@ -83,10 +81,10 @@ impl Session for Serving {
             let ended = self.child.pump(&mut unsent, &mut received, self.watch.tick())?;
             let complete =
                 received[searched..].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| searched + at + 1);
-            let mut replies =
+            let replies =
                 received[..complete].split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-            let read =
-                replies.try_for_each(|line| self.read_reply(line).map(|answer| exchange.replies.push(answer.into())));
+            let mut answers = replies.map(|line| serve_reply::read(line, &self.spec.rejects));
+            let read = answers.try_for_each(|answer| answer.map(|answer| exchange.replies.push(answer.into())));
             received.drain(..complete);
 
             if exchange.replies.len() > inputs.len() {
@@ -140,32 +138,6 @@ impl Session for Serving {
                 "Does it flush its output after each reply?".into()
             }
             complaints => complaints,
-        }
-    }
-}
-
-impl Serving {
-    fn read_reply(&self, line: &[u8]) -> Result<Answer, Breakdown> {
-        let reply = str::from_utf8(line).map_err(|error| error.to_string()).and_then(Value::from_json);
-        let why = match reply.as_ref().map(|reply| (reply.field("ok"), reply.field("error"))) {
-            Ok((_, Some(error))) if *error != Value::Null => {
-                return Ok(self.refusal(&error.as_str().map_or_else(|| error.to_json(), str::to_owned)));
-            }
-            Ok((Some(output), _)) => return Ok(Answer::Output(output.clone())),
-            Ok(_) => "it has neither key",
-            Err(why) => why,
-        };
-        let line = text::clipped(String::from_utf8_lossy(line).trim_end(), 200);
-        let expected = r#"a reply must be {"ok": VALUE} or {"error": "why"}, and logs must go to standard error"#;
-        Err(Breakdown::garbled("malformed reply", &format!("{expected}\n  it wrote: {line}\n  {why}")))
-    }
-
-    /// What stands before the first colon names the error, as an exception's type would.
-    fn refusal(&self, error: &str) -> Answer {
-        let name = error.split([':', '\n']).next().unwrap_or_default().trim();
-        match self.spec.rejects.iter().find(|reject| *reject == name || *reject == error) {
-            Some(reject) => Answer::Rejected(format!("rejected: {reject}")),
-            None => Failure::crash(&text::without_numbers(name), error).into(),
         }
     }
 }

@@ -122,3 +122,141 @@ fn a_campaign_that_no_worker_can_prepare_is_invalid_after_a_few_tries() {
         assert_eq!((cluster.finish(ID, Cluster::step).state, cluster.given.len()), (State::Invalid, tries));
     }
 }
+
+#[test]
+fn a_worker_that_fails_is_tried_again_ever_later_and_six_rounds_end_the_campaign() {
+    let (mut cluster, mut tries) = (Cluster::new(simple(100), 1), Vec::new());
+    cluster.step();
+    let report = cluster.finish(ID, |cluster| {
+        if cluster.under_way.is_empty() {
+            return cluster.step();
+        }
+        tries.push(cluster.now.as_millis());
+        cluster.answer_first(|_| Err(Halt::Machine("one\ntwo".into())));
+    });
+    assert_eq!(Vec::from_iter(tries.windows(2).map(|pair| pair[1] - pair[0])), [200, 400, 800, 1_600, 3_200]);
+    assert_eq!((report.state, report.error.as_deref()), (State::Failed, Some("one\ntwo\n(on worker w)")));
+    let sizes = Vec::from_iter(cluster.shards().iter().map(|shard| shard.sources.clone()));
+    assert_eq!(sizes[..2], [0..8, 8..16], "what has failed goes last");
+}
+
+#[test]
+fn a_target_that_stops_starting_is_no_invalid_campaign() {
+    let mut cluster = Cluster::new(simple(1_000), 1);
+    cluster.pass(1);
+    cluster.broken.push(WorkerId(1));
+    assert_eq!(cluster.finish(ID, Cluster::step).state, State::Failed);
+}
+
+#[test]
+fn an_answer_to_another_task_is_a_failure_of_the_worker() {
+    let empty = Area { relations: 0..3, sources: 0..0, variants: 0..1 };
+    for wrong in [Done::Shrunk(None), Done::Tallied { area: empty, tally: Default::default(), took: Duration::ZERO }] {
+        let mut cluster = Cluster::new(simple(100), 1);
+        cluster.step();
+        cluster.answer_first(|_| Ok(wrong));
+        assert!(cluster.message(ID).contains("another task than it was given"), "{}", cluster.message(ID));
+    }
+}
+
+#[test]
+fn what_a_worker_leaves_undone_is_handed_out_again() {
+    let plan = plan(200, 5, MutationMode::Matrix);
+    let halves = |cluster: &mut Cluster| cluster.answer_first(|task| Ok(answer(task, &plan, 0.5, 0.005)));
+    assert_eq!(essence(&Cluster::new(plan.clone(), 3).finish(ID, halves)), essence(&expected(&plan)));
+}
+
+#[test]
+fn lost_work_goes_first_and_whole_and_after_a_second_loss_in_parts() {
+    let mut cluster = Cluster::new(endless(), 1);
+    cluster.pass(1);
+    let lost = cluster.shards().last().unwrap().sources.clone();
+    for (indices, message) in [(33, ""), (3, "some of its work has ended two workers, and is being narrowed down")] {
+        cluster.lose(cluster.under_way[0].lease.worker);
+        cluster.join(cores(1));
+        assert_eq!(cluster.shards().last().unwrap().sources, lost.start..lost.start + indices);
+        assert_eq!(cluster.message(ID), message);
+    }
+    cluster.pass(2);
+    assert_eq!(cluster.message(ID), "");
+}
+
+#[test]
+fn a_finding_whose_shrinking_ends_workers_stays_as_it_is() {
+    let (report, deaths) = Cluster::new(simple(35), 1).finish_with_poison(|task| task.kind() == "shrink");
+    assert_eq!((essence(&report), report.findings.len(), deaths), (essence(&expected(&simple(35))), 1, 5));
+}
+
+/// One of its groups is to run alone on a worker that is still busy with another campaign.
+fn with_a_suspect_waiting() -> Cluster {
+    let mut cluster = Cluster::new(Plan { relations: Vec::new(), ..simple(1) }, 1);
+    cluster.step();
+    cluster.lose(WorkerId(1));
+    cluster.join(cores(1));
+    cluster.lose(WorkerId(2));
+    cluster.steer(ID, State::Paused);
+    cluster.join(cores(2));
+    cluster.submit("other", head(), endless());
+    cluster.given.clear();
+    cluster.steer(ID, State::Running);
+    cluster
+}
+
+#[test]
+fn a_suspect_waits_until_its_worker_runs_nothing_else() {
+    let mut cluster = with_a_suspect_waiting();
+    assert_eq!((cluster.running(ID), cluster.status().running, cluster.running("other")), (0, 1, 1));
+    assert!(cluster.message(ID).contains("is being narrowed down"));
+    cluster.step();
+    assert_eq!((cluster.running(ID), cluster.running("other")), (1, 0));
+    cluster.step();
+    assert_eq!(cluster.running("other"), 2);
+}
+
+#[test]
+fn a_suspect_that_was_never_sent_is_not_blamed_or_sent_late() {
+    let endings = |cluster: &mut Cluster| {
+        let events = cluster.scheduler.poll_events().filter_map(|event| match event {
+            Event::TaskEnded(task) if task.campaign == ID => Some(matches!(task.ending, Ending::HandedBack)),
+            _ => None,
+        });
+        events.collect::<Vec<_>>()
+    };
+    let ways: [fn(&mut Cluster); 3] = [
+        |cluster| cluster.lose(WorkerId(3)),
+        |cluster| cluster.scheduler.handle_leaving(WorkerId(3)),
+        |cluster| cluster.steer(ID, State::Paused),
+    ];
+    for way in ways {
+        let mut cluster = with_a_suspect_waiting();
+        endings(&mut cluster);
+        way(&mut cluster);
+        cluster.step();
+        assert_eq!(endings(&mut cluster), [true]);
+        assert!(cluster.given.iter().all(|(_, campaign, _)| campaign != ID));
+    }
+}
+
+#[test]
+fn a_worker_that_cannot_take_a_campaign_is_not_waited_for_as_a_witness() {
+    let mut cluster = Cluster::with(Settings::default());
+    cluster.join(cores(1));
+    cluster.broken = vec![cluster.join(cores(2))];
+    cluster.submit(ID, Head { resources: cores(2), ..head() }, simple(10));
+    assert_eq!(cluster.finish(ID, Cluster::step).state, State::Invalid);
+}
+
+#[test]
+fn mutants_run_beside_the_original_unless_that_is_a_suspect() {
+    let one_group = Plan { relations: vec![Default::default()], ..plan(1, 2, MutationMode::Pairs) };
+    for (deaths, beside) in [(1, 1), (2, 0)] {
+        let mut cluster = Cluster::new(one_group.clone(), 1);
+        cluster.step();
+        for lost in 1..=deaths {
+            cluster.lose(WorkerId(lost));
+            cluster.join(cores(1));
+        }
+        cluster.join(cores(1));
+        assert_eq!(cluster.on_mutants().len(), beside);
+    }
+}

@@ -2,18 +2,21 @@
 
 use morphgrid_engine::area::{Area, length};
 use morphgrid_engine::campaign::{MutationMode, label};
-use morphgrid_engine::task::{self, Plan, Task};
+use morphgrid_engine::message;
+use morphgrid_engine::task::{Plan, Shard, Task};
 use morphgrid_report::{Exit, Report};
 
 use super::*;
-use crate::make_believe::{answer, essence, expected, guided, head, plan};
+use crate::make_believe::{answer, essence, expected, guided, head, plan, searched};
 
 const ID: &str = "c";
+const MOST_STEPS: usize = 20_000;
 
 struct Flight {
     lease: Lease,
     campaign: String,
     task: Task,
+    ticket: Vec<u8>,
     ends: Duration,
 }
 
@@ -29,6 +32,11 @@ struct Cluster {
     under_way: Vec<Flight>,
     /// Every task that was handed out.
     given: Vec<(WorkerId, String, Task)>,
+    /// The last order that was handed out.
+    order: Option<Box<Order>>,
+    /// Every recall, with whether the files are to be kept.
+    recalls: Vec<(WorkerId, String, bool)>,
+    receipts: Vec<u64>,
     /// The core-seconds of each campaign.
     used: BTreeMap<String, f64>,
 }
@@ -56,6 +64,9 @@ impl Cluster {
             now: Duration::ZERO,
             under_way: Vec::new(),
             given: Vec::new(),
+            order: None,
+            recalls: Vec::new(),
+            receipts: Vec::new(),
             used: BTreeMap::new(),
         }
     }
@@ -89,17 +100,21 @@ impl Cluster {
         self.scheduler.handle_tick();
         for (worker, command) in self.scheduler.poll_commands() {
             match command {
-                Command::Assign { lease, campaign, order, .. } => {
+                Command::Assign { lease, campaign, order, ticket } => {
                     let groups = if let Task::Shard(shard) = &order.task { shard.area.volume() as f64 } else { 1.0 };
                     let seconds = groups * self.seconds_per_group * if self.slow == Some(worker) { 1e3 } else { 1.0 };
                     let (lease, ends) = (Lease { worker, number: lease }, self.now + Duration::from_secs_f64(seconds));
                     self.given.push((worker, campaign.clone(), order.task.clone()));
-                    self.under_way.push(Flight { lease, campaign, task: order.task, ends });
+                    self.under_way.push(Flight { lease, campaign, task: order.task.clone(), ticket, ends });
+                    self.order = Some(order);
                 }
-                Command::Recall { campaign, before, .. } => self
-                    .under_way
-                    .retain(|it| !(it.lease.worker == worker && it.campaign == campaign && it.lease.number < before)),
-                Command::Receipt(_) => {}
+                Command::Recall { campaign, keep_files, before } => {
+                    self.under_way.retain(|it| {
+                        !(it.lease.worker == worker && it.campaign == campaign && it.lease.number < before)
+                    });
+                    self.recalls.push((worker, campaign, keep_files));
+                }
+                Command::Receipt(leases) => self.receipts.extend(leases),
             }
         }
         self.under_way.sort_by_key(|flight| flight.ends);
@@ -138,8 +153,56 @@ impl Cluster {
         }
     }
 
+    #[track_caller]
+    fn until(&mut self, holds: impl Fn(&Self) -> bool) {
+        let comes = (0..MOST_STEPS).any(|_| {
+            holds(self) || {
+                self.step();
+                false
+            }
+        });
+        assert!(comes, "it never comes to that: {:?}", self.scheduler.status(ID));
+    }
+
+    /// Has the task that would end first come back with `outcome`, at once.
+    fn answer_first(&mut self, outcome: impl FnOnce(&Task) -> Result<Done, Halt>) {
+        let Flight { lease, task, .. } = self.under_way.remove(0);
+        self.scheduler.handle_outcome(lease, outcome(&task));
+        self.settle();
+    }
+
+    fn steer(&mut self, id: &str, wanted: State) {
+        self.scheduler.handle_steer(id, wanted).unwrap();
+        self.settle();
+    }
+
+    fn store(&mut self) {
+        let batch = self.scheduler.take_batch(true, |_| false);
+        self.scheduler.handle_stored(batch);
+        self.settle();
+    }
+
+    /// A new leader takes over what has been done. The workers' tasks are returned, and no worker has joined yet.
+    fn fail_over(&mut self) -> Vec<Flight> {
+        let Job { head, plan, progress, .. } = &self.scheduler.jobs[ID];
+        let job = Job::new((**head).clone(), plan.as_deref().cloned(), progress.clone());
+        self.scheduler = Scheduler::default();
+        self.scheduler.handle_time(self.now);
+        self.scheduler.add(ID, job);
+        self.given.clear();
+        std::mem::take(&mut self.under_way)
+    }
+
+    fn rejoin(&mut self, cpus: u32, flights: Vec<Flight>) {
+        let holding = |it: &Flight| Holding { lease: it.lease.number, campaign: ID.into(), ticket: it.ticket.clone() };
+        let (holdings, offers) = (flights.iter().map(holding).collect(), cores(cpus));
+        let worker = self.scheduler.handle_join(Arrival { offers, holdings, ..Arrival::default() });
+        self.under_way.extend(flights.into_iter().map(|it| Flight { lease: Lease { worker, ..it.lease }, ..it }));
+        self.settle();
+    }
+
     fn finish(&mut self, id: &str, mut step: impl FnMut(&mut Self)) -> Report {
-        for _ in 0..100_000 {
+        for _ in 0..MOST_STEPS {
             let job = self.scheduler.jobs.get_mut(id).unwrap();
             if job.progress.state.has_ended() {
                 job.stored_state = job.progress.state;
@@ -168,6 +231,19 @@ impl Cluster {
         self.given.iter().filter_map(|(.., task)| area_of(task)).collect()
     }
 
+    fn on_mutants(&self) -> Vec<&Shard> {
+        let shards = self.given.iter().filter_map(|(.., task)| shard_of(task));
+        shards.filter(|shard| !shard.area.is_original()).collect()
+    }
+
+    fn is_running(&self, kind: &str) -> bool {
+        self.under_way.iter().any(|flight| flight.task.kind() == kind)
+    }
+
+    fn status(&self) -> Status {
+        self.scheduler.status(ID).unwrap()
+    }
+
     fn running(&self, id: &str) -> usize {
         self.under_way.iter().filter(|flight| flight.campaign == id).count()
     }
@@ -185,8 +261,12 @@ impl Cluster {
     }
 }
 
+fn shard_of(task: &Task) -> Option<&Shard> {
+    if let Task::Shard(shard) = task { Some(shard) } else { None }
+}
+
 fn area_of(task: &Task) -> Option<&Area> {
-    if let Task::Shard(shard) = task { Some(&shard.area) } else { None }
+    Some(&shard_of(task)?.area)
 }
 
 #[track_caller]
@@ -194,8 +274,16 @@ fn assert_near<const N: usize>(shares: [f64; N], wanted: [f64; N]) {
     assert!(shares.iter().zip(wanted).all(|(share, wanted)| (share - wanted).abs() < 3.0), "{shares:?} for {wanted:?}");
 }
 
+mod budgets;
+mod failovers;
 mod failures;
+mod mutants;
+mod parts;
 mod pools;
 mod rounds;
+mod searches;
 mod sharing;
 mod sizes;
+mod steering;
+mod storing;
+mod views;

@@ -56,3 +56,43 @@ fn every_group_is_told_of_once_whatever_is_lost_on_the_way() {
     }
     assert_eq!((groups, lost), (report.groups.total(), 2));
 }
+
+#[test]
+fn a_pools_load_counts_the_mutants_that_are_still_alive() {
+    let plan = plan(100_000, 4, MutationMode::Pairs);
+    let mut cluster = Cluster::with(Settings::default());
+    cluster.join(Resources { gpus: 3, ..cores(2) });
+    cluster.submit(ID, head(), plan.clone());
+    cluster.answer_first(|task| Ok(answer(task, &plan, 1.0, 0.0)));
+    assert_eq!(wanted(&cluster), [("default".to_owned(), 1)], "no cost is known yet");
+
+    let job = cluster.scheduler.jobs.get_mut(ID).unwrap();
+    let of = |variants| Area { relations: 0..3, sources: 0..1, variants };
+    job.sizing.observe(&of(0..1), 0, Duration::from_secs(3));
+    job.sizing.observe(&of(1..2), 1, Duration::from_secs(2));
+    cluster.store();
+    cluster.scheduler.jobs.get_mut(ID).unwrap().progress.history.moments[0].killed = 1;
+    // Each index takes 3 s on the original, and 2 s on each of three mutants. No task is smaller than one of those.
+    let (name, queued_seconds, queued_tasks) = ("default".into(), 900_000.0, 400_000 - 2);
+    let busy = PoolLoad { name, workers: 1, cores: 2, busy_cores: 2, gpus: 3, running_tasks: 2, ..PoolLoad::default() };
+    assert_eq!(
+        cluster.scheduler.loads().pools,
+        [PoolLoad { queued_tasks, queued_seconds, wanted_workers: 15_000, ..busy }]
+    );
+}
+
+#[test]
+fn findings_that_wait_to_be_shrunk_want_a_core_for_every_thirty() {
+    let mut cluster = Cluster::new(simple(2_000), 1);
+    cluster.until(|cluster| cluster.is_running("shrink"));
+    let [load] = &cluster.scheduler.loads().pools[..] else { panic!("there is one") };
+    assert_eq!((cluster.status().findings, load.queued_tasks, load.wanted_workers), (60, 59, 2));
+}
+
+#[test]
+fn a_task_is_told_of_by_its_kind() {
+    let mut cluster = Cluster::new(searched(guided(simple(200))), 1);
+    cluster.finish(ID, Cluster::step);
+    let told = cluster.scheduler.poll_events().map(|it| if let Event::TaskEnded(task) = it { task.kind } else { "" });
+    assert_eq!(Vec::from_iter(told), Vec::from_iter(cluster.given.iter().map(|(.., task)| task.kind())));
+}

@@ -40,3 +40,15 @@ fn shards_that_carry_much_are_longer() {
     cluster.pass(3);
     assert_eq!(length(&cluster.shards().last().unwrap().sources), 6, "100 cores at 30 MB a second take 2 s each");
 }
+
+#[test]
+fn only_the_states_of_open_rounds_are_kept_and_none_is_made_past_the_end() {
+    let mut cluster = Cluster::new(guided(simple(80)), 1);
+    cluster.finish(ID, |cluster| {
+        let course = &cluster.scheduler.jobs[ID].progress.course;
+        let kept = (0..80).filter(|&start| course.has_state_for(start)).count();
+        assert!(kept <= 2 && course.latest_state_bytes() == 8 * kept.min(1), "{course:?}");
+        cluster.step();
+    });
+    assert_eq!(cluster.given.iter().filter(|(.., task)| task.kind() == "advance").count(), 6, "of eight rounds");
+}

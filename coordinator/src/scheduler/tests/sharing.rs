@@ -47,9 +47,7 @@ fn a_small_campaign_starts_within_a_shards_time_while_a_huge_one_runs() {
     cluster.pass(60);
     let submitted = cluster.now;
     cluster.submit("small", head(), simple(50));
-    while cluster.running("small") == 0 {
-        cluster.step();
-    }
+    cluster.until(|cluster| cluster.running("small") > 0);
     assert!(cluster.now - submitted <= Duration::from_millis(500));
     cluster.finish("small", Cluster::step);
     assert!(cluster.now - submitted < Duration::from_secs(3), "{:?}", cluster.now - submitted);
@@ -146,4 +144,42 @@ fn a_task_that_needs_two_gpus_or_much_memory_is_not_starved() {
         cluster.pass(60);
         assert_eq!(cluster.scheduler.job("large").unwrap().progress.state, State::Finished);
     }
+}
+
+#[test]
+fn a_worker_changes_campaigns_only_for_one_that_is_a_quarter_further_behind() {
+    for (submitter, (weight, changes)) in
+        ["same", "other"].into_iter().flat_map(|it| [(it, (12, false)), (it, (16, true))])
+    {
+        let submitter_weights = [("same".into(), 10), ("other".into(), weight)].into();
+        let mut cluster = Cluster::with(Settings { submitter_weights, ..Settings::default() });
+        for (id, head) in [("a", by("same", 10)), ("b", by(submitter, weight))] {
+            cluster.submit(id, head, endless());
+            cluster.join(cores(1));
+        }
+        cluster.pass(30);
+        let has_changed = cluster.given.iter().any(|(worker, id, _)| *worker == WorkerId(1) && id == "b");
+        assert_eq!(has_changed, changes, "by the {submitter} submitter, with {weight} against 10");
+    }
+}
+
+#[test]
+fn a_core_goes_to_gpu_work_first_and_the_other_waits_behind_no_priority() {
+    let mut cluster = Cluster::with(Settings::default());
+    cluster.join(Resources { gpus: 1, ..cores(1) });
+    cluster.submit(ID, head(), endless());
+    cluster.submit("gpu", needing(Resources { gpus: 1, ..cores(1) }), endless());
+    cluster.submit("unplaced", Head { priority: 1, ..needing(cores(9)) }, endless());
+    assert_near(cluster.shares([ID, "gpu"]), [0.0, 100.0]);
+    assert_eq!(cluster.message(ID), "");
+}
+
+#[test]
+fn a_campaign_says_so_when_its_last_worker_is_gone() {
+    let mut cluster = Cluster::new(endless(), 3);
+    cluster.join(cores(4));
+    cluster.lose(WorkerId(1));
+    assert_eq!((cluster.scheduler.scale(ID).slots, cluster.scheduler.scale(ID).cores), (4, 4));
+    cluster.lose(WorkerId(2));
+    assert_eq!(cluster.message(ID), "waiting for a worker: none is connected");
 }

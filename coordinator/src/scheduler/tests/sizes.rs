@@ -14,8 +14,11 @@ fn shards_grow_to_the_cost_and_shrink_toward_the_end() {
 
 #[test]
 fn shards_of_a_very_large_cluster_are_longer() {
-    let mut cluster = Cluster::new(endless(), 4_000);
+    let mut cluster = Cluster::new(endless(), 1);
     cluster.seconds_per_group = 0.1;
+    // These count, and take no work that the test would have to follow.
+    let others = cluster.scheduler.handle_join(Arrival { offers: cores(3_999), ..Arrival::default() });
+    cluster.scheduler.handle_leaving(others);
     cluster.pass(3);
     assert_eq!(length(&cluster.shards().last().unwrap().sources), 6, "4,000 cores at 2,000 shards a second");
 }
@@ -25,9 +28,7 @@ fn slow_indices_are_split_by_relation_when_cores_would_idle() {
     let plan = plan(6, 2, MutationMode::Matrix);
     let mut cluster = Cluster::new(plan.clone(), 1);
     cluster.seconds_per_group = 60.0;
-    while cluster.shards().len() < 2 {
-        cluster.step();
-    }
+    cluster.until(|cluster| cluster.shards().len() >= 2);
     cluster.join(cores(16));
     assert_eq!(essence(&cluster.finish(ID, Cluster::step)), essence(&expected(&plan)));
     assert!(cluster.shards().iter().any(|shard| shard.relations == (1..2)), "{:?}", cluster.shards());
@@ -37,7 +38,7 @@ fn slow_indices_are_split_by_relation_when_cores_would_idle() {
 fn a_trillion_groups_cost_no_memory() {
     let mut cluster = Cluster::new(plan(1_000_000_000_000, 1_000, MutationMode::Pairs), 8);
     (0..20).for_each(|_| cluster.step());
-    assert!(task::encode(&cluster.scheduler.job(ID).unwrap().progress).len() < 20_000);
+    assert!(message::encode(&cluster.scheduler.job(ID).unwrap().progress).len() < 20_000);
 }
 
 #[test]
@@ -60,4 +61,62 @@ fn a_slow_shard_is_run_again_elsewhere_near_the_end_and_counts_once() {
     let report = cluster.finish(ID, Cluster::step);
     assert_eq!(essence(&report), essence(&expected(&simple(2_000))));
     assert!(report.seconds < 30.0, "the slow worker alone would have taken 500 s, and it took {}", report.seconds);
+}
+
+#[test]
+fn a_lone_core_gets_whole_shards_to_the_end() {
+    let mut cluster = Cluster::new(simple(5_000), 1);
+    cluster.seconds_per_group = 0.000_1;
+    cluster.finish(ID, Cluster::step);
+    assert_eq!(cluster.shards().len(), 4, "one to learn the cost, and three of half a second: {:?}", cluster.shards());
+}
+
+#[test]
+fn a_second_copy_waits_for_three_times_the_usual_time_and_two_seconds_and_for_another_worker() {
+    for (others, copies) in [(1, 1), (0, 0)] {
+        let mut cluster = Cluster::new(simple(41), 2);
+        cluster.step();
+        let began = cluster.now;
+        cluster.under_way[1].ends += Duration::from_secs(9);
+        let slow = cluster.under_way[1].task.clone();
+        (0..others).for_each(|_| _ = cluster.join(cores(1)));
+        let given = |cluster: &Cluster| cluster.given.iter().filter(|(.., task)| *task == slow).count();
+        cluster.until(|cluster| given(cluster) > 1 || cluster.is_running("shrink"));
+        let usual = area_of(&slow).unwrap().volume() as f64 * cluster.seconds_per_group;
+        let late = (cluster.now - began).as_secs_f64() - 3.0 * usual - 2.0;
+        assert!(copies == 0 || (0.0..=0.1).contains(&late), "{late}");
+        let told = cluster.scheduler.poll_events().filter(|event| matches!(event, Event::SecondCopy)).count();
+        assert_eq!((given(&cluster) - 1, told), (copies, copies));
+    }
+}
+
+#[test]
+fn another_tools_shards_go_out_one_by_one_and_are_not_shrunk() {
+    let mut cluster = Cluster::new(Plan { relations: Vec::new(), external: Some(Default::default()), ..simple(40) }, 2);
+    assert_eq!(cluster.finish(ID, Cluster::step).findings.len(), 1);
+    assert_eq!((cluster.shards().len(), cluster.given.len()), (40, 41));
+}
+
+#[test]
+fn shards_are_whole_batches_of_a_network() {
+    let study = morphgrid_engine::study::StudyPlan { grain: 32, ..Default::default() };
+    let mut cluster = Cluster::new(Plan { study: Some(study), ..simple(100) }, 1);
+    cluster.finish(ID, Cluster::step);
+    assert_eq!(Vec::from_iter(cluster.shards().iter().map(|shard| length(&shard.sources))), [32, 64, 4]);
+}
+
+#[test]
+fn an_order_says_how_long_it_may_take_and_which_calls_are_worth_caching() {
+    let order = |has_cache, uses_cache, cpus| {
+        let shard_time = Some(Duration::from_secs(3));
+        let mut cluster = Cluster::with(Settings { has_cache, shard_time, ..Settings::default() });
+        cluster.join(cores(cpus));
+        cluster.submit(ID, Head { uses_cache, ..head() }, endless());
+        cluster.step();
+        let order = cluster.order.unwrap();
+        assert_eq!(shard_of(&order.task).unwrap().patience, Duration::from_secs(6));
+        order.cache_from.map(|time| time.as_micros())
+    };
+    assert_eq!([order(true, false, 1), order(false, true, 1)], [None, None]);
+    assert_eq!([order(true, true, 1), order(true, true, 101)], [Some(2_000), Some(5_000)]);
 }

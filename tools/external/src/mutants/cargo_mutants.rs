@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use morphgrid_engine::external::Fate;
 use serde::Deserialize;
 
-use super::{Change, Mutants, Position, Span};
+use super::{Change, Collected, Mutants, Position, Span};
 use crate::Paths;
 
 pub(crate) const OUTCOMES: &str = "outcomes.json";
@@ -63,7 +63,7 @@ pub(crate) fn read(json: &str, paths: &Paths<'_>) -> Result<Outcomes, String> {
             Scenario::Mutant(entry) => by_file.entry(paths.as_written(&entry.file)).or_default().push((entry, summary)),
         }
     }
-    let mut mutants = Mutants::new();
+    let mut all = Collected::default();
     for (file, entries) in &by_file {
         let source = paths.source(file).unwrap_or_default();
         let lines = &Vec::from_iter(source.lines());
@@ -77,10 +77,10 @@ pub(crate) fn read(json: &str, paths: &Paths<'_>) -> Result<Outcomes, String> {
                 Summary::Success | Summary::Failure => Fate::Untested,
             };
             let span = Span { start: in_utf16(span.start, lines), end: in_utf16(span.end, lines) };
-            Change { file, lines, span, operator: genre, replacement }.add_to(&mut mutants, fate);
+            Change { file, lines, span, operator: genre, replacement }.add_to(&mut all, fate);
         }
     }
-    Ok(Outcomes { mutants, baseline_passes })
+    Ok(Outcomes { mutants: all.mutants, baseline_passes })
 }
 
 /// Its own columns count characters.

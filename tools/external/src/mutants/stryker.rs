@@ -6,7 +6,7 @@ use morphgrid_engine::external::Fate;
 use morphgrid_engine::text;
 use serde::Deserialize;
 
-use super::{Change, Mutants, Span};
+use super::{Change, Collected, Mutants, Span};
 use crate::Paths;
 
 #[derive(Deserialize)]
@@ -44,7 +44,7 @@ enum Status {
 
 pub(crate) fn read(json: &str, paths: &Paths<'_>) -> Result<Mutants, String> {
     let Document { files } = serde_json::from_str(json).map_err(|error| error.to_string())?;
-    let mut all = Mutants::new();
+    let mut all = Collected::default();
     for (path, File { source, mutants }) in files {
         let (file, source) = (&paths.as_written(&path), text::decode(source.as_bytes()));
         let lines = Vec::from_iter(source.lines());
@@ -63,5 +63,5 @@ pub(crate) fn read(json: &str, paths: &Paths<'_>) -> Result<Mutants, String> {
             Change { file, lines, span: location, operator: &mutator_name, replacement }.add_to(&mut all, fate);
         }
     }
-    Ok(all)
+    Ok(all.mutants)
 }

@@ -2,8 +2,8 @@
 
 use morphgrid_engine::campaign::Layout;
 use morphgrid_engine::host::Halt;
+use morphgrid_engine::message;
 use morphgrid_engine::target::{Answer, Reply};
-use morphgrid_engine::task;
 use morphgrid_engine::value::Value;
 use serde::{Deserialize, Serialize};
 
@@ -128,7 +128,7 @@ impl Network {
 
     /// The layers that a mutant can change.
     pub(crate) fn sites(&self) -> Result<Vec<mutants::Site>, Halt> {
-        Ok(task::decode(&task::encode(&self.description()?.field("sites"))).map_err(std::io::Error::from)?)
+        Ok(message::decode(&message::encode(&self.description()?.field("sites"))).map_err(std::io::Error::from)?)
     }
 
     /// Fitted, and with the whole reply to it.

@@ -8,9 +8,9 @@
 use std::sync::Arc;
 
 use morphgrid_engine::host::Halt;
+use morphgrid_engine::message;
 use morphgrid_engine::study::{Launch, Subject};
 use morphgrid_engine::target::Target;
-use morphgrid_engine::task;
 use morphgrid_engine::value::{Dtype, Tensor, Value};
 
 use super::options::{MAX_BATCH, Options};
@@ -33,7 +33,7 @@ pub(super) fn start(site: &Site, subject: Subject<'_>, launch: &dyn Launch) -> R
     // A mutant has them too, or its engine would fuse other operators and differ in the last bits for that alone.
     let taps = site.taps.clone();
     let mutation =
-        subject.recipe.map(|recipe| task::decode(recipe.as_bytes())).transpose().map_err(std::io::Error::from)?;
+        subject.recipe.map(|recipe| message::decode(recipe.as_bytes())).transpose().map_err(std::io::Error::from)?;
     let edits: Vec<Edit> = options.quantize.map(Edit::everywhere).into_iter().chain(mutation).collect();
     let text = |text: Option<&str>| text.map_or(Value::Null, Value::from);
     let mut job = vec![
@@ -43,7 +43,7 @@ pub(super) fn start(site: &Site, subject: Subject<'_>, launch: &dyn Launch) -> R
         ("layers", taps.layers.map_or(Value::Null, |names| names.iter().map(|name| name.as_str().into()).collect())),
         ("states", Value::Bool(taps.states)),
         ("output", text(options.output.as_deref())),
-        ("edits", task::decode(&task::encode(&edits)).map_err(std::io::Error::from)?),
+        ("edits", message::decode(&message::encode(&edits)).map_err(std::io::Error::from)?),
         ("batch", calibration.map_or(Value::Null, |it| Value::Int(it.batch as i64))),
     ];
     // The limit is for one input, and a large one is rarely in a large batch.

@@ -19,8 +19,11 @@ pub(super) fn set_size(graph: &mut Graph, size: usize) {
 /// An exporter writes the batch into each constant shape, as its leading 1.
 fn widen_reshapes(graph: &mut Graph, size: usize) {
     let wiring = Wiring::of(graph);
-    let reshapes =
-        graph.nodes.iter().enumerate().filter(|(_, it)| it.is(&["Reshape"]) && wiring.carries_data(it.input(0)));
+    let reshapes = graph
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.is(&["Reshape"]) && it.inputs.len() > 1 && wiring.carries_data(it.input(0)));
     let shapes = reshapes.filter_map(|(at, node)| Some((at, graph.constant(node.input(1))?.read_integers()?)));
     for (at, mut shape) in shapes.filter(|(_, shape)| shape.first() == Some(&1)).collect::<Vec<_>>() {
         shape[0] = size as i64;

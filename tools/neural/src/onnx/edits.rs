@@ -9,6 +9,10 @@ use super::proto::{self, Graph, Node};
 use super::taps::{ACTIVATIONS, RECURRENT};
 use crate::mutants::{Edit, Operator, Site};
 
+/// The graph is read before an engine has checked it, so it may have a cycle, or any number of axes.
+const MOST_ADDITIONS: usize = 100;
+const MOST_AXES: usize = 64;
+
 /// A layer with weights, and where in the graph its parts are.
 struct Layer {
     site: Site,
@@ -42,25 +46,29 @@ impl Layer {
         let is_transposed = node.attribute("transB").is_some_and(|it| it.integer == Some(1));
         let (by_column, is_recurrent) = (node.is(&["Gemm", "MatMul"]) && !is_transposed, node.is(&RECURRENT));
         let (neurons, inputs) = match shape[..] {
-            [directions, units, inputs] if is_recurrent => (directions * units, inputs),
+            [directions, units, inputs] if is_recurrent => (directions.checked_mul(units)?, inputs),
             [inputs, neurons] if by_column => (neurons, inputs),
             [neurons, inputs, ..] if !by_column => (neurons, inputs),
             _ => return None,
         };
-        let mut sum = node.output();
-        let adds_a_constant = |next: &&Node| next.inputs.iter().filter(|input| wiring.carries_data(input)).count() == 1;
-        while let Some(next) = wiring.only_reader(sum, &["Add", "BatchNormalization"]).filter(adds_a_constant) {
-            sum = next.output();
+        let (neurons, count) = (usize::try_from(neurons).ok()?, weights.float_count());
+        if count == 0 || !count.is_multiple_of(neurons) || shape.len() > MOST_AXES {
+            return None;
         }
+        let adds_a_constant = |next: &&Node| next.inputs.iter().filter(|input| wiring.carries_data(input)).count() == 1;
+        let sums = std::iter::successors(Some(node.output()), |sum| {
+            wiring.only_reader(sum, &["Add", "BatchNormalization"]).filter(adds_a_constant).map(Node::output)
+        });
+        let sum = sums.take(MOST_ADDITIONS).last()?;
         let activated = wiring.only_reader(sum, &ACTIVATIONS).map(|it| it.output().to_owned());
         let name = if node.name.is_empty() { node.outputs.iter().find(|it| !it.is_empty())? } else { &node.name };
         Some(Self {
             site: Site {
                 name: name.clone(),
-                neurons: usize::try_from(neurons).ok().filter(|&neurons| neurons > 0 && !weights.shape.contains(&0))?,
+                neurons,
                 is_recurrent,
                 has_activation: activated.is_some(),
-                keeps_its_shape: inputs == neurons && !is_recurrent,
+                keeps_its_shape: usize::try_from(inputs) == Ok(neurons) && !is_recurrent,
             },
             weights: weights.name.clone(),
             dtype: proto::dtype_of(weights.element).filter(|dtype| dtype.is_float())?,

@@ -4,13 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path};
 
 use bytes::Bytes;
+use morphgrid_engine::files::MAX_MODEL_BYTES;
 use morphgrid_engine::value::Dtype;
 use prost::Message;
 
 use super::proto::{self, Graph, Model, Node};
-
-/// Protocol buffers end here, and a model is handed to its engine as one.
-const MAX_MODEL_BYTES: usize = i32::MAX as usize;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Input {
@@ -27,7 +25,7 @@ pub(crate) fn inputs_of(file: Vec<u8>) -> Result<Vec<Input>, String> {
     parse(file)?.graph.declared_inputs()
 }
 
-fn parse(file: Vec<u8>) -> Result<Model, String> {
+pub(super) fn parse(file: Vec<u8>) -> Result<Model, String> {
     let advice = match &file[..] {
         [b'P', b'K', ..] | [0x80, 2..=5, ..] => {
             "it is a saved PyTorch or Keras model; export it to ONNX, or use `torch`"
@@ -71,7 +69,7 @@ pub(super) fn load(path: &Path) -> Result<Model, String> {
         constant.raw =
             Some(file.get(start..end).map(|part| file.slice_ref(part)).ok_or(format!("{name} is cut short"))?);
     }
-    if model.encoded_len() > MAX_MODEL_BYTES {
+    if model.encoded_len() as u64 > MAX_MODEL_BYTES {
         return Err("with its weights it is larger than the limit of 2 GiB; run it as a `torch` target".into());
     }
     Ok(model)

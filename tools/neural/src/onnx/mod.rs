@@ -4,12 +4,16 @@ pub(crate) mod bare;
 mod batching;
 mod edits;
 mod embedded;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub(crate) mod graph;
 pub(crate) mod library;
 mod proto;
 mod runtime;
 pub(crate) mod server;
 mod taps;
+#[cfg(test)]
+mod tests;
 mod trays;
 
 use std::borrow::Cow;

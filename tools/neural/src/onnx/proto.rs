@@ -220,6 +220,14 @@ impl Tensor {
         value::Tensor::new(dtype, self.shape.iter().map(|&extent| extent as usize).collect(), data).ok()
     }
 
+    /// The floats that it holds, whatever its shape says.
+    pub(super) fn float_count(&self) -> usize {
+        match (&self.raw, dtype_of(self.element)) {
+            (Some(raw), Some(dtype)) => raw.len() / dtype.width(),
+            _ => self.small_integers.len() + self.floats.len() + self.doubles.len(),
+        }
+    }
+
     pub(super) fn read_integers(&self) -> Option<Vec<i64>> {
         self.read()?.elements().map(|element| element.as_i64()).collect()
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::Path;
 
-use morphgrid_engine::task;
+use morphgrid_engine::message;
 use morphgrid_engine::tool::Server;
 use morphgrid_engine::value::{Dtype, Tensor, Value};
 
@@ -42,7 +42,7 @@ pub(crate) fn start(job: &Value) -> Result<Server, String> {
         Some(names) => taps::named(graph, &names.iter().filter_map(Value::as_str).collect::<Vec<_>>())?,
     };
     for edit in job.field("edits").and_then(Value::as_list).unwrap_or_default() {
-        edits::apply(graph, &task::decode(&task::encode(edit)).map_err(|error| error.to_string())?)?;
+        edits::apply(graph, &message::decode(&message::encode(edit)).map_err(|error| error.to_string())?)?;
     }
     taps.iter().for_each(|tap| tap.expose(graph));
 
@@ -51,7 +51,7 @@ pub(crate) fn start(job: &Value) -> Result<Server, String> {
     let description = Value::record([
         ("engine", engine.name().as_str().into()),
         ("device", if on_gpu { "cuda" } else { "cpu" }.into()),
-        ("sites", task::decode(&task::encode(&sites)).map_err(|error| error.to_string())?),
+        ("sites", message::decode(&message::encode(&sites)).map_err(|error| error.to_string())?),
     ]);
     let (inputs, with_states) = (graph.declared_inputs()?, is_set("states"));
     let mut model = Model { model, inputs, output_names, taps, with_states, engine, sessions: HashMap::new() };

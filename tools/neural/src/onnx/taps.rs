@@ -90,7 +90,9 @@ fn activation<'g>(node: &'g Node, wiring: &Wiring<'g>) -> Option<&'g str> {
             let halved = wiring.only_reader(product.output(), &["Mul"]);
             Some(halved.unwrap_or(product).output())
         }
-        Some(product) if node.is(&ACTIVATIONS) && product.inputs.contains(&node.inputs[0]) => Some(product.output()),
+        Some(product) if node.is(&ACTIVATIONS) && product.inputs.iter().any(|it| it == node.input(0)) => {
+            Some(product.output())
+        }
         _ => (node.is(&ACTIVATIONS) || node.is(&RECURRENT)).then(|| node.output()),
     }
 }

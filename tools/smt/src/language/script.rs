@@ -152,7 +152,12 @@ impl<'t> Checker<'t> {
             "set-logic" => {
                 let logic = node.shaped::<2>("(set-logic NAME)")?[1];
                 let has_only_reals = Theories::of_logic(logic.name()?).has_only_reals();
-                self.numerals = if has_only_reals { Sort::Real } else { Sort::Int };
+                let numerals = if has_only_reals { Sort::Real } else { Sort::Int };
+                // It is printed first, and would then change the sorts of the earlier numerals.
+                if numerals != self.numerals && !self.terms.is_empty() {
+                    return Err(node.fault("`set-logic` must come before any term"));
+                }
+                self.numerals = numerals;
                 self.logic = Some(logic.text().into());
             }
             "set-info" if node.item(1).is_some_and(|key| key.text() == ":status") => {

@@ -122,3 +122,9 @@ fn only_a_divisor_that_may_be_zero_leaves_a_value_open() {
     };
     assert_eq!(["(div x 2)", "(mod x (- 3))", "(div 1 0)", "(mod 1 x)"].map(is_open), [false, false, true, true]);
 }
+
+#[test]
+fn a_late_logic_cannot_change_what_was_read_before_it() {
+    assert_eq!(fault("(define-fun two () Int 2)\n(set-logic QF_LRA)"), "2:1: `set-logic` must come before any term");
+    assert_eq!(printed("(assert (< 1 2))(set-logic QF_LIA)"), "(assert (< 1 2))\n");
+}

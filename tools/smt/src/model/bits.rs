@@ -48,7 +48,8 @@ fn unary(name: &str, indices: &[u32], bits: &BigUint, width: u32) -> Option<Valu
         ("rotate_right", &[by]) => rotated(width - by % width),
         ("repeat", &[times]) => {
             let whole = width.checked_mul(times).filter(|&whole| whole <= MAX_WIDTH)?;
-            wrapped((0..times).fold(BigInt::zero(), |so_far, _| (so_far << width) | &number), whole)
+            let ones = |count: u32| (BigInt::one() << count) - 1;
+            wrapped(number * (ones(whole) / ones(width)), whole)
         }
         _ => None,
     }

@@ -71,8 +71,8 @@ impl<'t> Evaluator<'t> {
     }
 
     pub(super) fn evaluate(&mut self, term: Sexp<'t>, escapes: Escapes) -> Option<Value> {
-        self.fuel = self.fuel.checked_sub(1)?;
-        deeper(|| match (term.kind(), term.head()) {
+        self.fuel = self.fuel.checked_sub(1 + cost_of_reading(term))?;
+        let value = deeper(|| match (term.kind(), term.head()) {
             (Kind::Numeral | Kind::Decimal, _) => numbers::literal(term.text()),
             (Kind::Bits, _) => bits::literal(term.text()),
             (Kind::Text, _) => Some(Value::Text(escapes.decode(term.text()).into())),
@@ -102,7 +102,10 @@ impl<'t> Evaluator<'t> {
                 let arguments = term.items().skip(1).map(|it| self.evaluate(it, escapes)).collect();
                 self.apply(term.item(0)?, arguments)
             }
-        })
+        })?;
+        // Each use of a name copies its number.
+        self.fuel = self.fuel.saturating_sub(value.words());
+        Some(value)
     }
 
     fn under(&mut self, bindings: Vec<(&'t str, Option<Value>)>, body: Sexp<'t>, escapes: Escapes) -> Option<Value> {
@@ -178,8 +181,19 @@ impl<'t> Evaluator<'t> {
             _ if name.starts_with("re.") || name == "str.to_re" => return regex::apply(name, &[], arguments),
             _ if name.starts_with("str.") => return strings::apply(name, arguments),
             (_, [Value::Bits(..), ..]) => return bits::apply(name, &[], arguments),
-            _ => return numbers::apply(name, arguments),
+            _ => return numbers::apply(name, arguments, fuel),
         }))
+    }
+}
+
+/// A literal is read anew each time that it is reached, and a number in a time that grows with the square of its length.
+fn cost_of_reading(term: Sexp<'_>) -> u64 {
+    let length = term.text().len() as u64;
+    match term.kind() {
+        Kind::Numeral | Kind::Decimal => (length / 20).pow(2),
+        Kind::List if term.head() == Some("_") => (length / 20).pow(2),
+        Kind::List => 0,
+        _ => length / 32,
     }
 }
 

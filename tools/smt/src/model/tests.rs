@@ -48,3 +48,14 @@ fn endless_and_explosive_terms_are_given_up() {
     let squares = "(let ((x (* x x))) ".repeat(64);
     assert_eq!(truth(&format!("(let ((x 3)) {squares}(= x 0){})", ")".repeat(64))), None);
 }
+
+#[test]
+fn long_products_literals_and_copies_use_up_the_fuel() {
+    let (long, uses) = ("7".repeat(500), "x ".repeat(2_000));
+    assert_eq!(truth(&format!("(let ((x {long})) (= 0 (* {uses})))")), None);
+    assert_eq!(truth(&format!("(= 0.{} 0)", "0".repeat(30_000))), None);
+    let copies = "(let ((y x)) true) ".repeat(2_000);
+    assert_eq!(truth(&format!("(let ((x (_ bv1 65536))) (and {copies}))")), None);
+    assert_eq!(truth(&format!("(let ((x 7)) (= 14000 (+ {uses})))")), Some(true));
+    assert_eq!(truth("(= ((_ repeat 3) #b011) #b011011011)"), Some(true));
+}

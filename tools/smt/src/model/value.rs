@@ -64,11 +64,19 @@ impl Value {
         self.as_number().filter(|number| number.is_integer()).map(BigRational::numer)
     }
 
+    /// What a copy of it takes. Only numbers and bits are not shared.
+    pub(super) fn words(&self) -> u64 {
+        match self {
+            Self::Number(number) => words_of(number),
+            Self::Bits(_, width) => u64::from(*width) / 64,
+            _ => 0,
+        }
+    }
+
     /// Roughly the work of an operation on it.
     pub(super) fn weight(&self) -> u64 {
         match self {
-            Self::Number(number) => ((number.numer().bits() + number.denom().bits()) / 64).pow(2),
-            Self::Bits(_, width) => (u64::from(*width) / 64).pow(2),
+            Self::Number(_) | Self::Bits(..) => self.words().pow(2),
             Self::Text(codes) => codes.len() as u64 / 8,
             Self::Array(array) => array.stored.len() as u64,
             _ => 0,
@@ -114,6 +122,10 @@ impl Array {
         let depth = depth_above([index, value])?.max(self.depth);
         Some(Value::Array(Rc::new(Self { default: self.default.clone(), stored, depth })))
     }
+}
+
+pub(super) fn words_of(number: &BigRational) -> u64 {
+    (number.numer().bits() + number.denom().bits()) / 64
 }
 
 fn depth_above<'v>(parts: impl IntoIterator<Item = &'v Value>) -> Option<u32> {

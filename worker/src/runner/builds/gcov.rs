@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use morphgrid_engine::bitmap::Bitmap;
 use morphgrid_engine::coverage::{Branch, FileMap, Statement};
-use morphgrid_engine::files::{self, Files};
+use morphgrid_engine::files::Files;
 use morphgrid_engine::host::Halt;
 use morphgrid_mutation::Language;
-use serde::Deserialize;
 
 use super::Workshop;
+use super::gcov_json::{self, Point};
 use super::products::{self, Extent};
 use crate::runner::bench::Bench;
 use crate::runner::tree::Variant;
@@ -20,9 +20,6 @@ use crate::target::{Program, Purpose, run_keeping};
 
 const READ_LIMIT: Duration = Duration::from_secs(600);
 const MOST_BYTES: usize = 1 << 30;
-
-/// A file's position in `[coverage] of`, a line, and the number of a branch there.
-type Point = (usize, u32, Option<usize>);
 
 pub(in crate::runner) struct Gcov {
     workshop: Workshop,
@@ -32,31 +29,6 @@ pub(in crate::runner) struct Gcov {
     covered: Vec<String>,
     /// Each one's probe is its position.
     points: Vec<Point>,
-}
-
-/// These four are the parts that we read of `gcov --json-format`, which writes one document a line.
-#[derive(Deserialize)]
-struct Document {
-    current_working_directory: Option<String>,
-    files: Vec<File>,
-}
-
-#[derive(Deserialize)]
-struct File {
-    file: String,
-    lines: Vec<Line>,
-}
-
-#[derive(Deserialize)]
-struct Line {
-    line_number: u32,
-    count: i64,
-    branches: Vec<Arc>,
-}
-
-#[derive(Deserialize)]
-struct Arc {
-    count: i64,
 }
 
 impl Gcov {
@@ -124,9 +96,9 @@ impl Gcov {
 
     /// Whether each point has been hit, in any object or instance of a template.
     fn read(&self, folder: &Path, notes: &[PathBuf]) -> Result<Result<BTreeMap<Point, bool>, String>, Halt> {
-        let (mut points, root) = (BTreeMap::new(), self.variant().root.canonicalize()?);
+        let root = self.variant().root.canonicalize()?;
         if notes.is_empty() {
-            return Ok(Ok(points));
+            return Ok(Ok(BTreeMap::new()));
         }
         let mut command = self.program.command();
         command
@@ -136,21 +108,6 @@ impl Gcov {
             Ok(said) => said,
             Err(why) => return Ok(Err(why)),
         };
-        for document in said.lines().filter_map(|line| serde_json::from_str::<Document>(line).ok()) {
-            let start = Path::new(document.current_working_directory.as_deref().unwrap_or_default());
-            for File { file, lines } in document.files {
-                let path = start.join(file);
-                let below = path.strip_prefix(&root).or(path.strip_prefix(&self.variant().root)).ok();
-                let below = below.map(|below| files::resolve("", &below.to_string_lossy()));
-                let Some(file) = self.covered.iter().position(|path| Some(path) == below.as_ref()) else { continue };
-                for Line { line_number, count, branches } in lines {
-                    let arcs = branches.iter().enumerate().map(|(number, arc)| (Some(number), arc.count));
-                    for (branch, count) in arcs.chain([(None, count)]) {
-                        *points.entry((file, line_number, branch)).or_default() |= count > 0;
-                    }
-                }
-            }
-        }
-        Ok(Ok(points))
+        Ok(Ok(gcov_json::read(&said, [&root, &self.variant().root], &self.covered)))
     }
 }

@@ -1,6 +1,7 @@
 //! The builds other than the user's own: of single mutants, of all of them woven together, and for coverage.
 
 mod gcov;
+mod gcov_json;
 mod own;
 mod products;
 mod woven;

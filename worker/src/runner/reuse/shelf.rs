@@ -6,7 +6,7 @@ use morphgrid_engine::campaign::{Campaign, TargetKind};
 use morphgrid_engine::files::{self, Files, UploadedFile};
 use morphgrid_engine::mutant::{Change, Edit};
 use morphgrid_engine::problem::Document;
-use morphgrid_engine::{task, text};
+use morphgrid_engine::{message, text};
 use morphgrid_mutation::Schemata;
 use serde_json::json;
 
@@ -36,7 +36,7 @@ pub(in crate::runner) enum Subject<'a> {
 }
 
 fn hash(facts: &serde_json::Value) -> Key {
-    blake3::hash(&task::encode(facts)).into()
+    blake3::hash(&message::encode(facts)).into()
 }
 
 /// None if a part of the target's identity cannot be found out.

@@ -13,7 +13,7 @@ use reqwest::{Method, Url};
 use super::{Secrets, field_at};
 
 const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-/// The HTTP library takes no longer one.
+/// The limit of the HTTP library.
 const MOST_URL_BYTES: usize = 65_534;
 
 #[derive(Clone)]

@@ -1,0 +1,25 @@
+//! What a table may well mean otherwise than it was read, though it can be right as it stands.
+
+use super::columns::is_numeral;
+use crate::value::Value;
+
+const WORDS_FOR_A_TOTAL: [&str; 4] = ["total", "totals", "grand total", "sum"];
+const MOST_DOUBTS: usize = 5;
+
+/// `rows` are dicts that all have the same columns.
+pub(in crate::sources) fn doubts(rows: &[Value]) -> Vec<String> {
+    let Some(Value::Dict(last)) = rows.last() else { return Vec::new() };
+    let mostly_numbers = last.iter().enumerate().filter_map(|(position, (name, _))| {
+        let cells =
+            rows.iter().filter_map(|row| if let Value::Dict(cells) = row { cells[position].1.as_str() } else { None });
+        let mut others = cells.clone().filter(|cell| !is_numeral(cell));
+        let first = others.next().filter(|_| cells.count() > 2 * (1 + others.count()))?;
+        let (name, first) = (name.as_str()?, Value::from(first).preview(40));
+        Some(format!("the column `{name}` is mostly numbers, but is read as strings, since it has {first}"))
+    });
+    let label = last.first().and_then(|(_, cell)| cell.as_str()).map(|cell| cell.trim_end_matches(':'));
+    let total = label
+        .filter(|label| WORDS_FOR_A_TOTAL.iter().any(|word| label.eq_ignore_ascii_case(word)))
+        .map(|label| format!("the last row, `{label}`, is taken for a case like any other"));
+    total.into_iter().chain(mostly_numbers).take(MOST_DOUBTS).collect()
+}

@@ -1,0 +1,73 @@
+//! Tells a table's header from a title above it, and refuses a table in which that is in doubt.
+
+use super::columns::{is_numeral, number};
+use super::rows::Row;
+
+const LONGEST_TITLE: usize = 5;
+/// Fewer numbers than this below a word may well be text.
+const TELLING_NUMBERS: usize = 3;
+
+fn has_a_number(row: &Row) -> bool {
+    row.cells.iter().any(|cell| is_numeral(cell) || number(cell).is_some())
+}
+
+/// Whether some column has a word in `row`, and below it enough numbers and nothing else.
+fn heads_numbers(row: &Row, below: &[Row]) -> bool {
+    let holds_numbers = |position| {
+        let mut filled = below.iter().map(|row| row.cell(position)).filter(|cell| !cell.is_empty());
+        filled.clone().take(TELLING_NUMBERS).count() == TELLING_NUMBERS && filled.all(is_numeral)
+    };
+    !has_a_number(row) && (0..row.cells.len()).any(|position| !row.cell(position).is_empty() && holds_numbers(position))
+}
+
+/// A title is narrower than the header, or stands apart from it. In a table of text alone it must be both, or it
+/// could be the header of a ragged column.
+pub(super) fn position(rows: &[Row]) -> usize {
+    let is_below_a_title = |&position: &usize| {
+        let (title, header, body) = (&rows[..position], &rows[position], &rows[position + 1..]);
+        let is_wider = title.iter().all(|row| row.cells.len() < header.cells.len());
+        let has_numbers = || !has_a_number(header) && body.iter().any(|row| row.cells.len() > 1 && has_a_number(row));
+        match (is_wider, header.follows_an_empty_row) {
+            (true, true) => !body.is_empty() && (title.len() > 1 || !body[0].follows_an_empty_row || has_numbers()),
+            (true, false) => has_numbers(),
+            (false, true) => !body.is_empty() && !body[0].follows_an_empty_row && heads_numbers(header, body),
+            (false, false) => false,
+        }
+    };
+    (1..rows.len().min(LONGEST_TITLE + 1)).find(is_below_a_title).unwrap_or(0)
+}
+
+pub(super) fn check(header: &Row, body: &[Row]) -> Result<(), String> {
+    let (line, named) = (header.line, header.cells.len());
+    if let Some(long) = body.iter().find(|row| row.cells.len() > named) {
+        let advice = if named == 1 { "; remove that line if it is a title, or else quote the cells" } else { "" };
+        let (long, found) = (long.line, long.cells.len());
+        return Err(format!("line {long} has {found} cells, but the header on line {line} names {named}{advice}"));
+    }
+    if [header].into_iter().chain(body).flat_map(|row| &row.cells).all(|cell| cell.is_empty() || is_numeral(cell)) {
+        return Err(format!("line {line} holds numbers where the names of the columns should be; add a header"));
+    }
+    if let Some(repeat) = body.iter().find(|row| named > 1 && row.cells == header.cells) {
+        return Err(format!("line {} repeats the header; remove it", repeat.line));
+    }
+    match body.split_last() {
+        Some((last, above)) if named > 1 && last.cells.len() == 1 && heads_numbers(last, above) => Err(format!(
+            "line {} holds only `{}`, below a column of numbers; remove it if it is a note",
+            last.line, last.cells[0]
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// A stand-in for a number in the first row would look the same, so the columns are to be read first.
+pub(super) fn check_is_the_only_one(Row { line, .. }: &Row, body: &[Row]) -> Result<(), String> {
+    let words = body.iter().take(LONGEST_TITLE).take_while(|row| !has_a_number(row)).count();
+    if let Some(second) = body[..words].last().filter(|row| heads_numbers(row, &body[words..])) {
+        return Err(format!(
+            "lines {line} and {} could each be the header, as only numbers follow; remove any title or line of units, \
+             or use JSON Lines if these are strings",
+            second.line
+        ));
+    }
+    Ok(())
+}
