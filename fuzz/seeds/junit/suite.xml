@@ -1,0 +1,1 @@
+<?xml version="1.0"?><testsuites><testsuite name="s"><testcase classname="c" name="a &amp; b"><failure message="m">t &lt;<![CDATA[x]]></failure><error/></testcase><testcase name="n" status="notrun"><skipped/></testcase><error message="e"/></testsuite></testsuites>

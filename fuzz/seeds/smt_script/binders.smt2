@@ -1,0 +1,5 @@
+(set-logic ALL)(define-sort P (T) (Array T T))(declare-sort U 0)(declare-const a (P Int))
+(declare-datatypes ((L 1)) ((par (T) ((nil) (cons (hd T) (tl (L T)))))))(declare-const l (L Int))
+(define-fun-rec n ((k (L Int))) Int (match k ((nil 0) ((cons h t) (+ 1 (n t))))))
+(assert (! (let ((x -1)) (or (is-nil l) (< x (n l)))) :named q))
+(assert (forall ((|i j| Int)) (! (=> q (= (select a |i j|) 0)) :pattern ((select a |i j|)))))(check-sat)

@@ -1,0 +1,1 @@
+(set-logic QF_LRA)(assert (< -1 (/ 1 3) (ite true 2 -0.5)))

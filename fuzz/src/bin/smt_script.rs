@@ -1,0 +1,5 @@
+//! An SMT-LIB script.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| morphgrid_smt::fuzzing::script(text));
