@@ -104,8 +104,8 @@ def comparisons(ours: Morphgrid) -> Iterator[Comparison]:
         return large, small
 
     rate = "groups per CPU-second"
-    yield Comparison("sine, 100,000 sources, against Hypothesis", rate, "≥ 100", sine(hypothesis))
-    yield Comparison("sine, 100,000 sources, against GeMTest", rate, "≥ 100", sine(gemtest))
+    yield Comparison("sine, 100,000 sources, against Hypothesis", rate, "≥ 200", sine(hypothesis))
+    yield Comparison("sine, 100,000 sources, against GeMTest", rate, "≥ 200", sine(gemtest))
     for sources in (2_000, 50_000):
         yield Comparison(
             f"shortest-path, {sources:,} sources, against a plain loop", rate, "≥ 1", shortest_path(sources)

@@ -19,7 +19,7 @@ import measure
 from subjects import NetworkTools as Tools
 from subjects import added_rate, runtime_library
 
-from tools import REPOSITORY
+from tools import REPOSITORY, Claims
 
 ON_GPU = ("resources.gpus=1", "resources.cpus=2")
 # The example's network in torch, with the weights of its ONNX file.
@@ -33,14 +33,10 @@ def load():
 SEARCH = '[relations.gradient]\nuse = "neural.dlfuzz"\nepsilon = 20\n'
 
 
-class Checks:
+class Checks(Claims):
     def __init__(self, tools: Tools) -> None:
+        super().__init__()
         self.tools = tools
-        self.faults = 0
-
-    def expect(self, holds: bool, claim: str) -> None:
-        print("ok   " if holds else "FAULT", claim, flush=True)
-        self.faults += not holds
 
     def morphgrid(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         command = [str(self.tools.morphgrid), *arguments, "--data", str(self.tools.work / "data")]

@@ -53,16 +53,17 @@ def run(
         return Usage(done.stdout, children_cpu_seconds() - cpu_before, wall_seconds)
 
 
-def peak_bytes(command: Sequence[str]) -> int:
-    """The sum, over all of the command's processes, of the most that each ever had resident."""
-    peaks: dict[int, int] = {}
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+def peak_bytes(command: Sequence[str], env: Mapping[str, str] | None = None, good_exits: Sequence[int] = (0,)) -> int:
+    """The largest sum, over the processes that are alive at one time, of the most that each has had resident."""
+    peak = 0
+    variables = {**os.environ, **(env or {})}
+    with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            peaks.update(high_water_marks(process.pid))
+            peak = max(peak, sum(size for _, size in high_water_marks(process.pid)))
             time.sleep(0.02)
-    if process.returncode != 0:
+    if process.returncode not in good_exits:
         raise SystemExit(f"{' '.join(command)} failed")
-    return sum(peaks.values())
+    return peak
 
 
 def family_of(root: int) -> dict[int, dict[str, str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import statistics
@@ -20,6 +21,8 @@ from tools import REPOSITORY, Tools
 LINEAR = ["QF_LIA/sat", "QF_LIA/unsat"]
 STRINGS = "QF_SLIA/unsat"
 OLD_Z3 = "z3-solver==4.8.0.0.post1"
+# A peer of another benchmark brings the second, and puts it first on PATH.
+CHECKERS = {"Debian's": "/usr/bin/z3", "PyPI's": str(Path(sys.executable).with_name("z3"))}
 SECONDS = 2
 
 
@@ -72,14 +75,14 @@ def generated(tools: Tools, rounds: int) -> None:
 
 
 def checked(tools: Tools, rounds: int) -> None:
-    for folder in LINEAR:
+    for (version, z3), folder in itertools.product(CHECKERS.items(), LINEAR):
         own, peer = [], []
         for seed in range(rounds):
-            result, seconds = ours(tools, ["z3"], folder, 600, f"seed={seed}")
+            result, seconds = ours(tools, [z3], folder, 600, f"seed={seed}")
             own.append((result["groups"]["held"] + result["groups"]["violated"]) / seconds)
-            done, seconds = theirs(tools, "z3", folder, "calls", 600, seed)
+            done, seconds = theirs(tools, z3, folder, "calls", 600, seed)
             peer.append(done["checked"] / seconds)
-        compare(f"{folder}: formulas checked", own, peer)
+        compare(f"{folder}, {version} z3: formulas checked", own, peer)
 
 
 def wrong(tools: Tools, _rounds: int) -> None:

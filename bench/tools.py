@@ -15,6 +15,17 @@ import measure
 REPOSITORY = Path(__file__).resolve().parents[1]
 
 
+class Claims:
+    """Says of each whether it holds, and counts those that do not."""
+
+    def __init__(self) -> None:
+        self.faults = 0
+
+    def expect(self, holds: bool, claim: str) -> None:
+        print("ok   " if holds else "FAULT", claim, flush=True)
+        self.faults += not holds
+
+
 @dataclass(frozen=True)
 class Tools:
     morphgrid: Path
