@@ -156,3 +156,13 @@ fn a_build_runs_once_for_each_variant_and_never_in_the_campaigns_folder() {
     sandbox.write("square.c", &program("x *"));
     sandbox.morphgrid(&["run", "."]).exited(2).said(&["the build failed", "square.c:2"]);
 }
+
+#[test]
+fn a_program_from_the_requirements_still_starts_after_the_data_folder_has_moved() {
+    let target = "[target]\ncommand = ['pyflakes', '--version']\noutput = 'text'\nrequirements = ['pyflakes==3.2.0']\n";
+    let campaign = format!("{target}{DIGITS}count = 1\n[relations.r]\nexpect = 'fx.startswith(\"3.2.0\")'");
+    let sandbox = Sandbox::with(&[("campaign.toml", &campaign)]);
+    assert_eq!(sandbox.run(0, &["--data=../here"])["groups"]["held"], 1);
+    std::fs::rename(sandbox.path("../here"), sandbox.path("../there")).unwrap();
+    assert_eq!(sandbox.run(0, &["--data=../there", "--no-cache"])["groups"]["held"], 1);
+}
