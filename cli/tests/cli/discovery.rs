@@ -75,6 +75,13 @@ fn any_text_can_be_a_fields_name() {
 }
 
 #[test]
+fn capitals_in_a_fields_name_stay_as_they_are() {
+    let sandbox = of("m:total", "{'VAT': [randint(1, 99) for _ in range(randint(2, 9))]}");
+    sandbox.write("m.py", "def total(row): return {'sum': sum(row['VAT'])}");
+    has_all(&discovered(&sandbox), &[r#"k * len(x["VAT"])"#]);
+}
+
+#[test]
 fn a_hash_has_no_relations() {
     let found = of("m:digest", "text(1, 20)").morphgrid(&["discover", ".", "--json"]).json(0);
     assert_eq!((&found["relations"], &found["near_misses"]), (&json!([]), &json!([])));

@@ -4,17 +4,19 @@ use crate::draft::{Change, Claim, Sort, Strength, TOLERANCE};
 use crate::inputs::each;
 use crate::shape::{Shape, Slot};
 
-/// The strongest first. In these texts `X` and `Y` are the two outputs, `A` and `B` those of two sources, and `O` is
-/// what a sentence calls them.
+/// The strongest first. In these texts `X` and `Y` are the two outputs, `A` and `B` those of two sources, `N` is the
+/// length of the list that is changed, and `O` is what a sentence calls them. All are replaced in one pass, as a field's
+/// name may hold the same letters.
 struct Claims<'a> {
     slot: &'a Slot<'a>,
+    list: Option<&'a str>,
     all: Vec<Claim>,
 }
 
 pub(crate) fn claims(change: &Change, shape: &Shape) -> Vec<Claim> {
     let mut all = Vec::new();
     for slot in &shape.slots() {
-        let mut own = Claims { slot, all: Vec::new() };
+        let mut own = Claims { slot, list: change.list.as_deref(), all: Vec::new() };
         match change.sort {
             Sort::Straddle => own.of_curves(),
             _ => own.of_any_change(change),
@@ -35,6 +37,7 @@ impl Claims<'_> {
             'B' => slot.of("fxs[1]"),
             'L' => slot.of("fys[0]"),
             'H' => slot.of("fys[1]"),
+            'N' => format!("len({})", self.list.unwrap_or_default()),
             other => other.to_string(),
         };
         self.all.push(Claim {
@@ -101,7 +104,7 @@ impl Claims<'_> {
 
     fn of_numbers(&mut self, change: &Change, depth: usize) {
         let mut maps = vec![("-V".to_owned(), "negates O")];
-        let counted = |body: &str| change.list.as_ref().map(|list| body.replace('N', &format!("len({list})")));
+        let counted = |body: &str| change.list.as_ref().map(|_| body.to_owned());
         let plain = |maps: &[(&str, &'static str)]| {
             Vec::from_iter(maps.iter().map(|(body, phrase)| ((*body).to_owned(), *phrase)))
         };
