@@ -17,9 +17,8 @@ pub(super) struct Gatherer {
     /// The campaign's.
     folder: PathBuf,
     data: PathBuf,
-    left_out: Vec<PathBuf>,
-    /// By device and inode, so that no link leads to one.
-    secrets: Vec<(u64, u64)>,
+    /// Files and folders by device and inode, so that no link or `..` leads to one.
+    left_out: Vec<(u64, u64)>,
     /// Each file by its path as the campaign would write it.
     found: BTreeMap<String, (PathBuf, fs::Metadata)>,
     bytes: u64,
@@ -31,8 +30,7 @@ impl Gatherer {
         Self {
             folder: folder.into(),
             data: data.into(),
-            left_out: own.iter().filter_map(|own| own.canonicalize().ok()).collect(),
-            secrets: own.iter().filter_map(|own| own.metadata().ok()).map(|file| (file.dev(), file.ino())).collect(),
+            left_out: own.iter().filter_map(|own| own.metadata().ok()).map(|file| (file.dev(), file.ino())).collect(),
             found: BTreeMap::new(),
             bytes: 0,
         }
@@ -53,7 +51,7 @@ impl Gatherer {
     fn add_from(&mut self, path: PathBuf, written: String) -> Result<(), Failure> {
         let file = path.metadata().map_err(|error| Failure::unreadable(&path, &error))?;
         if file.is_file()
-            && !self.secrets.contains(&(file.dev(), file.ino()))
+            && !self.left_out.contains(&(file.dev(), file.ino()))
             && self.found.insert(written, (path.clone(), file.clone())).is_none()
         {
             self.bytes += file.len();
@@ -90,7 +88,7 @@ impl Gatherer {
             let is_of_this_machine = || {
                 entry.file_name() == "__pycache__"
                     || entry.path().join("pyvenv.cfg").exists()
-                    || left_out.iter().any(|own| own == entry.path())
+                    || entry.metadata().is_ok_and(|folder| left_out.contains(&(folder.dev(), folder.ino())))
             };
             entry.file_name() != ".git" && !(is_folder && is_of_this_machine())
         });

@@ -39,6 +39,18 @@ fn the_folder_travels_less_what_is_ignored_and_with_what_it_names_outside() {
 }
 
 #[test]
+fn our_own_folders_stay_behind_when_a_folder_above_the_campaign_travels() {
+    let campaign = "[target]\npython = 'lister:f'\nenv = { PYTHONPATH = '..' }\n\
+                    [sources]\ngenerate = '0'\ncount = 1\n[relations.r]\nexpect = 'False'";
+    let lister = "import os\ndef f(x): return sorted(set(os.listdir('..')) - {'__pycache__'})";
+    let sandbox = Sandbox::with(&[("in/campaign.toml", campaign), ("lister.py", lister)]);
+    for _ in 0..2 {
+        let result = sandbox.morphgrid(&["run", "in", "--json", "--data", "state", "--out", "out"]).json(1);
+        assert_eq!(result["findings"][0]["source_outputs"][0], json!(["digits.json", "in", "lister.py"]));
+    }
+}
+
+#[test]
 fn a_file_named_by_absolute_path_travels_and_a_missing_one_is_pointed_at() {
     let sandbox = Sandbox::with(&[]);
     let campaign = |file: &str| {
