@@ -129,6 +129,17 @@ mod tests {
     }
 
     #[test]
+    fn of_rust_only_what_is_for_tests_alone_is_left_alone() {
+        let is_mutated = |attribute: &&str| {
+            let source = format!("#[{attribute}]\nfn f(a: i32) -> i32 {{ a + 1 }}");
+            !language::read("m.rs", source.as_bytes()).proposals.is_empty()
+        };
+        let for_tests = ["test", "tokio::test(start_paused = true)", "cfg(test)", "cfg(all(not(windows), test))"];
+        let others = ["inline", "cfg(not(test))", "cfg(any(unix, test))", "cfg(all(unix, not(test)))"];
+        assert_eq!(Vec::from_iter(for_tests.into_iter().chain(others).filter(is_mutated)), others);
+    }
+
+    #[test]
     fn ids_survive_edits_elsewhere_and_changes_of_layout() {
         let ids = |source| mutants(source).into_iter().map(|(mutant, _)| mutant.id).collect::<BTreeSet<_>>();
         let before = ids("def f(a):\n    if a > 1:\n        a += 2\n    return a + a + 1\n");

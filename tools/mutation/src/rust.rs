@@ -41,17 +41,17 @@ fn visit<'t>(file: &mut Reader<'t>, node: Node<'t>) {
 
 /// An attribute is the sibling of what it belongs to.
 fn visit_all<'t>(file: &mut Reader<'t>, nodes: impl IntoIterator<Item = Node<'t>>) {
-    let mut attributes = String::new();
+    let mut attributes = Vec::new();
     for node in nodes {
         if node.kind() == "attribute_item" {
-            attributes += &file.text(node).replace(' ', "");
+            attributes.push(file.text(node).replace(char::is_whitespace, ""));
             continue;
         }
         let own = std::mem::take(&mut attributes);
-        if !own.contains("cfg(test)") && !own.contains("test]") && !own.contains("mutants::skip") {
+        if !own.iter().any(|it| is_for_tests(it) || it.contains("mutants::skip")) {
             file.enter(node, |file| {
                 // A whole item that is compiled and never used is dropped by the linker, and would seem compiled out.
-                file.setting.is_conditional |= own.contains("cfg(") && file.is_in(&["block"]);
+                file.setting.is_conditional |= own.iter().any(|it| it.contains("cfg(")) && file.is_in(&["block"]);
                 if own.is_empty() && file.is_in(&["block"]) {
                     statement(file, node);
                 }
@@ -59,6 +59,17 @@ fn visit_all<'t>(file: &mut Reader<'t>, nodes: impl IntoIterator<Item = Node<'t>
             });
         }
     }
+}
+
+/// As `#[test]`, `#[tokio::test(…)]`, `#[cfg(test)]` and `#[cfg(all(unix, test))]` are.
+fn is_for_tests(attribute: &str) -> bool {
+    let (name, arguments) = attribute.split_once(['(', ']']).unwrap_or_default();
+    let mut depth = 0;
+    let mut conditions = arguments.strip_prefix("all(").unwrap_or(arguments).split(|it| {
+        depth += i32::from(it == '(') - i32::from(it == ')');
+        depth < 0 || (depth == 0 && it == ',')
+    });
+    name.ends_with("test") || (name == "#[cfg" && conditions.any(|it| it == "test"))
 }
 
 fn look<'t>(file: &mut Reader<'t>, node: Node<'t>) {
