@@ -22,6 +22,11 @@ fn a_query_has_a_shape_only_if_it_has_one_right_result() {
         ("SELECT t.b FROM t GROUP BY t.a", None),
         ("SELECT t.a FROM t GROUP BY t.a HAVING t.b", None),
         ("SELECT t.a, sum(t.b) FROM t GROUP BY t.a HAVING 1", None),
+        ("SELECT a, b AS c FROM t GROUP BY a", None),
+        ("SELECT a, 1 + b FROM t GROUP BY a", None),
+        ("SELECT a FROM t GROUP BY a HAVING a AND abs(b) > 0", None),
+        ("SELECT a + 1 AS k, count(*) n FROM t GROUP BY a + 1", Some(Shape::Groups)),
+        ("SELECT a FROM t GROUP BY a HAVING CAST(max(b) AS DOUBLE PRECISION) IS NOT NULL", Some(Shape::Groups)),
         ("SELECT t.a, max(t.b) FROM t", None),
         ("SELECT count(DISTINCT t.a) FROM t", None),
     ] {

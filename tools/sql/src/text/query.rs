@@ -1,6 +1,6 @@
 //! The clauses of a plain SELECT.
 
-use super::{Kind, items, nodes, tokens};
+use super::{Kind, Token, items, nodes, tokens};
 use crate::dialect::Dialect;
 
 /// Each is without its keyword, and empty if it is absent.
@@ -106,22 +106,35 @@ impl<'t> Query<'t> {
     pub(crate) fn groups_are_determinate(&self, dialect: Dialect) -> bool {
         let keys = Vec::from_iter(items(self.group_by, dialect).into_iter().map(|span| &self.group_by[span]));
         let mut selected = items(self.select, dialect).into_iter().map(|span| &self.select[span]);
-        selected.all(|item| keys.contains(&item) || reads_only(item, &keys, dialect))
+        selected.all(|item| keys.contains(&without_alias(item, dialect)) || reads_only(item, &keys, dialect))
             && reads_only(self.having, &keys, dialect)
     }
 }
 
-/// It takes a name without a qualifier for a keyword or a function, unless that is all of the text.
+fn without_alias(item: &str, dialect: Dialect) -> &str {
+    nodes(item, dialect).find(|it| it.is("AS")).map_or(item, |it| item[..it.start].trim_end())
+}
+
 fn reads_only(text: &str, keys: &[&str], dialect: Dialect) -> bool {
-    let mut aggregated_below = None;
-    let (mut depth, mut previous) = (0, None);
-    tokens(text, dialect).all(|token| {
+    let (tokens, mut aggregated_below, mut depth) = (Vec::from_iter(tokens(text, dialect)), None, 0);
+    tokens.iter().enumerate().all(|(at, token)| {
+        let (before, after) = (tokens[..at].last(), tokens.get(at + 1));
         depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
-        let opens_one = token.kind == Kind::Open && previous.is_some();
+        let opens_one = token.kind == Kind::Open && before.is_some_and(|it| Aggregate::named(it.text).is_some());
         aggregated_below = aggregated_below.filter(|&own| own <= depth).or(opens_one.then_some(depth));
-        previous = Aggregate::named(token.text);
-        let is_a_column = token.kind == Kind::Word && (token.text.contains('.') || token.text == text);
-        let is_inexact = previous == Some(Aggregate::Sum) || token.is_any(&OTHER_AGGREGATES) || token.text == "*";
-        aggregated_below.is_some() || !(is_inexact || (is_a_column && !keys.contains(&token.text)))
+        let is_inexact = token.is("sum") || token.is_any(&OTHER_AGGREGATES) || token.text == "*";
+        aggregated_below.is_some()
+            || !(is_inexact || (is_a_column(before, token, after) && !keys.contains(&token.text)))
     })
+}
+
+/// A name that follows a whole operand is an alias or a part of a type, and one before a bracket is a function.
+fn is_a_column(before: Option<&Token<'_>>, token: &Token<'_>, after: Option<&Token<'_>>) -> bool {
+    const KEYWORDS: &str = "AND BETWEEN CASE DISTINCT ELSE END ESCAPE FALSE FROM GLOB ILIKE IN IS ISNULL LIKE MATCH NOT \
+                            NOTNULL NULL OR REGEXP SELECT THEN TO TRUE WHEN WHERE";
+    let is_a_name = |it: &Token<'_>| it.kind == Kind::Word && !KEYWORDS.split(' ').any(|word| it.is(word));
+    let ends_an_operand =
+        |it: &Token<'_>| is_a_name(it) || matches!(it.kind, Kind::Literal | Kind::Close) || it.text == ":";
+    let is_called = after.is_some_and(|it| it.kind == Kind::Open);
+    is_a_name(token) && (token.text.contains('.') || !(before.is_some_and(ends_an_operand) || is_called))
 }
