@@ -271,7 +271,7 @@ pub struct Export {
     pub selection: Selection,
     /// A new or empty folder
     pub dir: PathBuf,
-    /// Take the failures from this result, and not from the latest run made here
+    /// Take the failures from this result, and not from the latest run made here that has a finding
     #[arg(long, value_name = "RESULT")]
     pub from: Option<PathBuf>,
     #[command(flatten)]

@@ -21,6 +21,11 @@ use crate::output;
 const RESULT: &str = "result.json";
 /// In the order in which they are written, which puts first what can least be spared.
 const FILES: [&str; 7] = [RESULT, "report.txt", "junit.xml", "summary.md", "mutation.json", "lcov.info", "report.html"];
+
+/// A folder of reports stands for the result in it.
+pub fn result_file(given: &Path) -> PathBuf {
+    if given.is_dir() { given.join(RESULT) } else { given.into() }
+}
 /// For the covered files that are not on this machine as they ran.
 const COPIES: &str = "covered-sources";
 /// For the files that show findings without morphgrid.
@@ -39,7 +44,7 @@ pub struct Reports {
 
 impl Reports {
     fn baseline_file(&self) -> Option<PathBuf> {
-        self.baseline.as_ref().map(|given| if given.is_dir() { given.join(RESULT) } else { given.clone() })
+        self.baseline.as_deref().map(result_file)
     }
 
     /// These never travel with a campaign. The files are named too, as `--out` may be the campaign's own folder.

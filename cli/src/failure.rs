@@ -34,6 +34,10 @@ impl Failure {
         Self::wrong(format!("cannot read {}: {error}", path.display()))
     }
 
+    pub fn answer_to_another_task() -> Self {
+        Self::broken("the worker answered another task")
+    }
+
     pub fn interrupted() -> Self {
         Self { exit: Exit::Interrupted, message: "interrupted".into() }
     }

@@ -229,6 +229,15 @@ impl Draws {
         self.int(0, length as i128 - 1) as usize
     }
 
+    /// There must be at least one.
+    pub fn one_of<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.index(items.len())]
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).for_each(|at| items.swap(at, self.index(at + 1)));
+    }
+
     /// The next number of a script, or else what `fresh` gives.
     pub fn int_or(&mut self, low: i128, high: i128, fresh: impl FnOnce(&mut Self) -> i128) -> i128 {
         let value = match self.unplayed() {

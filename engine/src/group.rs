@@ -87,6 +87,18 @@ impl Verdict {
 }
 
 impl Group {
+    /// The engine runs only sources that have no output.
+    pub fn leave_source_unrun(&mut self) {
+        if self.is_open() {
+            self.source_outputs = vec![Value::Null];
+        }
+    }
+
+    /// The kind of its kill, for a group that held on the original and has now run on a mutant.
+    pub fn kill(&self) -> Option<&'static str> {
+        Some(self.verdict.as_ref()?.finding()?.0).filter(|&kind| kind != crate::finding::FLAKY)
+    }
+
     pub fn new(index: u64, occasion: u64, draws: Draws) -> Self {
         Self { index, occasion, draws, ..Self::default() }
     }

@@ -10,7 +10,6 @@ use crate::campaign::MutationMode;
 use crate::contrast::path_difference;
 use crate::corpus::Keepsakes;
 use crate::draws::Draws;
-use crate::finding::FLAKY;
 use crate::group::{Group, Verdict};
 use crate::host::{Halt, Host};
 use crate::lab::{Lab, Overlap, Slice};
@@ -187,8 +186,8 @@ impl Tried {
             *tally.skipped.entry(*relation).or_default() += 1;
         }
         let is_later = |known: &Unnoticed| (known.index, known.relation) < (held.index, *relation);
-        match again.verdict.as_ref().and_then(Verdict::finding) {
-            Some((kind, _)) if kind != FLAKY => {
+        match again.kill() {
+            Some(kind) => {
                 tally.add_kill(*relation, Kill { index: held.index, kind: kind.to_owned(), groups: 1 });
                 kills.extend(is_a_matrix.then_some((held.index, *relation)));
             }

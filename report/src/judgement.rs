@@ -111,7 +111,7 @@ impl Report {
         findings
     }
 
-    pub fn verdict(&self) -> (Tone, &'static str) {
+    pub fn conclusion(&self) -> (Tone, &'static str) {
         match (self.state, self.exit()) {
             (State::Finished, Exit::Passed) => (Tone::Good, "passed"),
             (State::Finished, Exit::Found) => (Tone::Bad, "FAILED"),
@@ -122,7 +122,7 @@ impl Report {
         }
     }
 
-    /// The figures that follow the verdict. They hold none of the user's text.
+    /// The figures that follow the conclusion. They hold none of the user's text.
     pub fn headline(&self) -> Vec<String> {
         let mut parts = vec![format!("{} in {}", counted(self.checks().total(), self.unit()), duration(self.seconds))];
         if self.state != State::Finished {

@@ -25,7 +25,7 @@ pub async fn check(arguments: &Check, common: &Common) -> Result<Exit, Failure> 
     let done =
         embedded::run_tasks(&gathered, &data, &arguments.access, &secrets, [Task::Prepare, Task::Sample]).await?;
     let Ok([Done::Planned(plan), Done::Shown(shown)]) = <[Done; 2]>::try_from(done) else {
-        return Err(Failure::broken("the worker answered another task"));
+        return Err(Failure::answer_to_another_task());
     };
     let groups: Vec<_> = shown.into_iter().map(|shown| ShownGroup::new(shown, &gathered.campaign)).collect();
 

@@ -174,7 +174,7 @@ fn cases_at(path: &Path, as_bytes: bool) -> Result<Vec<Value>, Failure> {
     }
     let mut cases = Vec::new();
     for entry in ignore::WalkBuilder::new(path).standard_filters(false).hidden(true).follow_links(true).build() {
-        let entry = entry.map_err(|error| Failure::wrong(format!("cannot read {}: {error}", path.display())))?;
+        let entry = entry.map_err(|error| Failure::unreadable(path, &error))?;
         if entry.path().is_file() {
             cases.extend(read(entry.path(), true).map_err(Failure::wrong)?);
         }

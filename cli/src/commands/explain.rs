@@ -39,7 +39,7 @@ pub async fn explain(arguments: &arguments::Explain, common: &Common) -> Result<
     let Some(Done::Explained(explanation)) =
         embedded::run_tasks(&gathered, &data, &replay.access, &secrets, [Task::Explain(task)]).await?.pop()
     else {
-        return Err(Failure::broken("the worker answered another task"));
+        return Err(Failure::answer_to_another_task());
     };
     explanation.warnings.iter().for_each(|warning| output::warn(warning));
     if explanation.failing == 0 {
@@ -65,8 +65,8 @@ fn settings_to_trace(named: &[String], Gathered { campaign, upload, .. }: &Gathe
         Some(_) => Language::is_compiled(path),
         None => Language::of(path) == Some(Language::Python) && campaign.target.function().is_some(),
     };
-    let hooks: Vec<_> = campaign.hooks().map(|(_, it)| it.value.module.replace('.', "/") + ".py").collect();
-    let module = campaign.target.function().map(|it| it.value.module.replace('.', "/") + ".py");
+    let hooks: Vec<_> = campaign.hooks().map(|(_, it)| it.value.file()).collect();
+    let module = campaign.target.function().map(|it| it.value.file());
     let overlays: Vec<_> =
         campaign.mutants.iter().flat_map(|it| &it.overlays).flat_map(|it| upload.find_folders(it)).flatten().collect();
     let found = upload.files.iter().map(|file| &file.path).filter(is_of_the_target);

@@ -99,7 +99,7 @@ async fn run_shard(index: u64, gathered: &Gathered, access: &Access, common: &Co
     match embedded::run_tasks(gathered, &data::folder(common)?, access, &common.security.secrets(), tasks).await?.pop()
     {
         Some(Done::Tallied { tally, .. }) => Ok(tally),
-        _ => Err(Failure::broken("the worker answered another task")),
+        _ => Err(Failure::answer_to_another_task()),
     }
 }
 

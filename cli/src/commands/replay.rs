@@ -27,7 +27,7 @@ pub async fn replay(arguments: &arguments::Replay, common: &Common) -> Result<Ex
     let Some(Done::Shown(mut shown)) =
         embedded::run_tasks(&gathered, &data, &arguments.access, &secrets, [Task::Replay(replay)]).await?.pop()
     else {
-        return Err(Failure::broken("the worker answered another task"));
+        return Err(Failure::answer_to_another_task());
     };
     let group = ShownGroup::new(shown.swap_remove(0), &gathered.campaign);
 
@@ -115,9 +115,8 @@ pub(super) fn position_of(relation: Option<&String>, Campaign { relations, .. }:
 }
 
 pub(super) fn read_result(path: &Path) -> Result<Report, Failure> {
-    let path = if path.is_dir() { path.join("result.json") } else { path.to_owned() };
-    let bytes =
-        std::fs::read(&path).map_err(|error| Failure::wrong(format!("cannot read {}: {error}", path.display())))?;
+    let path = result_file(path);
+    let bytes = std::fs::read(&path).map_err(|error| Failure::unreadable(&path, &error))?;
     message::decode(text::decode(&bytes).as_bytes()).map_err(|error| {
         Failure::wrong(format!("{} is not a result that this morphgrid can read: {error}", path.display()))
     })

@@ -43,7 +43,7 @@ pub fn gather(given: &Path, overrides: Vec<String>, data: &Path, own: &[&Path]) 
     campaign.targets().filter_map(TargetSpec::model_file).try_for_each(|model| add_weights(model, &mut gatherer))?;
     let modules =
         campaign.hooks().map(|(_, function)| function).chain(campaign.targets().filter_map(TargetSpec::function));
-    let modules: Vec<_> = modules.map(|function| function.value.module.replace('.', "/") + ".py").collect();
+    let modules: Vec<_> = modules.map(|function| function.value.file()).collect();
     for word in campaign.targets().flat_map(TargetSpec::possible_paths).chain(modules.iter().map(String::as_str)) {
         gatherer.add_if_path(word)?;
     }

@@ -146,7 +146,7 @@ impl Leader {
                 .mutation
                 .as_ref()
                 .map(|it| format!("{} of {} killed", thousands(it.killed), counted(it.total, "mutant")));
-            let parts = [report.verdict().1.to_owned()].into_iter().chain(report.headline()).chain(killed);
+            let parts = [report.conclusion().1.to_owned()].into_iter().chain(report.headline()).chain(killed);
             parts.collect::<Vec<_>>().join(" · ")
         } else {
             return Ok(None);

@@ -258,6 +258,11 @@ impl Entry {
         }
     }
 
+    /// A list's items, or one value standing for a list of one.
+    pub fn each(&self) -> &[Entry] {
+        self.list().unwrap_or(std::slice::from_ref(self))
+    }
+
     /// A list of strings, or one string standing for a list of one.
     pub fn strings(&self) -> Result<Vec<Placed<String>>, Problem> {
         match &self.item {

@@ -101,6 +101,13 @@ pub struct Function {
     pub name: String,
 }
 
+impl Function {
+    /// Where its module lies, unless that is a package.
+    pub fn file(&self) -> String {
+        self.module.replace('.', "/") + ".py"
+    }
+}
+
 impl fmt::Display for Function {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}:{}", self.module, self.name)

@@ -60,7 +60,7 @@ fn cases(report: &Report, replay: Replay<'_>) -> Vec<Case> {
     }
     if !matches!(report.exit(), Exit::Passed | Exit::Found) {
         let details = report.error.iter().chain(&report.warnings).cloned().collect::<Vec<_>>().join("\n");
-        let message = report.verdict().1.into();
+        let message = report.conclusion().1.into();
         cases.push(Case { class: None, name: "(campaign)".into(), outcome: Outcome::Error, message, details });
     }
     cases

@@ -22,7 +22,7 @@ pub fn markdown(report: &Report, replay: Replay<'_>) -> String {
     };
     let mut facts = report.headline();
     facts.extend(report.baseline.as_ref().map(text::comparison));
-    let mut blocks = vec![format!("## {sign} {}: {}", span(&report.name), report.verdict().1), facts.join(" · ")];
+    let mut blocks = vec![format!("## {sign} {}: {}", span(&report.name), report.conclusion().1), facts.join(" · ")];
     blocks.extend(report.error.as_deref().map(|error| fence("text", error)));
     blocks.extend(relations(report));
     let figures = report.neural.iter().flat_map(|neural| neural.lines());

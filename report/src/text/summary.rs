@@ -201,7 +201,7 @@ pub(crate) fn comparison(Comparison { new, more_frequent, known, gone, more_unli
 }
 
 fn conclusion(page: &mut Page, report: &Report) {
-    let (tone, word) = report.verdict();
+    let (tone, word) = report.conclusion();
     page.line([
         (Tone::Strong, report.name.as_str()),
         (Tone::Plain, ": "),

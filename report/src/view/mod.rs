@@ -42,7 +42,7 @@ impl View<'_> {
 
     fn summary(&self) -> Json {
         let Self { report, annex, .. } = *self;
-        let (tone, word) = report.verdict();
+        let (tone, word) = report.conclusion();
         // Beside a list of states, "failed" would mean that the machines did.
         let word = if report.exit() == Exit::Found { "checks failed" } else { word };
         let tone = match tone {

@@ -1,4 +1,4 @@
-//! A variant, as edits of its source. None adds or removes a line, so `__LINE__` stays as it was.
+//! A follow-up, as edits of its source. None adds or removes a line, so `__LINE__` stays as it was.
 
 use std::cmp::Reverse;
 use std::ops::Range;

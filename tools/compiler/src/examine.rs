@@ -21,7 +21,7 @@ const PATIENCE: u32 = 10;
 pub(crate) struct Run<'a> {
     pub compiler: &'a Compiler,
     pub set: usize,
-    /// 0 for the source, and 1 for its variant.
+    /// 0 for the source, and 1 for its follow-up.
     pub program: usize,
 }
 
@@ -147,12 +147,12 @@ fn blame(group: &mut Group, suspicion: &Suspicion<'_>, programs: [&str; 2]) -> R
 
 impl Examiner for Equivalent {
     fn confirm(&self, group: &mut Group, target: &mut dyn Target, host: &mut dyn Host) -> Result<(), Halt> {
-        let Some([source, variant]) = programs_of(group) else { return Ok(()) };
+        let Some([source, followup]) = programs_of(group) else { return Ok(()) };
         let (compiler, rival) = compilers(group, target, host)?;
         group.notes_mut().queries += 2;
         group.notes_mut().remarks.clear();
-        match suspect([&source, &variant], compiler, rival)? {
-            Some(suspicion) => blame(group, &suspicion, [&source, &variant])?.unwrap_or_else(|why| group.skip(why)),
+        match suspect([&source, &followup], compiler, rival)? {
+            Some(suspicion) => blame(group, &suspicion, [&source, &followup])?.unwrap_or_else(|why| group.skip(why)),
             // With more time it behaves.
             None => group.verdict = Some(Verdict::Held),
         }
@@ -167,11 +167,14 @@ impl Examiner for Equivalent {
         host: &mut dyn Host,
     ) -> Result<Inputs, Halt> {
         let unreduced = Inputs { sources: witness.sources.clone(), followups: witness.followups.clone() };
-        let Some([source, variant]) = programs_of(witness) else { return Ok(unreduced) };
+        let Some([source, followup]) = programs_of(witness) else { return Ok(unreduced) };
         let (compiler, rival) = compilers(witness, target, host)?;
-        let edits =
-            if source == variant { Ok(Vec::new()) } else { self.edits(&source, compiler, &mut witness.draws.clone())? };
-        let (Ok(edits), Some(suspicion)) = (edits, suspect([&source, &variant], compiler, rival)?) else {
+        let edits = if source == followup {
+            Ok(Vec::new())
+        } else {
+            self.edits(&source, compiler, &mut witness.draws.clone())?
+        };
+        let (Ok(edits), Some(suspicion)) = (edits, suspect([&source, &followup], compiler, rival)?) else {
             return Ok(unreduced);
         };
         let Pair { source, edits } = Reducer::new(Pair { source, edits }, suspicion, steps)?.reduce()?;

@@ -45,10 +45,6 @@ const INTEGERS: [&str; 9] = [
 /// Adding zero would turn -0.0 into 0.0.
 const FACTORS: [&str; 3] = ["((@) - morphgrid_zero)", "((@) * morphgrid_one)", "((@) * 1)"];
 
-fn one_of(choices: &[&'static str], draws: &mut Draws) -> &'static str {
-    choices[draws.index(choices.len())]
-}
-
 pub(crate) fn draw(source: &str, sites: &Sites, count: usize, draws: &mut Draws) -> Vec<Edit> {
     let statements = Vec::from_iter(sites.statements.iter().filter(|it| it.can_go_in_a_block()));
     let parts = Vec::from_iter(
@@ -66,19 +62,19 @@ pub(crate) fn draw(source: &str, sites: &Sites, count: usize, draws: &mut Draws)
             Role::Factor => &FACTORS,
             _ => &INTEGERS,
         };
-        Some(Edit::new(&part.span, one_of(forms, draws)))
+        Some(Edit::new(&part.span, draws.one_of(forms)))
     });
     edits.collect()
 }
 
 fn guarded(source: &str, Statement { span, holds, is_an_expression, .. }: &Statement, draws: &mut Draws) -> Edit {
-    let (text, always) = (&source[span.clone()], one_of(&ALWAYS, draws));
+    let (text, always) = (&source[span.clone()], draws.one_of(&ALWAYS));
     let form = match draws.index(4) {
         0 if *is_an_expression && !text.contains(['\n', '{']) => {
             return Edit::new(span, &format!("{{ if (!({always})) {text} @ }}"));
         }
-        1 if !holds.jump && !holds.label => one_of(&LOOPS, draws),
-        _ => one_of(&GUARDS, draws),
+        1 if !holds.jump && !holds.label => draws.one_of(&LOOPS),
+        _ => draws.one_of(&GUARDS),
     };
     Edit::new(span, &form.replace('#', always))
 }

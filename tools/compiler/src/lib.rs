@@ -1,4 +1,4 @@
-//! Tests C compilers on variants of a program that must behave as it does.
+//! Tests C compilers on follow-ups of a program that must behave as it does.
 
 mod build;
 mod compiler;

@@ -1,4 +1,4 @@
-//! What the relations share: each makes one variant of a program, which must behave as the program does.
+//! What the relations share: each makes one follow-up of a program, which must behave as the program does.
 
 use morphgrid_engine::draws::Draws;
 use morphgrid_engine::group::{Group, Verdict};
@@ -6,7 +6,6 @@ use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::programs::Stop;
 use morphgrid_engine::relation::{Examiner, Relation};
 use morphgrid_engine::target::{Answer, Target};
-use morphgrid_engine::value::Value;
 
 use crate::build::{Behaviour, Outcome};
 use crate::compiler::Compiler;
@@ -92,7 +91,7 @@ impl Equivalent {
                 return Ok(Err(format!("the source ends with {}", stops[0])));
             }
             Answer::Output(output) if dissent(&outcomes, compiler).is_none() => group.source_outputs = vec![output],
-            // Its variants would show only that again.
+            // Its follow-ups would show only that again.
             _ => {
                 (group.followups, group.verdict) = (vec![value.clone()], Some(Verdict::Violated { cause: None }));
                 group.notes_mut().source_is_disputed = true;
@@ -111,7 +110,7 @@ impl Equivalent {
 impl Relation for Equivalent {
     /// Keeps the engine from building a source again for every group.
     fn screen(&self, groups: &mut [Group], _host: &mut dyn Host) -> Result<(), Halt> {
-        groups.iter_mut().filter(|group| group.is_open()).for_each(|group| group.source_outputs = vec![Value::Null]);
+        groups.iter_mut().for_each(Group::leave_source_unrun);
         Ok(())
     }
 

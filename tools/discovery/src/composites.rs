@@ -113,7 +113,7 @@ impl State {
             match random.index(if self.generation == 1 { 1 } else { 5 }) {
                 0 => {
                     links = genes.clone();
-                    (1..links.len()).for_each(|at| links.swap(at, random.index(at + 1)));
+                    random.shuffle(&mut links);
                     links.truncate(2 + random.index(genes.len()).max(random.index(genes.len())));
                 }
                 1 => links.extend(other.into_iter().filter(|it| !links.contains(it)).collect::<Vec<_>>()),

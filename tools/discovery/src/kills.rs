@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use morphgrid_engine::draws::Streams;
-use morphgrid_engine::finding::FLAKY;
-use morphgrid_engine::group::{Group, Verdict};
+use morphgrid_engine::group::Group;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::lab::{Part, take_sources};
 use morphgrid_engine::message;
@@ -143,8 +142,7 @@ fn is_killed(
     for batch in [first].into_iter().chain(rest.chunks(32)) {
         let batch = batch.iter().map(|group| Group { occasion: position + 1, is_on_a_mutant: true, ..group.clone() });
         let judged = judge(relation, batch.collect(), mutant, field)?;
-        if judged.iter().filter_map(|it| it.verdict.as_ref().and_then(Verdict::finding)).any(|(kind, _)| kind != FLAKY)
-        {
+        if judged.iter().any(|group| group.kill().is_some()) {
             return Ok(true);
         }
     }

@@ -58,7 +58,7 @@ fn mutant(id: String, patch: &str, files: &dyn Files) -> Result<Mutant, Halt> {
         return invalid("it is not a unified diff: it has no hunk after `---` and `+++` lines".into());
     }
     for (names, hunks) in parts {
-        let Some(path) = target(names, files.upload()) else {
+        let Some(path) = patched_file(names, files.upload()) else {
             return invalid(format!("it changes {}, which is not one of the campaign's files", names[0]));
         };
         let name = files.upload().as_written(&path);
@@ -140,7 +140,7 @@ fn unquoted(name: &str) -> String {
 }
 
 /// Tools write paths from their own root, so leading folders are dropped until one file is left that ends so.
-fn target(names: [&str; 2], upload: &Upload) -> Option<String> {
+fn patched_file(names: [&str; 2], upload: &Upload) -> Option<String> {
     let [old, new] = &names.map(unquoted);
     if old == "/dev/null" {
         return Some(upload.resolve(new.strip_prefix("b/").unwrap_or(new))).filter(|path| !path.is_empty());

@@ -8,8 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use morphgrid_engine::finding::FLAKY;
-use morphgrid_engine::group::Verdict;
 use morphgrid_engine::host::Halt;
 use morphgrid_engine::message;
 use morphgrid_engine::mutant::{Change, Mutant};
@@ -116,10 +114,10 @@ impl Phase for WeakMutation {
         }))?;
         let kept = state.kept_tapes().map(Tape::id).collect();
         let mut trial =
-            Trial { hunt, original: rig.original()?, kept, adopted: BTreeSet::new(), holding: BTreeMap::new() };
+            Pursuit { hunt, original: rig.original()?, kept, adopted: BTreeSet::new(), holding: BTreeMap::new() };
         let mut fates = Fates::new();
         for (done, (position, mutant)) in mutants.iter().enumerate() {
-            let spot = Spot::of(mutant, &self.0.outline);
+            let spot = Whereabouts::of(mutant, &self.0.outline);
             let runs = (orders.runs - trial.hunt.spent.cost) / (mutants.len() - done) as u64;
             let outcome = rig.with_mutant(*position, mutant, &mut |target| {
                 fates.extend(trial.seek(&spot, runs, target)?.map(|fate| (*position, fate)));
@@ -136,14 +134,14 @@ impl Phase for WeakMutation {
 }
 
 /// Where a mutant lies in the outline.
-struct Spot {
+struct Whereabouts {
     /// Any run reaches one that has none.
     ways: Option<Vec<Way>>,
     /// The comparisons on its line.
     sites: Vec<u32>,
 }
 
-impl Spot {
+impl Whereabouts {
     fn of(mutant: &Mutant, outline: &Outline) -> Self {
         let Change::Edit(edit) = &mutant.change else { return Self { ways: None, sites: Vec::new() } };
         let file = outline.files.iter().position(|file| file.path == edit.path);
@@ -161,7 +159,7 @@ impl Spot {
     }
 }
 
-struct Trial<'h, 'f> {
+struct Pursuit<'h, 'f> {
     hunt: Hunt<'h, 'f>,
     original: Box<dyn Target>,
     /// The ids of the tapes that were kept before this foray, and of those that it has added.
@@ -171,13 +169,13 @@ struct Trial<'h, 'f> {
     holding: BTreeMap<u64, Vec<u64>>,
 }
 
-impl Trial<'_, '_> {
+impl Pursuit<'_, '_> {
     fn logged(&self) -> &[Rc<Run>] {
         self.hunt.log.as_deref().unwrap_or_default()
     }
 
     /// The inputs that there are come first, and then so many `runs` of new ones.
-    fn seek(&mut self, spot: &Spot, runs: u64, mutant: &mut dyn Target) -> Result<Option<Fate>, Halt> {
+    fn seek(&mut self, spot: &Whereabouts, runs: u64, mutant: &mut dyn Target) -> Result<Option<Fate>, Halt> {
         let (mut seen, mut fate) = (0, None);
         for is_searched in [false, true] {
             if is_searched {
@@ -208,7 +206,7 @@ impl Trial<'_, '_> {
         Ok(fate)
     }
 
-    fn steer(&mut self, spot: &Spot, runs: u64) -> Result<(), Stop> {
+    fn steer(&mut self, spot: &Whereabouts, runs: u64) -> Result<(), Stop> {
         let end = self.hunt.spent.cost + runs;
         while self.hunt.spent.cost < end {
             let reaching = self.logged().iter().rev().filter(|run| spot.is_reached_by(run)).take(BATCH);
@@ -267,8 +265,6 @@ impl Trial<'_, '_> {
         }
         let holding = self.holding.get(&id).into_iter().flatten().copied();
         let groups = groups_of(source, holding, (id, mutant), hunt.field)?;
-        Ok(groups
-            .iter()
-            .any(|(_, it)| it.verdict.as_ref().and_then(Verdict::finding).is_some_and(|(kind, _)| kind != FLAKY)))
+        Ok(groups.iter().any(|(_, group)| group.kill().is_some()))
     }
 }

@@ -83,10 +83,10 @@ impl Options {
             }
         }
         let (table, strengths) = (&spec.table, [("each", 1), ("pairwise", 2), ("all", usize::MAX)]);
-        let methods = table.read("method", |entry| each(entry).iter().map(|it| it.choice(&METHODS)).collect())?;
+        let methods = table.read("method", |entry| entry.each().iter().map(|it| it.choice(&METHODS)).collect())?;
         let options = Self {
             methods: methods.filter(|methods: &Vec<_>| !methods.is_empty()),
-            goal: table.read("goal", |entry| each(entry).iter().map(read_line).collect())?.unwrap_or_default(),
+            goal: table.read("goal", |entry| entry.each().iter().map(read_line).collect())?.unwrap_or_default(),
             depth: table.read("depth", |entry| entry.integer(1, 1_000))?.unwrap_or(4),
             strength: table.read("combine", |entry| entry.choice(&strengths))?.unwrap_or(2),
             kinds,
@@ -104,11 +104,6 @@ impl Options {
             _ => Ok(options),
         }
     }
-}
-
-/// A list's items, or one value standing for a list of one.
-fn each(entry: &Entry) -> &[Entry] {
-    entry.list().unwrap_or(std::slice::from_ref(entry))
 }
 
 fn read_kind(Placed { value: name, place }: &Placed<String>, campaign: &Campaign) -> Result<Placed<Kind>, Problem> {

@@ -8,10 +8,6 @@ pub(crate) fn one_of<'a, T>(items: &'a [T], random: &mut Draws) -> Option<&'a T>
     (!items.is_empty()).then(|| &items[random.index(items.len())])
 }
 
-pub(crate) fn shuffle<T>(items: &mut [T], random: &mut Draws) {
-    (1..items.len()).for_each(|at| items.swap(at, random.index(at + 1)));
-}
-
 /// Of any order of magnitude from the least that matters to `most`, and of either sign.
 pub(crate) fn step(choice: Choice, most: f64, random: &mut Draws) -> f64 {
     let least = if is_whole(choice) { 1.0 } else { (most * 1e-9).min(1e-3) };

@@ -12,7 +12,7 @@ use morphgrid_engine::tool::Scene;
 use morphgrid_engine::value::Value;
 
 use crate::language::{Formula, Status};
-use crate::seeds::{Corpus, Oracle, Seed, SeedFiles, Standing};
+use crate::seeds::{Collection, Oracle, Seed, SeedFiles, Standing};
 use crate::solver::{Solver, UNKNOWN};
 
 /// A seed that the solver answers rightly, with where its partners are.
@@ -20,7 +20,7 @@ pub(crate) struct Origin<'a> {
     pub seed: &'a Arc<Seed>,
     pub status: Status,
     pub index: u64,
-    pub corpus: Option<&'a Corpus>,
+    pub collection: Option<&'a Collection>,
 }
 
 pub(crate) struct Made {
@@ -54,7 +54,7 @@ impl Method for AsItStands {
 pub(crate) struct KnownAnswer {
     method: Box<dyn Method>,
     /// None if the sources are not files.
-    corpus: Option<Arc<Corpus>>,
+    collection: Option<Arc<Collection>>,
 }
 
 pub(crate) fn solver_of(target: &mut dyn Target) -> Result<&mut Solver, Halt> {
@@ -69,12 +69,12 @@ pub(crate) fn formula_of(group: &Group) -> &str {
 impl KnownAnswer {
     pub(crate) fn new(method: Box<dyn Method>, scene: &Scene<'_>) -> Self {
         let files = (scene.sources as &dyn Any).downcast_ref::<SeedFiles>();
-        Self { method, corpus: files.map(|files| files.0.clone()) }
+        Self { method, collection: files.map(|files| files.0.clone()) }
     }
 
     pub(crate) fn seed_of(&self, group: &Group) -> Result<Result<Arc<Seed>, String>, Halt> {
         let (source, filed) =
-            (&group.sources[0], self.corpus.as_ref().map(|it| it.seed(group.source_index())).transpose()?);
+            (&group.sources[0], self.collection.as_ref().map(|it| it.seed(group.source_index())).transpose()?);
         Ok(match (filed, source.as_str()) {
             (Some(Ok(seed)), _) if seed.text == *source => Ok(seed.clone()),
             (_, Some(text)) => Seed::read(None, text).map(Arc::new),
@@ -89,7 +89,7 @@ impl KnownAnswer {
         status: Status,
         oracle: &mut Oracle<'_>,
     ) -> Result<Result<Made, &'static str>, Halt> {
-        let origin = Origin { seed, status, index: group.source_index(), corpus: self.corpus.as_deref() };
+        let origin = Origin { seed, status, index: group.source_index(), collection: self.collection.as_deref() };
         self.method.make(&origin, &mut group.draws, oracle)
     }
 
@@ -124,7 +124,7 @@ impl KnownAnswer {
 impl Relation for KnownAnswer {
     /// Keeps the engine from solving a seed again for every group.
     fn screen(&self, groups: &mut [Group], _host: &mut dyn Host) -> Result<(), Halt> {
-        groups.iter_mut().filter(|group| group.is_open()).for_each(|group| group.source_outputs = vec![Value::Null]);
+        groups.iter_mut().for_each(Group::leave_source_unrun);
         Ok(())
     }
 

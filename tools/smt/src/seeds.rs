@@ -113,14 +113,14 @@ impl Oracle<'_> {
 }
 
 /// Each file is read when it is first needed, as a collection may be far larger than what one worker uses of it.
-pub(crate) struct Corpus {
+pub(crate) struct Collection {
     files: Arc<dyn Files>,
     /// Sorted, and never empty.
     paths: Vec<String>,
     seeds: Vec<OnceLock<Result<Arc<Seed>, String>>>,
 }
 
-impl Corpus {
+impl Collection {
     pub(crate) fn seed(&self, index: u64) -> Result<&Result<Arc<Seed>, String>, Halt> {
         let position = self.position(index);
         if let Some(known) = self.seeds[position].get() {
@@ -149,7 +149,7 @@ impl Corpus {
     }
 }
 
-pub(crate) struct SeedFiles(pub Arc<Corpus>);
+pub(crate) struct SeedFiles(pub Arc<Collection>);
 
 impl SeedFiles {
     pub(crate) fn open(asked: &mut CaseFiles<'_>) -> Self {
@@ -159,7 +159,7 @@ impl SeedFiles {
             asked.paths.retain(is_a_formula);
         }
         let seeds = asked.paths.iter().map(|_| OnceLock::new()).collect();
-        Self(Arc::new(Corpus { files: asked.files.clone(), paths: asked.paths.clone(), seeds }))
+        Self(Arc::new(Collection { files: asked.files.clone(), paths: asked.paths.clone(), seeds }))
     }
 }
 

@@ -26,7 +26,7 @@ pub enum Body {
 impl Parameters {
     pub(super) fn read(entry: &Entry) -> Result<Self, Problem> {
         if let Ok(table) = entry.table() {
-            let values = table.entries().iter().flat_map(|entry| entry.list().unwrap_or(std::slice::from_ref(entry)));
+            let values = table.entries().iter().flat_map(Entry::each);
             let named = values.map(|value| Ok((value.key.value.clone(), Pattern::of_scalar(value)?)));
             return Ok(Self::Named(named.collect::<Result<_, Problem>>()?));
         }

@@ -1,4 +1,4 @@
-//! Makes a source and its variant smaller together: first by dropping edits, and then by cutting the source under them.
+//! Makes a source and its follow-up smaller together: first by dropping edits, and then by cutting the source under them.
 //!
 //! A cut may let dead code run, or make a program undefined. So for wrong code, the references must vouch for each pair anew.
 

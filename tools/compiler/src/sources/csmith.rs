@@ -14,7 +14,7 @@ use morphgrid_engine::programs::{Invocation, Programs, Stop};
 use morphgrid_engine::sources::Sources;
 use morphgrid_engine::value::Value;
 
-/// With its default of ten functions, most of a program never runs, and each variant takes several times as long to compile.
+/// With its default of ten functions, most of a program never runs, and each follow-up takes several times as long to compile.
 const DEFAULT: [&str; 3] = ["csmith", "--max-funcs", "4"];
 const INCLUDE: &str = "#include \"csmith.h\"";
 const PROGRAMS_KEPT: usize = 64;

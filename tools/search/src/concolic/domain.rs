@@ -6,6 +6,7 @@ use morphgrid_engine::strategy::Field;
 use morphgrid_engine::value::Value;
 use tree_sitter::{Node, Parser};
 
+use crate::outline::children;
 use crate::tape::{self, Case, bounds, extent, moved, value_of};
 
 const MOST_SYMBOLS: usize = 64;
@@ -89,18 +90,14 @@ pub(super) fn is_plain(expression: &str) -> bool {
     parser.parse(&text, None).is_some_and(|tree| !tree.root_node().has_error() && is_a_shape(tree.root_node(), &text))
 }
 
-fn parts(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
-}
-
 fn is_a_shape(node: Node<'_>, text: &str) -> bool {
-    match (node.kind(), &parts(node)[..]) {
+    match (node.kind(), &children(node)[..]) {
         ("module" | "expression_statement" | "parenthesized_expression" | "list" | "tuple" | "dictionary", parts) => {
             parts.iter().all(|&part| is_a_shape(part, text))
         }
         ("pair", &[key, value]) => is_constant(key) && is_a_shape(value, text),
         ("list_comprehension", &[item, clause]) => {
-            let is_counted = matches!(&parts(clause)[..], &[name, range]
+            let is_counted = matches!(&children(clause)[..], &[name, range]
                 if !["randint", "uniform", "range"].contains(&&text[name.byte_range()]) && name.kind() == "identifier" && calls(range, &["range"], text));
             is_counted && is_a_shape(item, text)
         }
@@ -109,14 +106,16 @@ fn is_a_shape(node: Node<'_>, text: &str) -> bool {
 }
 
 fn calls(node: Node<'_>, names: &[&str], text: &str) -> bool {
-    matches!((node.kind(), &parts(node)[..]), ("call", &[name, arguments])
-        if names.contains(&&text[name.byte_range()]) && parts(arguments).into_iter().all(is_constant))
+    matches!((node.kind(), &children(node)[..]), ("call", &[name, arguments])
+        if names.contains(&&text[name.byte_range()]) && children(arguments).into_iter().all(is_constant))
 }
 
 fn is_constant(node: Node<'_>) -> bool {
     match node.kind() {
         "integer" | "float" | "string" | "true" | "false" | "none" => true,
-        "unary_operator" | "binary_operator" | "parenthesized_expression" => parts(node).into_iter().all(is_constant),
+        "unary_operator" | "binary_operator" | "parenthesized_expression" => {
+            children(node).into_iter().all(is_constant)
+        }
         _ => false,
     }
 }

@@ -77,7 +77,7 @@ pub(crate) fn explore(hunt: &mut Hunt<'_, '_>, has_z3: bool) -> Result<(), Stop>
     let frontier = explorer.hunt.archive.frontier(&instrumented.outline);
     let nearest = frontier.iter().filter_map(|&way| Some(explorer.hunt.archive.nearest(way)?.0.script()));
     let mut starts = Vec::from_iter(nearest.chain([Script::new()]));
-    crate::vary::shuffle(&mut starts, &mut explorer.hunt.random);
+    explorer.hunt.random.shuffle(&mut starts);
     // All paths of a plain domain can be reached from any one.
     let outcome = starts.into_iter().take(if is_plain { 1 } else { 8 }).try_for_each(|script| explorer.begin(script));
     let outcome = outcome.and_then(|()| explorer.take_turns());

@@ -4,7 +4,6 @@ use morphgrid_engine::draws::{Choice, Number};
 
 use super::{Aim, Hunt, Judged, Stop};
 use crate::tape::{extent, is_whole, moved, value_of};
-use crate::vary::shuffle;
 
 const MOST_SWEEPS: usize = 6;
 const MOST_MOVES: usize = 150;
@@ -15,7 +14,7 @@ impl Hunt<'_, '_> {
     pub(super) fn alternate(&mut self, aim: &Aim, mut best: Judged) -> Result<Judged, Stop> {
         for _ in 0..MOST_SWEEPS {
             let (before, mut variables) = (best.fitness, best.run.case.tape.variables());
-            shuffle(&mut variables, &mut self.random);
+            self.random.shuffle(&mut variables);
             for at in variables {
                 if at < best.run.case.tape.len() {
                     best = self.descend(aim, best, at)?;

@@ -11,7 +11,6 @@ use super::linear::{Direction, Model, eliminate};
 use super::{Aim, Hunt, Judged, Stop};
 use crate::outline::Sign;
 use crate::tape::{Script, Tape, bounds, extent, is_whole, moved, value_of};
-use crate::vary::shuffle;
 
 const MOST_VARIABLES: usize = 32;
 const MOST_TURNS: usize = 24;
@@ -25,7 +24,7 @@ pub(super) fn probe_size(choice: Choice) -> f64 {
 }
 
 /// The model of one path around one point.
-struct Survey<'a> {
+struct Linearised<'a> {
     aim: &'a Aim,
     point: &'a Judged,
     variables: &'a [usize],
@@ -35,7 +34,7 @@ struct Survey<'a> {
     stride: f64,
 }
 
-impl Survey<'_> {
+impl Linearised<'_> {
     fn script(&self, moves: impl Iterator<Item = f64>) -> Script {
         let (tape, mut script) = (&self.point.run.case.tape, self.point.run.case.tape.script());
         self.variables.iter().zip(moves).for_each(|(&at, by)| script[at] = moved(tape[at], by));
@@ -114,7 +113,7 @@ impl Hunt<'_, '_> {
     pub(super) fn movable(&mut self, tape: &Tape) -> Vec<usize> {
         let mut variables = tape.variables();
         variables.retain(|&at| tape.len() <= 4 || tape.span_at(at).is_none_or(|span| span.items == 0));
-        shuffle(&mut variables, &mut self.random);
+        self.random.shuffle(&mut variables);
         variables.truncate(MOST_VARIABLES);
         variables
     }
@@ -134,7 +133,7 @@ impl Hunt<'_, '_> {
             variables.retain(|&at| at < point.run.case.tape.len());
             // A difference is a float, and cannot show a change of one in a large integer.
             let stride = libm::exp2(libm::log2(gap).floor() - 40.0).max(stride);
-            let survey = Survey { aim, point: &point, variables: &variables, conditions, values, stride };
+            let survey = Linearised { aim, point: &point, variables: &variables, conditions, values, stride };
             let model = survey.model(self)?;
             let moving = (0..variables.len()).filter(|&own| model.directions.iter().any(|it| it.moves[own] != 0.0));
             block = Some((site, moving.map(|own| variables[own]).collect()));

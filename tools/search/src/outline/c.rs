@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::walk::{Walk, children, field};
 use super::{Point, Role, Sign};
 
-pub(crate) const PANEL_VARIABLE: &str = "MORPHGRID_TRACE";
+pub(crate) const TRACE_VARIABLE: &str = "MORPHGRID_TRACE";
 pub(crate) const TRACE_CAPACITY: usize = 4_096;
 
 pub(super) fn prelude(ways: usize) -> String {

@@ -10,7 +10,8 @@ mod walk;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
-pub(crate) use c::{PANEL_VARIABLE, TRACE_CAPACITY};
+pub(crate) use c::{TRACE_CAPACITY, TRACE_VARIABLE};
+pub(crate) use walk::children;
 
 pub(crate) type Way = u32;
 type Point = usize;

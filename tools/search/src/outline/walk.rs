@@ -56,7 +56,7 @@ fn words(root: Node<'_>, source: &[u8]) -> impl Iterator<Item = (usize, String)>
     })
 }
 
-pub(super) fn children(node: Node<'_>) -> Vec<Node<'_>> {
+pub(crate) fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
 }
 

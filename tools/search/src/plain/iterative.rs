@@ -12,7 +12,7 @@ use morphgrid_engine::study::Opaque;
 
 use super::groups_of;
 use crate::course::{Kept, Phase, Spent, State};
-use crate::vary::{one_of, shuffle};
+use crate::vary::one_of;
 
 const FORAYS: u64 = 4;
 /// A relation that repeats its input doubles it at each link.
@@ -57,7 +57,7 @@ impl Phase for Iterative {
             for _ in 0..self.depth {
                 let (last, mut relations) =
                     (&chain[chain.len() - 1], Vec::from_iter(0..lab.campaign().relations.len() as u64));
-                shuffle(&mut relations, random);
+                random.shuffle(&mut relations);
                 let mut next = None;
                 while let Some(relation) =
                     relations.pop().filter(|_| next.is_none() && field.executions.run + 2 <= runs)

@@ -13,7 +13,7 @@ use morphgrid_engine::target::{Pace, Target};
 use morphgrid_engine::value::Value;
 
 use super::{Ending, Event, Instrumented, Trace, Tracer};
-use crate::outline::{Language, PANEL_VARIABLE, TRACE_CAPACITY};
+use crate::outline::{Language, TRACE_CAPACITY, TRACE_VARIABLE};
 
 /// Some tenths of a second.
 const MOST_STEPS: u64 = 30_000_000;
@@ -36,7 +36,7 @@ impl Traced {
         file.write_all(&vec![0; 8 * (HEAD_WORDS + 2 * TRACE_CAPACITY + outline.way_count() + 1)])?;
         let (memory, mut refused) = (MmapRaw::map_raw(&file)?, instrumented.refused.lock().expect("a panic aborts"));
         for builds in 1.. {
-            let variable = (PANEL_VARIABLE.into(), path.clone().into());
+            let variable = (TRACE_VARIABLE.into(), path.clone().into());
             let said = match field.rig.rebuilt(outline.weave(Language::C, &refused), variable)? {
                 Ok(target) => return Ok(Self { target, memory, ways: outline.way_count() as u64, _folder: folder }),
                 Err(said) => said,

@@ -38,7 +38,7 @@ pub(crate) struct Fusion {
 impl Fusion {
     pub(crate) fn read(options: &Table) -> Result<Self, Problem> {
         options.allow_only("smt.fusion", &["use", "about", "allow", "pairs", "functions"])?;
-        let read_all = |entry: &Entry| match entry.list().unwrap_or(std::slice::from_ref(entry)) {
+        let read_all = |entry: &Entry| match entry.each() {
             [] => Err(entry.must_be("a list of at least one function")),
             items => {
                 Ok(items.iter().map(Function::read).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
@@ -64,8 +64,8 @@ impl Fusion {
     /// Failing all others, the seed itself: both copies can take the same model, open values and all.
     fn partner(&self, origin: &Origin<'_>, draws: &mut Draws, oracle: &mut Oracle<'_>) -> Result<Arc<Seed>, Halt> {
         let (own, status) = (origin.seed.half(), origin.status);
-        for corpus in std::iter::repeat_n(origin.corpus, PARTNERS_TRIED).flatten() {
-            let Some(other) = corpus.draw_partner(origin.index, draws)? else { continue };
+        for collection in std::iter::repeat_n(origin.collection, PARTNERS_TRIED).flatten() {
+            let Some(other) = collection.draw_partner(origin.index, draws)? else { continue };
             let may_clash = status == Status::Sat && own.may_choose_open_values && other.half().may_choose_open_values;
             if other.declared.is_none_or(|declared| declared == status)
                 && !may_clash

@@ -63,7 +63,7 @@ impl Options {
     pub(crate) fn read(spec: &DrivenSpec) -> Result<Self, Problem> {
         spec.allow_only(&["models", "persistent", "report"])?;
         let class = |entry: &Entry| entry.choice(&[(PERFORMANCE, PERFORMANCE), (UNKNOWN, UNKNOWN)]);
-        let classes = |entry: &Entry| entry.list().unwrap_or(std::slice::from_ref(entry)).iter().map(class).collect();
+        let classes = |entry: &Entry| entry.each().iter().map(class).collect();
         Ok(Self {
             checks_models: spec.options.read("models", Entry::boolean)?.unwrap_or(true),
             persistent: spec.options.read("persistent", Entry::boolean)?,

@@ -28,34 +28,30 @@ const NUMERALS: [&str; 12] = ["0", "1", "-1", "1.0", "01", " 1", "1 ", "1e1", "1
 const SIGNS: &[u8] = b"aAbBz019%_-+./ *?\\";
 const BLOBS: [&str; 5] = ["x''", "x'61'", "x'41'", "x'31'", "x'6162'"];
 
-fn one_of<'a>(choices: &[&'a str], draws: &mut Draws) -> &'a str {
-    choices[draws.index(choices.len())]
-}
-
 pub(super) fn write(of: Type, dialect: Dialect, draws: &mut Draws, out: &mut String) {
     let is_lax = dialect == Dialect::Sqlite;
     // Elsewhere an overflow is an error, which wastes the query.
     let rarity = draws.index(if is_lax { 12 } else { 40 });
     match (of, rarity) {
-        (Type::Bool, _) => out.push_str(one_of(&["TRUE", "FALSE"], draws)),
-        (Type::Int, 0) => out.push_str(one_of(&EXTREMES, draws)),
-        (Type::Int, 1) => out.push_str(one_of(&BOUNDARIES, draws)),
+        (Type::Bool, _) => out.push_str(draws.one_of(&["TRUE", "FALSE"])),
+        (Type::Int, 0) => out.push_str(draws.one_of(&EXTREMES)),
+        (Type::Int, 1) => out.push_str(draws.one_of(&BOUNDARIES)),
         (Type::Int, 2 | 12..=20) => out.push_str(&draws.int(-20, 100).to_string()),
-        (Type::Int, _) => out.push_str(one_of(&SMALL, draws)),
+        (Type::Int, _) => out.push_str(draws.one_of(&SMALL)),
         (Type::Real, 0) => out.push_str(if is_lax { "9e999" } else { "CAST('Infinity' AS DOUBLE PRECISION)" }),
-        (Type::Real, 1 | 2) => out.push_str(one_of(&FAR_REALS, draws)),
+        (Type::Real, 1 | 2) => out.push_str(draws.one_of(&FAR_REALS)),
         (Type::Real, 12) => out.push_str("CAST('NaN' AS DOUBLE PRECISION)"),
-        (Type::Real, _) => out.push_str(one_of(&REALS, draws)),
+        (Type::Real, _) => out.push_str(draws.one_of(&REALS)),
         (Type::Text, _) => {
             out.push('\'');
             match draws.index(4) {
-                0 => out.push_str(one_of(&NUMERALS, draws)),
+                0 => out.push_str(draws.one_of(&NUMERALS)),
                 1 => out.extend((0..1 + draws.index(3)).map(|_| char::from(SIGNS[draws.index(SIGNS.len())]))),
-                _ => out.push_str(one_of(&WORDS, draws)),
+                _ => out.push_str(draws.one_of(&WORDS)),
             }
             out.push('\'');
         }
-        (Type::Other, _) => out.push_str(if is_lax { one_of(&BLOBS, draws) } else { "NULL" }),
+        (Type::Other, _) => out.push_str(if is_lax { draws.one_of(&BLOBS) } else { "NULL" }),
     }
 }
 

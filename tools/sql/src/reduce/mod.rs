@@ -13,7 +13,7 @@ const TRIES_PER_STEP: u64 = 4;
 const TRIES_OF_A_HANG: u64 = 2_000;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Trial {
+pub(crate) struct Draft {
     pub statements: Vec<String>,
     pub ignores_errors: bool,
     /// Empty unless it adds or drops an index.
@@ -21,7 +21,7 @@ pub(crate) struct Trial {
     pub query: String,
 }
 
-impl Trial {
+impl Draft {
     pub(crate) fn setup(&self) -> Setup {
         let script = String::from_iter(self.statements.iter().flat_map(|statement| [statement, ";\n"]));
         Setup { script: script.into(), ignores_errors: self.ignores_errors }
@@ -48,17 +48,17 @@ pub(crate) enum Tried {
     Hangs,
 }
 
-type Test<'a> = dyn FnMut(&Trial) -> Result<Tried, Halt> + 'a;
+type Test<'a> = dyn FnMut(&Draft) -> Result<Tried, Halt> + 'a;
 
 struct Reducer<'a, 'b> {
-    best: Trial,
+    best: Draft,
     dialect: Dialect,
     tries: u64,
     test: &'a mut Test<'b>,
 }
 
-pub(crate) fn reduced(trial: Trial, dialect: Dialect, steps: u64, test: &mut Test<'_>) -> Result<Trial, Halt> {
-    let mut reducer = Reducer { best: trial, dialect, tries: steps.saturating_mul(TRIES_PER_STEP), test };
+pub(crate) fn reduced(draft: Draft, dialect: Dialect, steps: u64, test: &mut Test<'_>) -> Result<Draft, Halt> {
+    let mut reducer = Reducer { best: draft, dialect, tries: steps.saturating_mul(TRIES_PER_STEP), test };
     let mut size = usize::MAX;
     while reducer.best.size() < size {
         size = reducer.best.size();
@@ -71,7 +71,7 @@ pub(crate) fn reduced(trial: Trial, dialect: Dialect, steps: u64, test: &mut Tes
 }
 
 impl Reducer<'_, '_> {
-    fn attempt(&mut self, smaller: Trial) -> Result<bool, Halt> {
+    fn attempt(&mut self, smaller: Draft) -> Result<bool, Halt> {
         let tried = (self.test)(&smaller)?;
         // A user's data takes a while to load.
         let cost = if tried == Tried::Hangs { TRIES_OF_A_HANG } else { 1 + (smaller.size() as u64 >> 13) };

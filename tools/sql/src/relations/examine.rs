@@ -10,7 +10,7 @@ use morphgrid_engine::value::Value;
 use super::pair::UNFIT;
 use super::{Method, Pair, SameResult, Shape, script, signature};
 use crate::case::{self, Setup};
-use crate::reduce::{self, Trial};
+use crate::reduce::{self, Draft};
 use crate::shell::{HANG, Outcome, Shell};
 use crate::text::{Aggregate, Query, statements};
 
@@ -40,12 +40,12 @@ struct Shells<'a> {
 
 impl SameResult {
     /// The inner error is a reason to skip.
-    fn fault_of(&self, trial: &Trial, shells: &mut Shells<'_>) -> Result<Result<Option<Fault>, String>, Halt> {
-        let Pair { queries, shape } = match self.method.pair(&trial.query, &trial.change, self.dialect) {
+    fn fault_of(&self, draft: &Draft, shells: &mut Shells<'_>) -> Result<Result<Option<Fault>, String>, Halt> {
+        let Pair { queries, shape } = match self.method.pair(&draft.query, &draft.change, self.dialect) {
             Ok(pair) => pair,
             Err(why) => return Ok(Err(why.into())),
         };
-        let (setup, mut results) = (trial.setup(), Vec::new());
+        let (setup, mut results) = (draft.setup(), Vec::new());
         for shell in [Some(&mut *shells.target), shells.rival.as_deref_mut()].into_iter().flatten() {
             for (query, outcome) in queries.iter().zip(shell.ask(&setup, &[&queries[0], &queries[1]])?) {
                 results.push(match outcome {
@@ -66,22 +66,22 @@ impl SameResult {
     }
 
     /// Only an aggregate gives a row where there is none.
-    fn has_an_unknown_aggregate(&self, trial: &Trial, shell: &mut Shell) -> Result<bool, Halt> {
+    fn has_an_unknown_aggregate(&self, draft: &Draft, shell: &mut Shell) -> Result<bool, Halt> {
         let query =
-            Query::read(&trial.query, self.dialect).filter(|it| it.select.contains('(') && it.group_by.is_empty());
+            Query::read(&draft.query, self.dialect).filter(|it| it.select.contains('(') && it.group_by.is_empty());
         let Some(query) =
             query.filter(|it| self.method != Method::Unoptimised && !Aggregate::is_in(it.select, self.dialect))
         else {
             return Ok(false);
         };
-        let outcomes = shell.ask(&trial.setup(), &[&Query { filter: "1 = 0", ..query }.text()])?;
+        let outcomes = shell.ask(&draft.setup(), &[&Query { filter: "1 = 0", ..query }.text()])?;
         Ok(matches!(&outcomes[..], [Outcome::Rows(Value::List(rows))] if rows.len() == 1))
     }
 
-    fn trial_of(&self, group: &Group) -> Option<Trial> {
+    fn trial_of(&self, group: &Group) -> Option<Draft> {
         let (Setup { script, ignores_errors }, query) = case::read(group.sources.first()?).ok()?;
         let second = statements(case::read(group.followups.get(1)?).ok()?.1, self.dialect).ok()?;
-        Some(Trial {
+        Some(Draft {
             statements: statements(&script, self.dialect).ok()?.into_iter().map(str::to_owned).collect(),
             ignores_errors,
             change: if let [change, _] = second[..] { change.into() } else { String::new() },
@@ -89,16 +89,16 @@ impl SameResult {
         })
     }
 
-    fn present(&self, group: &mut Group, trial: &Trial, fault: Fault, rival: Option<&str>) {
-        let (setup, by) = (trial.setup(), rival.map(|name| format!(", against {name}")).unwrap_or_default());
-        let followups = self.method.pair(&trial.query, &trial.change, self.dialect).map(|pair| pair.queries);
-        group.sources = vec![setup.with(&trial.query)];
+    fn present(&self, group: &mut Group, draft: &Draft, fault: Fault, rival: Option<&str>) {
+        let (setup, by) = (draft.setup(), rival.map(|name| format!(", against {name}")).unwrap_or_default());
+        let followups = self.method.pair(&draft.query, &draft.change, self.dialect).map(|pair| pair.queries);
+        group.sources = vec![setup.with(&draft.query)];
         group.followups = followups.into_iter().flatten().map(|query| setup.with(&query)).collect();
         group.notes_mut().files = vec![(".sql".into(), script::write(&setup.script, &fault))];
         let (class, verdict, outputs) = match fault {
             Fault::Results(results) => {
                 let features =
-                    if self.shrink_steps == 0 { "not reduced".into() } else { signature::of(trial, self.dialect) };
+                    if self.shrink_steps == 0 { "not reduced".into() } else { signature::of(draft, self.dialect) };
                 let cause = Some((features + &by).as_str().into());
                 (WRONG_RESULT, Verdict::Violated { cause }, results.map(|(_, rows, _)| rows).into())
             }
@@ -113,14 +113,14 @@ impl SameResult {
 
 impl Examiner for SameResult {
     fn confirm(&self, group: &mut Group, target: &mut dyn Target, host: &mut dyn Host) -> Result<(), Halt> {
-        let Some(mut trial) = self.trial_of(group) else { return Ok(()) };
+        let Some(mut draft) = self.trial_of(group) else { return Ok(()) };
         let rival = group.notes().rival.map(|position| Shell::of(host.rival(position)?)).transpose()?;
         let mut shells = Shells { target: Shell::of(target)?, rival };
         shells.target.forget();
         shells.rival.iter_mut().for_each(|rival| rival.forget());
         group.notes_mut().queries += 2;
         group.notes_mut().remarks.clear();
-        let mut fault = match self.fault_of(&trial, &mut shells)? {
+        let mut fault = match self.fault_of(&draft, &mut shells)? {
             Ok(Some(fault)) => fault,
             // The fresh process decides, so that no verdict depends on what a process has seen before.
             cleared => {
@@ -128,12 +128,12 @@ impl Examiner for SameResult {
                 return Ok(());
             }
         };
-        if self.has_an_unknown_aggregate(&trial, shells.target)? {
+        if self.has_an_unknown_aggregate(&draft, shells.target)? {
             group.skip(UNFIT);
             return Ok(());
         }
         if !group.is_on_a_mutant && !group.notes().is_given && !matches!(fault, Fault::Failed(HANG, ..)) {
-            trial = reduce::reduced(trial, self.dialect, self.shrink_steps, &mut |smaller| {
+            draft = reduce::reduced(draft, self.dialect, self.shrink_steps, &mut |smaller| {
                 Ok(match self.fault_of(smaller, &mut shells)? {
                     Ok(Some(own)) if own.is_like(&fault) => {
                         fault = own;
@@ -144,7 +144,7 @@ impl Examiner for SameResult {
                 })
             })?;
         }
-        self.present(group, &trial, fault, shells.rival.as_deref().map(Shell::name));
+        self.present(group, &draft, fault, shells.rival.as_deref().map(Shell::name));
         Ok(())
     }
 

@@ -57,7 +57,7 @@ impl SameResult {
 impl Relation for SameResult {
     /// The source itself is not run, as the follow-ups say all.
     fn screen(&self, groups: &mut [Group], _host: &mut dyn Host) -> Result<(), Halt> {
-        groups.iter_mut().filter(|group| group.is_open()).for_each(|group| group.source_outputs = vec![Value::Null]);
+        groups.iter_mut().for_each(Group::leave_source_unrun);
         Ok(())
     }
 

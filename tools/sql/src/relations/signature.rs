@@ -1,7 +1,7 @@
 //! Names a wrong result by the features that its reduced script cannot do without.
 
 use crate::dialect::Dialect;
-use crate::reduce::Trial;
+use crate::reduce::Draft;
 use crate::text::{Kind, items, nodes, tokens};
 
 /// More would split one bug into many findings, by features that only happen to lead to it.
@@ -32,8 +32,8 @@ const FEATURES: [(&str, &[&str]); 21] = [
     ("join", &["JOIN"]),
 ];
 
-pub(super) fn of(trial: &Trial, dialect: Dialect) -> String {
-    let texts = || trial.statements.iter().chain([&trial.change, &trial.query]);
+pub(super) fn of(draft: &Draft, dialect: Dialect) -> String {
+    let texts = || draft.statements.iter().chain([&draft.change, &draft.query]);
     let words = Vec::from_iter(texts().flat_map(|text| tokens(text, dialect)));
     let indexes = texts().map(|text| Vec::from_iter(nodes(text, dialect)));
     let indexes = Vec::from_iter(indexes.filter(|nodes| nodes.iter().any(|it| it.is("INDEX"))));
@@ -41,8 +41,8 @@ pub(super) fn of(trial: &Trial, dialect: Dialect) -> String {
         "partial index" => indexes.iter().flatten().any(|it| it.is("WHERE")),
         "expression index" => indexes.iter().flatten().filter_map(|it| it.inside()).any(|keys| keys.contains('(')),
         "large number" => words.iter().any(|it| it.text.parse::<f64>().is_ok_and(|number| number.abs() >= 2e9)),
-        "row value" => has_a_row_value(&trial.query, dialect),
-        "subquery" => tokens(&trial.query, dialect).filter(|it| it.is("SELECT")).count() > 1,
+        "row value" => has_a_row_value(&draft.query, dialect),
+        "subquery" => tokens(&draft.query, dialect).filter(|it| it.is("SELECT")).count() > 1,
         _ => words.iter().any(|word| word.is_any(keywords)),
     };
     let named = FEATURES.iter().filter(|(name, keywords)| has(*name, keywords)).map(|(name, _)| *name);
