@@ -1,13 +1,10 @@
-//! What a result amounts to: its exit status, and what to beware of in reading it.
+//! What a result amounts to: its exit status, and the words for that.
 
 use morphgrid_engine::finding::VIOLATION;
-use morphgrid_engine::tally::{Counts, MAX_FINDINGS};
+use morphgrid_engine::tally::Counts;
 
-use crate::text::{Tone, counted, duration, percent, skip_reason, thousands};
-use crate::{Finding, Mutant, Relation, Report, SetAside, Standing, State};
-
-/// From this share on, "nearly always".
-const NEARLY_ALWAYS: f64 = 0.9;
+use crate::text::{Tone, counted, duration, percent, thousands};
+use crate::{Finding, Mutant, Relation, Report, Standing, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -136,67 +133,5 @@ impl Report {
             parts.push(format!("no mutation score reaches the {} required", percent(least)));
         }
         parts
-    }
-
-    /// `vanished` is the number of findings that did not come back to be shrunk.
-    pub(crate) fn find_warnings(&self, vanished: usize) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for SetAside { relation, index, mutant } in &self.set_aside {
-            let what = match (mutant, relation, index.unwrap_or(0)) {
-                (Some(mutant), ..) => format!("mutant {mutant}"),
-                (_, Some(relation), index) => format!("the group of {relation} at index {index}"),
-                (_, None, index) => format!("the {} at index {index}", self.unit()),
-            };
-            warnings.push(format!("{what} kept ending the workers that ran it, and was set aside unfinished"));
-        }
-        if self.external.is_some() {
-            return warnings;
-        }
-        for relation in &self.relations {
-            let (name, checked) = (&relation.name, relation.held + relation.violated + relation.failed);
-            let nearly_all =
-                |part: u64, whole: u64| Some(part as f64 / whole as f64).filter(|&share| share >= NEARLY_ALWAYS);
-            if let Some(share) = nearly_all(relation.skipped, checked + relation.skipped) {
-                let reason =
-                    relation.skip_reasons.iter().max_by_key(|(_, count)| **count).map_or("", |(reason, _)| reason);
-                let advice = match reason {
-                    "invalid mutation" => "widen `l0` or `linf` in [fuzz], or name it in `affine`",
-                    _ => "generate sources that suit it",
-                };
-                let reason = skip_reason(reason);
-                warnings.push(format!("{name} skipped {} of its groups ({reason}); {advice}", percent(share)));
-            }
-            if let Some(share) = nearly_all(relation.unchanged, checked) {
-                warnings.push(format!(
-                    "{name} left the source unchanged in {} of its groups, so it checks little",
-                    percent(share)
-                ));
-            }
-        }
-        let (checks, executions) = (self.checks(), self.executions);
-        let unlisted = checks.violated + checks.failed - self.findings.iter().map(|finding| finding.count).sum::<u64>();
-        if unlisted > 0 {
-            warnings.push(format!(
-                "findings for {} are left out: at most {MAX_FINDINGS} are kept for each relation and kind",
-                counted(unlisted, "group")
-            ));
-        }
-        if vanished > 0 {
-            warnings.push(format!(
-                "{} did not come back when run again, and could not be shrunk",
-                counted(vanished as u64, "finding")
-            ));
-        }
-        if executions.recovered > 0 {
-            let calls = counted(executions.recovered, "call");
-            warnings.push(format!("{calls} hung or failed at first, but answered when tried alone; the target may keep state between calls, or be close to its limits"));
-        }
-        if self.mutation.is_some() && self.state == State::Finished && checks.violated + checks.failed > 0 {
-            warnings.push(
-                "groups that do not hold on the original cannot kill a mutant, so the mutation score leaves them out"
-                    .into(),
-            );
-        }
-        warnings
     }
 }

@@ -15,8 +15,8 @@ mod result;
 mod selection;
 mod sources;
 pub mod text;
-mod unused_files;
 pub mod view;
+mod warnings;
 
 pub use annex::{Annex, Moment};
 pub use baseline::Baseline;

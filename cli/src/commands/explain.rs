@@ -10,7 +10,7 @@ use morphgrid_report::text::{Page, Tone, counted, thousands};
 use morphgrid_report::{Exit, Finding};
 use serde_json::json;
 
-use super::replay::{gather_as_for, sought, witness};
+use super::saved::{gather_as_for, sought, witness};
 use crate::arguments::{self, Common, Selection};
 use crate::failure::Failure;
 use crate::upload::Gathered;

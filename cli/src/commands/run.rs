@@ -1,26 +1,25 @@
 //! `run`: the real coordinator and worker, joined inside this process.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use morphgrid_coordinator::{Coordinator, Dashboard, Fault, Options, Runs};
 use morphgrid_proto::DEFAULT_POOL;
 use morphgrid_proto::v1::{Action, SubmitRequest};
-use morphgrid_report::text::Replay;
 use morphgrid_report::{Exit, Report, State};
 use morphgrid_worker::{Agent, Parting, Workshop};
 
+use super::launch::{conclude, gather, replay_command};
 use super::resuming::begin;
-use crate::arguments::{Common, Launch, Run};
+use crate::arguments::{Common, Run};
 use crate::client::Client;
-use crate::delivery::{Delivery, Fetched};
+use crate::delivery::Delivery;
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::protection::Protection;
 use crate::signals::Interrupts;
 use crate::site::Site;
-use crate::upload::{self, Gathered};
-use crate::{campaign_file, data, embedded, logging, outlets, output};
+use crate::{data, embedded, logging, outlets, output, upload};
 
 /// A page that was open within this time is given as long again to see the end.
 const LAST_LOOK: Duration = Duration::from_secs(3);
@@ -148,46 +147,4 @@ async fn lasting_store_trouble(coordinator: &Coordinator) -> String {
             None => last_worked = Instant::now(),
         }
     }
-}
-
-pub(super) fn gather(
-    launch: &Launch,
-    delivery: &Delivery,
-    secrets: &[PathBuf],
-    data: &Path,
-) -> Result<Gathered, Failure> {
-    let reports = launch.reports.own_paths();
-    let own: Vec<_> = reports.iter().chain(secrets).map(AsRef::as_ref).collect();
-    let (campaign, mut overrides) = (&launch.selection.campaign, launch.size.after(&launch.selection));
-    if let Some(baseline) = &delivery.baseline
-        && let Some(most) = campaign_file::read(campaign, &overrides)?.0.budget.findings
-    {
-        overrides.push(format!("budget.findings={}", most + baseline.finding_count()));
-    }
-    upload::gather(campaign, overrides, data, &own)
-}
-
-pub(super) fn replay_command(launch: &Launch, common: &Common) -> impl Fn(&str) -> String + use<> {
-    let campaign = output::quoted(&launch.selection.campaign);
-    let data_flag = common.data.as_ref().map(|data| format!(" --data {}", output::quoted(data))).unwrap_or_default();
-    move |finding| format!("morphgrid replay {campaign} {finding}{data_flag}")
-}
-
-/// Keeps the result for `replay`, and delivers it.
-pub(super) fn conclude(
-    delivery: &Delivery,
-    fetched: &Fetched,
-    gathered: &Gathered,
-    data: &Path,
-    replay: Replay<'_>,
-) -> Exit {
-    if !fetched.report.findings.is_empty()
-        && let Err(error) = data::keep_result(data, &gathered.file, &fetched.report)
-    {
-        output::warn(&format!(
-            "`replay` will need --from, as the result could not be kept in {}: {error}",
-            data.display()
-        ));
-    }
-    delivery.deliver(fetched, gathered.file.parent().unwrap_or(Path::new(".")), replay)
 }

@@ -3,7 +3,7 @@
 use morphgrid_proto::v1::SubmitRequest;
 use morphgrid_report::Exit;
 
-use super::run::{conclude, gather, replay_command};
+use super::launch::{conclude, gather, replay_command};
 use crate::arguments::{Common, Submit};
 use crate::client::{self, Client};
 use crate::delivery::Delivery;
