@@ -78,7 +78,7 @@ impl SameResult {
         Ok(matches!(&outcomes[..], [Outcome::Rows(Value::List(rows))] if rows.len() == 1))
     }
 
-    fn trial_of(&self, group: &Group) -> Option<Draft> {
+    fn draft_of(&self, group: &Group) -> Option<Draft> {
         let (Setup { script, ignores_errors }, query) = case::read(group.sources.first()?).ok()?;
         let second = statements(case::read(group.followups.get(1)?).ok()?.1, self.dialect).ok()?;
         Some(Draft {
@@ -113,7 +113,7 @@ impl SameResult {
 
 impl Examiner for SameResult {
     fn confirm(&self, group: &mut Group, target: &mut dyn Target, host: &mut dyn Host) -> Result<(), Halt> {
-        let Some(mut draft) = self.trial_of(group) else { return Ok(()) };
+        let Some(mut draft) = self.draft_of(group) else { return Ok(()) };
         let rival = group.notes().rival.map(|position| Shell::of(host.rival(position)?)).transpose()?;
         let mut shells = Shells { target: Shell::of(target)?, rival };
         shells.target.forget();

@@ -128,13 +128,17 @@ fn reads_only(text: &str, keys: &[&str], dialect: Dialect) -> bool {
     })
 }
 
-/// A name that follows a whole operand is an alias or a part of a type, and one before a bracket is a function.
+/// A name that follows a whole operand is an alias, a type or a keyword such as END, and one before a bracket is a function.
 fn is_a_column(before: Option<&Token<'_>>, token: &Token<'_>, after: Option<&Token<'_>>) -> bool {
-    const KEYWORDS: &str = "AND BETWEEN CASE DISTINCT ELSE END ESCAPE FALSE FROM GLOB ILIKE IN IS ISNULL LIKE MATCH NOT \
-                            NOTNULL NULL OR REGEXP SELECT THEN TO TRUE WHEN WHERE";
-    let is_a_name = |it: &Token<'_>| it.kind == Kind::Word && !KEYWORDS.split(' ').any(|word| it.is(word));
+    const BEFORE_AN_OPERAND: [&str; 21] = [
+        "AND", "BETWEEN", "CASE", "DISTINCT", "ELSE", "ESCAPE", "FROM", "GLOB", "ILIKE", "IN", "IS", "LIKE", "MATCH",
+        "NOT", "OR", "REGEXP", "SELECT", "THEN", "TO", "WHEN", "WHERE",
+    ];
+    let is_a_name = |it: &Token<'_>| it.kind == Kind::Word && !it.is_any(&BEFORE_AN_OPERAND);
     let ends_an_operand =
         |it: &Token<'_>| is_a_name(it) || matches!(it.kind, Kind::Literal | Kind::Close) || it.text == ":";
     let is_called = after.is_some_and(|it| it.kind == Kind::Open);
-    is_a_name(token) && (token.text.contains('.') || !(before.is_some_and(ends_an_operand) || is_called))
+    let is_an_operand = || !(before.is_some_and(ends_an_operand) || is_called);
+    token.kind == Kind::Word && token.text.contains('.')
+        || (is_an_operand() && is_a_name(token) && !token.is_any(&["NULL", "TRUE", "FALSE"]))
 }
