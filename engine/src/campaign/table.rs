@@ -37,10 +37,24 @@ enum Item {
     Table(Table),
 }
 
+/// Text that is pasted from a page or a word processor has spaces and quotes that only look like TOML's.
+fn advice_on_look_alikes(text: &str, offset: usize) -> Option<&'static str> {
+    let line = text.lines().nth(text.get(..offset)?.matches('\n').count())?;
+    line.chars().find_map(|letter| match letter {
+        '\u{2018}'..='\u{201e}' => Some("this line has a curly quote; write a straight one"),
+        _ => (letter.is_whitespace() && !letter.is_ascii())
+            .then_some("this line has a no-break space or the like; write a plain one"),
+    })
+}
+
 impl Table {
     pub(super) fn parse(document: &Arc<Document>) -> Result<Self, Problem> {
-        let parsed = DeTable::parse(&document.text)
-            .map_err(|error| document.at(error.span().unwrap_or_default()).problem(error.message()))?;
+        let parsed = DeTable::parse(&document.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let (advice, problem) =
+                (advice_on_look_alikes(&document.text, span.start), document.at(span).problem(error.message()));
+            advice.into_iter().fold(problem, Problem::help)
+        })?;
         Self::convert(document, document.at(0..0), parsed.into_inner(), 0)
     }
 

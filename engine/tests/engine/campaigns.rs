@@ -36,6 +36,14 @@ unknown key `folowup` in [relations.negate]
 }
 
 #[test]
+fn a_pasted_quote_or_space_that_only_looks_right_is_named() {
+    let complaint = |old, new| read(&GOOD.replace(old, new), &[]).unwrap_err();
+    assert!(complaint(r#""m:f""#, "\u{201c}m:f\u{201d}").ends_with("a curly quote; write a straight one"));
+    assert!(complaint("python = ", "python =\u{a0}").ends_with("a no-break space or the like; write a plain one"));
+    assert!(!complaint("python = ", "python ").contains("help"));
+}
+
+#[test]
 fn a_caret_points_inside_an_expression() {
     let expected = "\
 unknown name `fz`
