@@ -45,11 +45,6 @@ const MAX_POLLS: u32 = 50_000;
 /// the processor's cache.
 const HEAP_RENEWAL: usize = 256 << 10;
 
-/// Builds the built-in names now, and not for the first expression.
-pub fn warm_up() {
-    std::sync::LazyLock::force(&builtins::GLOBALS);
-}
-
 #[derive(Clone)]
 pub(crate) struct Compiled(Arc<Parts>);
 
@@ -63,7 +58,8 @@ struct Parts {
 }
 
 enum Body {
-    Starlark(OwnedFrozenValue, Arc<Setting>),
+    /// By its position among the functions.
+    Starlark(Arc<program::Functions>, usize, Arc<Setting>),
     Hook(String),
 }
 
@@ -103,9 +99,10 @@ impl Compiled {
         }
         match body {
             Body::Hook(function) => hook::evaluate(function, reads, open.collect(), host, conclude)?,
-            Body::Starlark(function, setting) => {
+            Body::Starlark(functions, position, setting) => {
                 let key = hash::of_bytes(key.as_bytes());
                 while open.peek().is_some() {
+                    let function = &functions.compiled(host.warden())?[*position];
                     Module::with_temp_heap(|module| {
                         evaluate_on(&module, (function, setting), key, reads, &mut open, host.warden(), &mut conclude)
                     });

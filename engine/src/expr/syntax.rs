@@ -9,6 +9,7 @@ use starlark_syntax::lexer::{Lexer, Token};
 use starlark_syntax::syntax::ast::{AssignOp, AstExpr, AstStmt, Clause, Expr, ForClause, Stmt};
 
 use super::builtins::GLOBALS;
+use super::shortcut::Shortcut;
 use crate::campaign::{Campaign, Code, Expression};
 use crate::group::Name;
 use crate::problem::{Document, Placed, Problem};
@@ -187,12 +188,18 @@ pub(super) fn names_read(
 
     let mut uses = Vec::new();
     module.statement().visit_expr(|inner| free_names(inner, &mut Vec::new(), &mut uses));
+    let reads = expression.scope.iter().filter(|(name, _)| uses.iter().any(|used| used.name == name));
+    let reads: Vec<_> = reads.cloned().collect();
+    // A shortcut knows all of its names, and Starlark's built-ins take milliseconds to set up.
+    if Shortcut::of(&text.value, &reads, script).is_some() {
+        return Ok(reads);
+    }
     let in_scope = expression.scope.iter().map(|(name, _)| name.as_str());
     let own: Vec<_> = in_scope.chain(script.iter().flat_map(|script| &script.defined).map(String::as_str)).collect();
     for used in uses.iter().filter(|used| !own.contains(&used.name)) {
         check_builtin(used, &own).map_err(|(span, message, help)| place(offsets(span)).problem(message).help(help))?;
     }
-    Ok(expression.scope.iter().filter(|(name, _)| uses.iter().any(|used| used.name == name)).cloned().collect())
+    Ok(reads)
 }
 
 struct Use<'a> {

@@ -157,11 +157,11 @@ class Caller:
     def one_by_one(self, inputs: Iterable[tuple[int, Any]]) -> list[Any]:
         answers: list[Any] = []
         # This loop is the cost of a call, so it does nothing for a number that only other outputs need.
-        call, progress, room = self.call, self.progress, MAX_OUTPUT_BYTES
+        call, progress, room, type_of, usual = self.call, self.progress, MAX_OUTPUT_BYTES, type, float
         for progress[0], x in inputs:
             try:
                 output = call(x)
-                if type(output) is float or type(output) in INLINE:
+                if type_of(output) is usual or type_of(output) in INLINE:
                     answers.append(output)
                     continue
                 output = encode(output)

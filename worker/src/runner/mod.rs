@@ -55,8 +55,6 @@ pub(crate) fn main() -> ExitCode {
 }
 
 fn serve() -> Result<(), Box<dyn std::error::Error>> {
-    // A spare runner does this while it waits.
-    morphgrid_engine::expr::warm_up();
     let mut lines = std::io::stdin().lock().split(b'\n');
     let setup: Setup = message::decode(&lines.next().ok_or("no setup came")??)?;
     warden::install(&setup.banned)?;

@@ -55,7 +55,7 @@ enum Operand<'a> {
 }
 
 impl Shortcut {
-    /// `text` must be a valid expression, which reads `reads`.
+    /// `text` must be one expression, which reads `reads`. There is none if it has any other name that is not built in.
     pub(super) fn of(text: &str, reads: &[(String, Name)], script: Option<&Script>) -> Option<Self> {
         let code = (text.len() <= LONGEST_TEXT).then(|| format!("({text}\n)"))?;
         let (module, mut nodes) = (AstModule::parse(EXPRESSION_FILE, code, &DIALECT).ok()?, Vec::new());
