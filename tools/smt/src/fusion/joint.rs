@@ -21,13 +21,13 @@ pub(super) struct Tie {
 
 impl Tie {
     /// A solver that is told what the inversions equal may just put the variables back, so mostly it has to find out.
-    /// Not for a nonlinear function, where it would only run out of time.
+    /// Not for a nonlinear function, where it would only run out of time. Nor does a sat formula define such a z, which
+    /// makes it several times as slow, and is not needed for its answer.
     pub(super) fn draw(status: Status, function: &Function, draws: &mut Draws) -> Self {
+        let is_nonlinear = function.needs.holds(Theories::NONLINEAR);
         match (status, draws.index(6)) {
-            (Status::Sat, choice) => Self { definition: choice < 3, inversions: false },
-            (Status::Unsat, _) if function.needs.holds(Theories::NONLINEAR) => {
-                Self { definition: true, inversions: true }
-            }
+            (Status::Sat, choice) => Self { definition: choice < 3 && !is_nonlinear, inversions: false },
+            (Status::Unsat, _) if is_nonlinear => Self { definition: true, inversions: true },
             (Status::Unsat, choice) => Self { definition: choice < 5, inversions: choice > 3 },
         }
     }
