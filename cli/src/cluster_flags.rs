@@ -39,7 +39,7 @@ pub struct Coordinator {
     /// A submitter's share of the cluster, where others have 1 (repeatable)
     #[arg(long, value_name = "NAME=N", value_delimiter = ',', env = "MORPHGRID_SUBMITTER_WEIGHT", value_parser = parse_weight)]
     pub submitter_weight: Vec<(String, u32)>,
-    /// How long a shard should take [default: 500ms, or more past 1,000 cores]
+    /// How long a shard should take [default: 500ms, 3s with a GPU, or more past 1,000 cores]
     #[arg(long, value_name = "TIME", env = "MORPHGRID_SHARD_TIME", value_parser = parse_shard_time)]
     pub shard_time: Option<Duration>,
     /// What each worker of a pool offers, as in 'gpu cpus=8 memory=32GiB gpus=1 label=ssd', so that work is queued

@@ -120,7 +120,7 @@ impl Scheduler {
         let job = &self.jobs[campaign];
         let luggage_bytes = job.brief().map_or(0, |brief| brief.len()) + job.progress.course.latest_state_bytes();
         let (slots, shard_time) = (self.active[campaign].slots.max(1), self.settings.shard_time);
-        Scale { slots, cores: self.cores, luggage_bytes, shard_time }
+        Scale { slots, cores: self.cores, luggage_bytes, uses_a_gpu: job.head.resources.gpus > 0, shard_time }
     }
 
     fn send(&mut self, lease: Lease, campaign: &str, Offer { task, ticket, alone }: Offer, scale: Scale) {

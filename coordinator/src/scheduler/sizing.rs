@@ -6,6 +6,9 @@ use morphgrid_engine::area::{Area, length};
 
 /// Long enough that handing it out costs nothing, and short enough to lose without regret.
 const SHARD_SECONDS: f64 = 0.5;
+/// Beside a GPU, every core makes a batch at once. The GPU waits for the first of them, and the cores for the last, so
+/// the two work together only in a shard of several batches for each core.
+const SHARD_SECONDS_ON_A_GPU: f64 = 3.0;
 /// Shards shrink toward the end so that all workers finish together, but not below this part of their length.
 const SHORTEST_PART: f64 = 0.04;
 /// In a cluster large enough to finish more, shards grow longer, and so the coordinator's load stays level.
@@ -28,6 +31,7 @@ pub(super) struct Scale {
     pub cores: u64,
     /// What travels with each of its shards.
     pub luggage_bytes: usize,
+    pub uses_a_gpu: bool,
     /// The operator's choice, if any.
     pub shard_time: Option<Duration>,
 }
@@ -36,7 +40,8 @@ impl Scale {
     pub(super) fn shard_seconds(self) -> f64 {
         let for_luggage = self.slots as f64 * self.luggage_bytes as f64 / MOST_LUGGAGE_BYTES_A_SECOND;
         let level = for_luggage.max(self.cores as f64 / MOST_SHARDS_A_SECOND);
-        self.shard_time.map_or(SHARD_SECONDS.max(level), |time| time.as_secs_f64())
+        let usual = if self.uses_a_gpu { SHARD_SECONDS_ON_A_GPU } else { SHARD_SECONDS };
+        self.shard_time.map_or(usual.max(level), |time| time.as_secs_f64())
     }
 
     pub(super) fn patience(self) -> Duration {

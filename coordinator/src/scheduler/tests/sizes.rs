@@ -24,6 +24,16 @@ fn shards_of_a_very_large_cluster_are_longer() {
 }
 
 #[test]
+fn shards_on_a_gpu_are_longer() {
+    let (mut cluster, with_a_gpu) = (Cluster::with(Settings::default()), Resources { gpus: 1, ..cores(1) });
+    cluster.seconds_per_group = 0.062_5;
+    cluster.join(with_a_gpu.clone());
+    cluster.submit(ID, Head { resources: with_a_gpu, ..head() }, endless());
+    cluster.until(|cluster| cluster.shards().len() >= 4);
+    assert_eq!(length(&cluster.shards()[3].sources), 16, "3 s are 16 indices of three relations");
+}
+
+#[test]
 fn slow_indices_are_split_by_relation_when_cores_would_idle() {
     let plan = plan(6, 2, MutationMode::Matrix);
     let mut cluster = Cluster::new(plan.clone(), 1);
