@@ -31,9 +31,9 @@ pub fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
 }
 
 /// What may not be meant as it was read, in the `cases` of a file.
-pub(super) fn doubts(name: &str, cases: &[Value]) -> Vec<String> {
+pub(super) fn doubts(name: &str, bytes: &[u8], cases: &[Value]) -> Vec<String> {
     let is_a_table = matches!(extension(name).as_str(), "csv" | "tsv" | "tab");
-    let doubts = if is_a_table { table::doubts(cases) } else { Vec::new() };
+    let doubts = if is_a_table { table::doubts(&as_text(bytes).unwrap_or_default(), cases) } else { Vec::new() };
     doubts.iter().map(|doubt| format!("in {name}, {doubt}")).collect()
 }
 

@@ -142,9 +142,9 @@ impl Opener<'_> {
     }
 
     fn file(&self, path: &Placed<String>) -> Result<Opened, Halt> {
-        let cases = formats::read_cases(&path.value, &self.files.read_named(path)?);
-        let cases = cases.map_err(|why| path.place.problem(why))?;
-        let warnings = formats::doubts(&path.value, &cases);
+        let bytes = self.files.read_named(path)?;
+        let cases = formats::read_cases(&path.value, &bytes).map_err(|why| path.place.problem(why))?;
+        let warnings = formats::doubts(&path.value, &bytes, &cases);
         let sources = Box::new(Cases::new(cases, self.campaign.sources.shrink));
         Ok(Opened { warnings, ..Opened::new(sources, vec![path.value.clone()]) })
     }

@@ -54,6 +54,8 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
         ("a.csv", b"a,b\n\"1,2\n3,4\n", "line 2 is never closed"),
         ("a.csv", b"n;w\n1.200;2,5\n", "could mark thousands"),
         ("a.csv", b"a,a\n1,2\n", "`a` twice"),
+        ("a.csv", b"who;town, land\nAnn;Oslo, NO\n", "commas and semicolons could each"),
+        ("a.csv", b"price\n1,5\n2,25\n", "if its commas mark decimals"),
         ("a.csv", b"1,2\n3,4\n", "add a header"),
         ("a.csv", b"a,b\n\"1,234\",2\n", "decimals or thousands"),
         ("a.csv", b"a,b\n", "no cases"),
@@ -104,7 +106,21 @@ fn a_title_that_stands_apart_is_passed_over_and_text_that_only_resembles_numbers
 }
 
 #[test]
-fn a_row_of_totals_and_a_column_that_is_nearly_numbers_get_a_warning() {
+fn a_comma_in_a_header_or_a_title_does_not_part_a_table_with_decimal_commas() {
+    for (table, read) in [
+        ("Name;Preis, netto\na;1,5\nb;2,5", r#"[{"Name":"a","Preis, netto":1.5},{"Name":"b","Preis, netto":2.5}]"#),
+        ("l, mm\tb, mm\n1,5\t2,5", r#"[{"l, mm":1.5,"b, mm":2.5}]"#),
+        ("Prix, été 2024;\nnom;prix\na;1,5\nb;2,5", r#"[{"nom":"a","prix":1.5},{"nom":"b","prix":2.5}]"#),
+        ("sep=;\nPreis, netto\n1,5", r#"[{"Preis, netto":1.5}]"#),
+        ("Sales; 2024\nn,w\n1,2\n3,4", r#"[{"n":1,"w":2},{"n":3,"w":4}]"#),
+        ("n,tags\n1,a;b\n2,c;d", r#"[{"n":1,"tags":"a;b"},{"n":2,"tags":"c;d"}]"#),
+    ] {
+        assert_eq!(cases("a.csv", table.as_bytes()).as_deref(), Ok(read), "{table}");
+    }
+}
+
+#[test]
+fn a_row_of_totals_a_possible_title_and_a_column_that_is_nearly_numbers_get_a_warning() {
     let warnings = |table: &str| {
         let rest = "[sources]\nfile = 'a.csv'\n[relations.r]\nexpect = 'True'";
         try_lab(rest, &[("a.csv", table.as_bytes())], &[]).unwrap().opened().warnings.clone()
@@ -116,7 +132,12 @@ fn a_row_of_totals_and_a_column_that_is_nearly_numbers_get_a_warning() {
             r#"in a.csv, the column `w` is mostly numbers, but is read as strings, since it has "(2)""#
         ]
     );
-    assert!(warnings("who,w\nAnn,1\n7,2").is_empty());
+    for (table, top) in [("Names\n\nname\na\nb", "Names"), ("Made,in May\n,\nwho,where\nAnn,Oslo", "Made,in May")] {
+        assert_eq!(warnings(table), [format!("in a.csv, {top:?} is taken for the header; remove it if it is a title")]);
+    }
+    for table in ["who,w\nAnn,1\n7,2", "who,w\n\nAnn,1\nBob,2", "who\n\nAnn\n\nBob", "People\n\nwho,where\nAnn,Oslo"] {
+        assert!(warnings(table).is_empty(), "{table}");
+    }
 }
 
 #[test]

@@ -6,8 +6,8 @@ use crate::value::Value;
 const WORDS_FOR_A_TOTAL: [&str; 4] = ["total", "totals", "grand total", "sum"];
 const MOST_DOUBTS: usize = 5;
 
-/// `rows` are dicts that all have the same columns.
-pub(in crate::sources) fn doubts(rows: &[Value]) -> Vec<String> {
+/// `rows` are what was read from `text`: dicts that all have the same columns.
+pub(in crate::sources) fn doubts(text: &str, rows: &[Value]) -> Vec<String> {
     let Some(Value::Dict(last)) = rows.last() else { return Vec::new() };
     let mostly_numbers = last.iter().enumerate().filter_map(|(position, (name, _))| {
         let cells =
@@ -21,5 +21,17 @@ pub(in crate::sources) fn doubts(rows: &[Value]) -> Vec<String> {
     let total = label
         .filter(|label| WORDS_FOR_A_TOTAL.iter().any(|word| label.eq_ignore_ascii_case(word)))
         .map(|label| format!("the last row, `{label}`, is taken for a case like any other"));
-    total.into_iter().chain(mostly_numbers).take(MOST_DOUBTS).collect()
+    title_for_a_header(text, &rows[0]).into_iter().chain(total).chain(mostly_numbers).take(MOST_DOUBTS).collect()
+}
+
+/// Among text alone, a title with an empty row below it looks just like a header with one.
+fn title_for_a_header(text: &str, first: &Value) -> Option<String> {
+    let Value::Dict(cells) = first else { return None };
+    let lines = text.lines().map(|line| line.trim_matches(|it: char| it.is_whitespace() || ",;\"".contains(it)));
+    let lines = Vec::from_iter(lines.skip_while(|line| line.is_empty()).take(4));
+    let (name, &[top, "", next, further]) = (cells.first()?.0.as_str()?, &lines[..]) else { return None };
+    let is_in_doubt = top.starts_with(name)
+        && !(next.is_empty() || next.starts_with(name) || further.is_empty())
+        && cells.iter().all(|(_, cell)| cell.as_str().is_some());
+    is_in_doubt.then(|| format!("{} is taken for the header; remove it if it is a title", Value::from(top).preview(40)))
 }

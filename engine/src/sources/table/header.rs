@@ -40,7 +40,11 @@ pub(super) fn position(rows: &[Row]) -> usize {
 pub(super) fn check(header: &Row, body: &[Row]) -> Result<(), String> {
     let (line, named) = (header.line, header.cells.len());
     if let Some(long) = body.iter().find(|row| row.cells.len() > named) {
-        let advice = if named == 1 { "; remove that line if it is a title, or else quote the cells" } else { "" };
+        let advice = match named {
+            1 if is_numeral(&long.cells.join(",")) => "; if its commas mark decimals, add a first line of `sep=;`",
+            1 => "; remove that line if it is a title, or else quote the cells",
+            _ => "",
+        };
         let (long, found) = (long.line, long.cells.len());
         return Err(format!("line {long} has {found} cells, but the header on line {line} names {named}{advice}"));
     }

@@ -1,6 +1,7 @@
 //! CSV and TSV as spreadsheets save them and people type them. Each row becomes a dict by the header.
 
 mod columns;
+mod delimiter;
 mod doubts;
 mod header;
 mod rows;
@@ -10,7 +11,6 @@ use std::collections::HashSet;
 use crate::value::Value;
 use columns::DecimalMark;
 pub(super) use doubts::doubts;
-use rows::Row;
 
 /// Short rows are filled up, so a small file could otherwise stand for any number of cells.
 const MOST_LEFT_OUT: usize = 10_000_000;
@@ -22,7 +22,7 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<Vec<Value>, String> 
         Some([delimiter, b'\n', ..]) => (Some(*delimiter), &text[5..]),
         _ => (None, text),
     };
-    let delimiter = declared.unwrap_or_else(|| likeliest_delimiter(text, delimiters));
+    let delimiter = declared.map_or_else(|| delimiter::likeliest(text, delimiters), Ok)?;
     let rows = rows::all(text, delimiter)?;
     let Some((header, body)) = rows[header::position(&rows)..].split_first() else { return Ok(Vec::new()) };
     header::check(header, body)?;
@@ -47,16 +47,4 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<Vec<Value>, String> 
     let mut next_row =
         || Value::Dict(columns.iter_mut().filter_map(|(name, values)| Some((name.clone(), values.next()?))).collect());
     Ok(body.iter().map(|_| next_row()).collect())
-}
-
-/// The delimiter that cuts the most of the first rows to the width of the header.
-fn likeliest_delimiter(text: &str, delimiters: &[u8]) -> u8 {
-    let evenness = |&delimiter: &u8| {
-        let rows: Vec<Row> = rows::first(text, delimiter, 50);
-        let table = &rows[header::position(&rows)..];
-        let width = table.first().map_or(0, |header| header.cells.len());
-        let even = table.iter().filter(|row| (2..=width).contains(&row.cells.len())).count();
-        (width > 1).then_some((even, width))
-    };
-    delimiters.iter().copied().rev().max_by_key(evenness).unwrap_or(b',')
 }
