@@ -27,6 +27,11 @@ fn a_query_has_a_shape_only_if_it_has_one_right_result() {
         ("SELECT a FROM t GROUP BY a HAVING a AND abs(b) > 0", None),
         ("SELECT a + 1 AS k, count(*) n FROM t GROUP BY a + 1", Some(Shape::Groups)),
         ("SELECT a FROM t GROUP BY a HAVING CAST(max(b) AS DOUBLE PRECISION) IS NOT NULL", Some(Shape::Groups)),
+        ("SELECT a, count(*) AS n, min(b) m FROM t GROUP BY a HAVING n > m", Some(Shape::Groups)),
+        ("SELECT a + 1 AS k FROM t GROUP BY k", Some(Shape::Distinct)),
+        ("SELECT a + 1 FROM t GROUP BY 1", Some(Shape::Distinct)),
+        ("SELECT a + 1, b + 1 FROM t GROUP BY 1", None),
+        ("SELECT a FROM t GROUP BY a HAVING max(a, b) > 0", None),
         ("SELECT t.a, max(t.b) FROM t", None),
         ("SELECT count(DISTINCT t.a) FROM t", None),
     ] {

@@ -104,15 +104,28 @@ impl<'t> Query<'t> {
     /// Whether a group is asked only for its keys and for exact aggregates. SQLite takes any other column too, from a row of
     /// its own choice.
     pub(crate) fn groups_are_determinate(&self, dialect: Dialect) -> bool {
-        let keys = Vec::from_iter(items(self.group_by, dialect).into_iter().map(|span| &self.group_by[span]));
-        let mut selected = items(self.select, dialect).into_iter().map(|span| &self.select[span]);
-        selected.all(|item| keys.contains(&without_alias(item, dialect)) || reads_only(item, &keys, dialect))
-            && reads_only(self.having, &keys, dialect)
+        let selected = items(self.select, dialect).into_iter().map(|span| split_alias(&self.select[span], dialect));
+        let selected = Vec::from_iter(selected);
+        let mut keys = Vec::from_iter(items(self.group_by, dialect).into_iter().map(|span| &self.group_by[span]));
+        for (position, &(item, alias)) in (1..).zip(&selected) {
+            if keys.iter().any(|&key| alias == Some(key) || key.parse() == Ok(position)) {
+                keys.push(item);
+            }
+        }
+        let are_determinate = selected.iter().all(|(item, _)| keys.contains(item) || reads_only(item, &keys, dialect));
+        keys.extend(selected.iter().filter_map(|(_, alias)| *alias));
+        are_determinate && reads_only(self.having, &keys, dialect)
     }
 }
 
-fn without_alias(item: &str, dialect: Dialect) -> &str {
-    nodes(item, dialect).find(|it| it.is("AS")).map_or(item, |it| item[..it.start].trim_end())
+fn split_alias(item: &str, dialect: Dialect) -> (&str, Option<&str>) {
+    match Vec::from_iter(nodes(item, dialect))[..] {
+        [.., before, alias] if before.is("AS") => (item[..before.start].trim_end(), Some(alias.text)),
+        [.., before, alias] if (before.kind, alias.kind) == (Kind::Group, Kind::Word) => {
+            (&item[..before.span().end], Some(alias.text))
+        }
+        _ => (item, None),
+    }
 }
 
 fn reads_only(text: &str, keys: &[&str], dialect: Dialect) -> bool {
@@ -120,8 +133,15 @@ fn reads_only(text: &str, keys: &[&str], dialect: Dialect) -> bool {
     tokens.iter().enumerate().all(|(at, token)| {
         let (before, after) = (tokens[..at].last(), tokens.get(at + 1));
         depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
-        let opens_one = token.kind == Kind::Open && before.is_some_and(|it| Aggregate::named(it.text).is_some());
-        aggregated_below = aggregated_below.filter(|&own| own <= depth).or(opens_one.then_some(depth));
+        aggregated_below = aggregated_below.filter(|&own| own <= depth);
+        // With several arguments, `min` and `max` are plain functions.
+        let has_one_argument = || {
+            let arguments = nodes(&text[token.start..], dialect).next().and_then(|group| group.inside());
+            arguments.is_some_and(|arguments| items(arguments, dialect).len() < 2)
+        };
+        let follows_a_name = before.is_some_and(|it| Aggregate::named(it.text).is_some());
+        let opens_one = token.kind == Kind::Open && follows_a_name && aggregated_below.is_none() && has_one_argument();
+        aggregated_below = aggregated_below.or(opens_one.then_some(depth));
         let is_inexact = token.is("sum") || token.is_any(&OTHER_AGGREGATES) || token.text == "*";
         aggregated_below.is_some()
             || !(is_inexact || (is_a_column(before, token, after) && !keys.contains(&token.text)))
