@@ -43,6 +43,14 @@ fn assert_mostly_held(result: &Value, groups: u64) {
 }
 
 #[test]
+fn a_sat_formula_defines_a_sum_but_no_product() {
+    let target = spoiled(r"assert \(= z[0-9] ", "kill -SEGV $$");
+    let sandbox = campaign(&target, 12, FUSION, &[("sat/a.smt2", POSITIVE)]);
+    sandbox.run(1, &["--set=relations.fusion.functions='sum'", "--set=budget.shrink_steps=0"]);
+    assert_mostly_held(&sandbox.run(0, &["--set=relations.fusion.functions='product'"]), 12);
+}
+
+#[test]
 fn follow_ups_have_the_answers_that_they_claim_on_every_solver() {
     for solver in ["z3", "cvc5", "cvc4"] {
         let result = on_the_example(&format!("solver = ['{solver}']\ntimeout = '500ms'"), 70, BOTH).run(0, &[]);

@@ -16,7 +16,7 @@ PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 # These need a release build, Docker or a cluster. Each is run, or stood in for, by what is named beside it.
 ELSEWHERE = {
     r"scripts/(test|setup)": ".ci/run",
-    r"scripts/demo|cargo install": "deploy/tests/test_packages.py",
+    r"scripts/demo|cargo install": "test_the_demo_finds_its_fault, with this build in place of cargo's",
     r"docker |cd deploy/compose|\(umask|export .*_TOKEN_FILE": "deploy/tests/test_compose.py",
     r"helm ": "deploy/tests/test_pods.py",
     r"export AWS_|.* --etcd |morphgrid worker --coordinator one": "cli/tests/cli/cluster/failover.rs",
@@ -94,6 +94,19 @@ def test_a_block_of_commands_works(sandbox, block):
     with contextlib.closing(Terminal(sandbox)) as terminal:
         for command in block:
             terminal.type(command)
+
+
+def test_the_demo_finds_its_fault(sandbox):
+    (sandbox.root / "release").mkdir()
+    cargo = sandbox.root / "release/cargo"
+    cargo.write_text(f'#!/bin/sh\n[ "$*" = "build --release --locked" ] && ln -s "{BINARY}" "{cargo.parent}/morphgrid"')
+    cargo.chmod(0o755)
+    variables = {"PATH": f"{cargo.parent}:{os.environ['PATH']}", "CARGO_TARGET_DIR": str(sandbox.root)}
+    done = subprocess.run(
+        REPOSITORY / "scripts/demo", env={**sandbox.environment, **variables}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "FAILED" in done.stdout and "cargo install --locked --path cli" in done.stdout
 
 
 @pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "examples/README.md"], ids=lambda page: page.stem)
