@@ -1,5 +1,7 @@
 //! What `fuzz/` checks of the reading of stored state.
 
+#![allow(clippy::duplicate_mod, reason = "a second copy reaches private readers without making them public")]
+
 #[path = "cache/segment.rs"]
 mod segment;
 

@@ -1,5 +1,6 @@
 //! What `fuzz/` checks of this crate's private decoders. Those that lie deep are compiled here a second time.
 
+#![allow(clippy::duplicate_mod, reason = "a second copy reaches private readers without making them public")]
 #![allow(dead_code, reason = "only the decoders of these files are called")]
 
 #[path = "target/encoding.rs"]

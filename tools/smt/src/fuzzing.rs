@@ -1,5 +1,7 @@
 //! What `fuzz/` checks of this crate's readers.
 
+#![allow(clippy::duplicate_mod, reason = "a second copy reaches private readers without making them public")]
+
 #[allow(dead_code, reason = "only its reader is called")]
 #[path = "solver/reply.rs"]
 mod reply;
