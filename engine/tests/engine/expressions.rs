@@ -140,7 +140,8 @@ fn a_script_offers_its_names_and_its_errors_name_its_lines() {
     let tally = tally(&try_lab(campaign, &[("s.star", script)], &[]).unwrap(), &mut identity());
     assert!(tally.findings().next().unwrap().finding.witness().message.as_ref().unwrap().ends_with("(s.star:5)"));
 
-    let refused = try_lab(campaign, &[("s.star", b"SIZE = randint(0, 1)\n")], &[]).err().unwrap();
+    let drawing = b"SIZE = randint(0, 1)\n_twice, half = abs, abs\n";
+    let refused = try_lab(campaign, &[("s.star", drawing)], &[]).err().unwrap();
     assert!(refused.contains("only inside its functions") && refused.contains("s.star:1:8"), "{refused}");
 }
 
