@@ -124,6 +124,10 @@ def comparisons(ours: Morphgrid) -> Iterator[Comparison]:
     yield Comparison("sine, 10 million groups against 1 million", "peak MiB", "≤ 1.2", memory)
 
 
+def three_digits(number: float) -> str:
+    return f"{float(f'{number:.3g}'):,g}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--morphgrid", required=True)
@@ -141,7 +145,7 @@ def main() -> None:
             pairs = [comparison.measure() for _ in range(arguments.rounds)]
             ratios = [first / second for first, second in pairs]
             first, second = (statistics.median(side) for side in zip(*pairs))
-            ratio = f"**{statistics.median(ratios):.3g}** ({min(ratios):.3g} to {max(ratios):.3g})"
+            ratio = "**{}** ({} to {})".format(*(three_digits(of(ratios)) for of in (statistics.median, min, max)))
             cells = [comparison.what, comparison.unit, f"{first:,.0f}", f"{second:,.0f}", ratio, comparison.target]
             print("|", " | ".join(cells), "|", flush=True)
 
