@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use morphgrid_engine::problem::Placed;
+use morphgrid_engine::text;
 
 use crate::failure::Failure;
 
@@ -68,10 +69,8 @@ fn ask(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     }
 }
 
-/// Of a hunk's head, such as `@@ -3 +3,2 @@`. One that only deletes has none.
+/// Of a hunk's head. One that only deletes has none.
 fn new_lines(line: &str) -> Option<Range<u32>> {
-    let range = line.strip_prefix("@@ -")?.split(' ').nth(1)?.strip_prefix('+')?;
-    let (first, length) = range.split_once(',').unwrap_or((range, "1"));
-    let (first, length): (u32, u32) = (first.parse().ok()?, length.parse().ok()?);
-    (length > 0).then_some(first..first + length)
+    let [_, (first, length)] = text::hunk_sides(line)?;
+    (length > 0).then_some(first..first.saturating_add(length))
 }

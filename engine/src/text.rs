@@ -59,6 +59,16 @@ pub fn clipped(text: &str, limit: usize) -> String {
     if text.len() <= limit { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
 }
 
+/// The first line and the length of each side, in the head of a diff's hunk: `@@ -1,2 +1,3 @@`.
+pub fn hunk_sides(line: &str) -> Option<[(u32, u32); 2]> {
+    let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
+    let side = |text: &str| {
+        let (first, length) = text.split_once(',').unwrap_or((text, "1"));
+        first.parse().ok().zip(length.parse().ok())
+    };
+    Some([side(old)?, side(new)?])
+}
+
 /// Keeps "index 3 is out of range" and "index 7 is out of range" in one finding.
 pub fn without_numbers(text: &str) -> String {
     let is_number = |word: &str| {

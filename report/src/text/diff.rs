@@ -1,5 +1,7 @@
 //! A mutant's change, as a few lines.
 
+use morphgrid_engine::text;
+
 use super::{Page, Tone};
 
 const DIFF_LINES: usize = 20;
@@ -11,11 +13,8 @@ impl Page {
             let Some(line) = lines.next() else { break };
             if let Some(name) = lines.next_if(|next| line.starts_with("--- ") && next.starts_with("+++ ")) {
                 file = &name[4..];
-            } else if let Some(range) = line.strip_prefix("@@ -") {
-                self.line([(
-                    Tone::Faint,
-                    format!("  {file}:{}", range.split([',', ' ']).next().unwrap_or_default()).as_str(),
-                )]);
+            } else if let Some([(first, _), _]) = text::hunk_sides(line) {
+                self.line([(Tone::Faint, format!("  {file}:{first}").as_str())]);
             } else {
                 let (sign, code) = line.split_at_checked(1).unwrap_or_default();
                 let tone = match sign {

@@ -91,8 +91,11 @@ fn parse(patch: &str) -> Vec<FilePatch<'_>> {
     while let Some(line) = lines.next() {
         if let Some(new) = lines.next_if(|next| line.starts_with("--- ") && next.starts_with("+++ ")) {
             parts.push(([line, new].map(|it| it[4..].split('\t').next().unwrap_or_default().trim()), Vec::new()));
-        } else if let Some(((_, hunks), [(first, mut old), (_, mut new)])) = parts.last_mut().zip(ranges(line)) {
-            let mut hunk = Hunk { start: if old == 0 { first } else { first.saturating_sub(1) }, ..Hunk::default() };
+        } else if let Some(((_, hunks), [(first, mut old), (_, mut new)])) =
+            parts.last_mut().zip(text::hunk_sides(line))
+        {
+            let start = if old == 0 { first } else { first.saturating_sub(1) } as usize;
+            let mut hunk = Hunk { start, ..Hunk::default() };
             while let Some(line) =
                 lines.next_if(|it| old + new > 0 && it.chars().next().is_none_or(|it| " +-\\".contains(it)))
             {
@@ -100,7 +103,7 @@ fn parse(patch: &str) -> Vec<FilePatch<'_>> {
                 let sign = line.chars().next().unwrap_or(' ');
                 if sign != '\\' {
                     (old, new) =
-                        (old.saturating_sub(usize::from(sign != '+')), new.saturating_sub(usize::from(sign != '-')));
+                        (old.saturating_sub(u32::from(sign != '+')), new.saturating_sub(u32::from(sign != '-')));
                     hunk.lines.push((sign, line.get(1..).unwrap_or_default()));
                 }
             }
@@ -108,16 +111,6 @@ fn parse(patch: &str) -> Vec<FilePatch<'_>> {
         }
     }
     parts
-}
-
-/// The first line and the length of each side, in `@@ -1,2 +1,3 @@`.
-fn ranges(line: &str) -> Option<[(usize, usize); 2]> {
-    let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
-    let range = |text: &str| {
-        let (first, length) = text.split_once(',').unwrap_or((text, "1"));
-        Some((first.parse::<u32>().ok()? as usize, length.parse::<u32>().ok()? as usize))
-    };
-    Some([range(old)?, range(new)?])
 }
 
 /// git quotes an unusual name, and writes its bytes past ASCII in octal.
