@@ -11,6 +11,8 @@ mod entry;
 mod gcov_json;
 #[path = "target/http/headers.rs"]
 mod headers;
+#[path = "target/http/secrets.rs"]
+mod secrets;
 
 use std::path::Path;
 
@@ -18,11 +20,13 @@ use morphgrid_engine::campaign::Encoding;
 use morphgrid_engine::target::Answer;
 use morphgrid_engine::tool::Tool;
 use morphgrid_engine::value::Value;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{DATE, HeaderMap, HeaderValue, LINK, RETRY_AFTER};
 
 use crate::python::marshal;
 use crate::target::serve_reply;
 use entry::Entry;
+use secrets::Secrets;
 
 pub fn tools() -> Vec<Box<dyn Tool>> {
     crate::tools()
@@ -80,5 +84,21 @@ pub fn http_headers(lines: &[u8]) {
     if let Some(next) = headers::next_link(&all) {
         let written = String::from_utf8_lossy(all[LINK].as_bytes());
         assert!(written.contains(&format!("<{next}>")) && written.to_lowercase().contains("next"));
+    }
+}
+
+/// No spelling of the secret is left, wherever it stands in the text.
+pub fn secret(secret: &str, text: &str) {
+    const PLACEHOLDER: &str = "{secret.S}";
+    let secrets = Secrets::new(vec![("S".into(), secret.into())]);
+    let in_url = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+    let in_json = |text: &str| {
+        let quoted = serde_json::to_string(text).unwrap();
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let (once_in_url, once_in_json) = (in_url(secret), in_json(secret));
+    for spelling in [secret, &once_in_url, &in_url(&once_in_url), &once_in_json, &in_json(&once_in_json)] {
+        let redacted = secrets.redact_text(&format!("{text}{spelling}{text}"));
+        assert!(redacted.split(PLACEHOLDER).all(|left| !left.contains(spelling)), "{redacted}");
     }
 }

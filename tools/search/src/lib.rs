@@ -22,6 +22,9 @@ use morphgrid_engine::host::Halt;
 use morphgrid_engine::strategy::Strategy;
 use morphgrid_engine::tool::Tool;
 
+#[cfg(fuzzing)]
+pub use concolic::fuzzing;
+
 pub struct Search;
 
 impl Tool for Search {

@@ -5,6 +5,8 @@
 //! leaves open all that may run after it.
 
 mod domain;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod narrowing;
 mod path;
 mod z3;

@@ -46,14 +46,15 @@ impl Solver {
         Ok(match lines.next() {
             Some("unsat") => Answer::None,
             Some("sat") => {
-                lines.next().and_then(|model| values(model, question)).map_or(Answer::Unknown, Answer::Values)
+                let read = lines.next().and_then(|model| values(model, question.variables.keys()));
+                read.map_or(Answer::Unknown, Answer::Values)
             }
             _ => Answer::Unknown,
         })
     }
 }
 
-fn number(value: &BigRational, is_whole: bool) -> String {
+pub(super) fn number(value: &BigRational, is_whole: bool) -> String {
     let size = if is_whole {
         value.numer().abs().to_string()
     } else {
@@ -101,7 +102,7 @@ fn script(question: &Question) -> String {
 }
 
 /// Reads `((v0 3) (v1 (- 0.25?)))`, where the mark says that digits are left out.
-fn values(model: &str, question: &Question) -> Option<Values> {
+pub(super) fn values<'v>(model: &str, variables: impl Iterator<Item = &'v usize>) -> Option<Values> {
     let mut words = model.split(['(', ')', '?', ' ', '\n']).filter(|word| !word.is_empty()).peekable();
     let value = |&at: &usize| {
         words.next().filter(|name| *name == format!("v{at}"))?;
@@ -109,5 +110,5 @@ fn values(model: &str, question: &Question) -> Option<Values> {
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         Some((at, format!("{sign}{whole}{fraction}/1{}", "0".repeat(fraction.len())).parse().ok()?))
     };
-    question.variables.keys().map(value).collect()
+    variables.map(value).collect()
 }

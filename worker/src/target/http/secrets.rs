@@ -46,7 +46,7 @@ impl Secrets {
         Ok(Self::new(named.into_iter().collect()))
     }
 
-    fn new(mut named: Vec<(String, String)>) -> Self {
+    pub(super) fn new(mut named: Vec<(String, String)>) -> Self {
         named.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         let pattern = Vec::from_iter(named.iter().map(|(_, value)| format!("({})", spellings_of(value)))).join("|");
         // The library's error would quote the pattern.
@@ -112,6 +112,8 @@ fn escapes_of(character: char) -> Vec<String> {
         '\'' => Some(r"&apos;|\\+'"),
         '/' => Some(r"\\+/"),
         '\\' => Some(r"\\+"),
+        '\u{8}' => Some(r"\\+b"),
+        '\u{c}' => Some(r"\\+f"),
         '\n' => Some(r"\\+n"),
         '\r' => Some(r"\\+r"),
         '\t' => Some(r"\\+t"),
