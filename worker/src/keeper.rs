@@ -48,7 +48,8 @@ fn keep() -> std::io::Result<()> {
     process::set_child_subreaper(Some(process::getpid()))?;
     // Inherited by all below, so that the kernel takes a target before the agent when memory runs out.
     let _ = std::fs::write("/proc/self/oom_score_adj", "900");
-    let runner = Pid::from_child(&crate::own_binary(crate::RUNNER).spawn()?);
+    let runner = fork_runner()?;
+    rustix::thread::set_name(c"keeper")?;
 
     std::thread::spawn(move || {
         loop {
@@ -79,6 +80,15 @@ fn keep() -> std::io::Result<()> {
             return Ok(());
         }
         while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+    }
+}
+
+/// Starting the binary once more would cost a few milliseconds, mostly to relocate it.
+fn fork_runner() -> std::io::Result<Pid> {
+    // SAFETY: this process has only just started, and has no other thread that could hold a lock.
+    match unsafe { libc::fork() } {
+        ..0 => Err(std::io::Error::last_os_error()),
+        pid => Ok(Pid::from_raw(pid).unwrap_or_else(|| crate::runner::main())),
     }
 }
 

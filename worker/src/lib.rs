@@ -52,17 +52,15 @@ fn tools() -> Vec<Box<dyn Tool>> {
     ]
 }
 
-/// The first arguments with which the binary starts itself again as a keeper, a runner or a tool's server.
+/// The first arguments with which the binary starts itself again as a keeper, which forks a runner, or as a tool's server.
 const KEEPER: &str = "__keeper";
-const RUNNER: &str = "__runner";
 const SERVER: &str = "__server";
 
-/// Makes the tools known to this process, and plays the keeper, the runner or a server if it was started for that.
+/// Makes the tools known to this process, and plays a keeper or a server if it was started for that.
 pub fn run_if_internal() -> Option<ExitCode> {
     morphgrid_engine::expr::install(&tools());
     match std::env::args_os().nth(1)?.to_str()? {
         KEEPER => Some(keeper::main()),
-        RUNNER => Some(runner::main()),
         SERVER => Some(target::native::main()),
         _ => None,
     }

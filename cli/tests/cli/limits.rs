@@ -92,6 +92,19 @@ fn is_stalled(sandbox: &Sandbox) -> bool {
 }
 
 #[test]
+fn a_runner_that_is_killed_changes_no_verdict_and_leaves_no_process() {
+    let sandbox = python(STALLS_AT_SEVEN, "timeout = '100s'", "expect = 'fx != 1'");
+    let running = sandbox.start(&["run", ".", "--jobs=1", "--json"]);
+    eventually("the target stalls", || is_stalled(&sandbox));
+    sandbox.write("../log.go", "");
+    let runners = sandbox.runners();
+    assert!(!runners.is_empty());
+    runners.into_iter().for_each(|runner| rustix::process::kill_process(runner, Signal::KILL).unwrap());
+    assert_eq!(running.finish().json(1)["groups"], json!({"held": 9, "violated": 1, "failed": 0, "skipped": 0}));
+    assert_eq!(sandbox.processes(), [""; 0]);
+}
+
+#[test]
 fn an_interrupted_run_leaves_no_process_shows_what_it_has_and_goes_on_from_there() {
     let sandbox = python(STALLS_AT_SEVEN, "timeout = '100s'", "expect = 'fx != 1'");
     let running = sandbox.start(&["run", ".", "--jobs=1", "--json"]);

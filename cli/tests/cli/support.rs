@@ -92,14 +92,25 @@ impl Sandbox {
         self.morphgrid(&[&["run", ".", "--json"], more].concat()).json(code)
     }
 
-    /// The command lines of live processes that descend from this sandbox's commands.
-    pub fn processes(&self) -> Vec<String> {
+    /// For each live process that descends from this sandbox's commands: its id, and one of its files in `/proc`.
+    fn about_processes(&self, file: &str) -> Vec<(Pid, String)> {
         let mark = format!("LOG={}", self.path("../log").display());
-        let read = |process: &fs::DirEntry, file| {
-            String::from_utf8_lossy(&fs::read(process.path().join(file)).unwrap_or_default()).into_owned()
+        let read = |pid: Pid, file| {
+            let path = format!("/proc/{}/{file}", pid.as_raw_nonzero());
+            String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
         };
-        let ours = fs::read_dir("/proc").unwrap().flatten().filter(|process| read(process, "environ").contains(&mark));
-        ours.map(|process| read(&process, "cmdline").replace('\0', " ")).collect()
+        let all = fs::read_dir("/proc").unwrap().flatten();
+        let all = all.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+        all.filter(|&pid| read(pid, "environ").contains(&mark)).map(|pid| (pid, read(pid, file))).collect()
+    }
+
+    /// Their command lines.
+    pub fn processes(&self) -> Vec<String> {
+        self.about_processes("cmdline").iter().map(|(_, arguments)| arguments.replace('\0', " ")).collect()
+    }
+
+    pub fn runners(&self) -> Vec<Pid> {
+        self.about_processes("comm").iter().filter(|(_, name)| name.trim() == "runner").map(|&(pid, _)| pid).collect()
     }
 }
 

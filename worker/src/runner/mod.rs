@@ -31,7 +31,6 @@ mod warden;
 mod watched;
 
 use std::io::BufRead;
-use std::process::ExitCode;
 
 use morphgrid_engine::message;
 
@@ -45,7 +44,7 @@ use messages::{Setup, ToRunner};
 /// Starlark recurses on nested values. Only the part in use is ever resident.
 const STACK_BYTES: usize = 64 << 20;
 
-pub(crate) fn main() -> ExitCode {
+pub(crate) fn main() -> ! {
     let outcome = serve();
     if let Err(error) = &outcome {
         eprintln!("{error}");
@@ -55,6 +54,7 @@ pub(crate) fn main() -> ExitCode {
 }
 
 fn serve() -> Result<(), Box<dyn std::error::Error>> {
+    rustix::thread::set_name(c"runner")?;
     let mut lines = std::io::stdin().lock().split(b'\n');
     let setup: Setup = message::decode(&lines.next().ok_or("no setup came")??)?;
     warden::install(&setup.banned)?;
