@@ -101,16 +101,25 @@ class Soak:
                 victims |= {"leader": leader, "etcd member": rng.choice(MEMBERS)}
             kind = rng.choice([*victims, "runner"])
             if kind == "runner":
-                family = measure.family_of(cluster.processes[rng.choice(WORKERS)].pid)
-                ours = [pid for pid, status in family.items() if "morphgrid" in status["Name"]][1:]
-                with suppress(ProcessLookupError, IndexError):
-                    os.kill(rng.choice(ours), signal.SIGKILL)
+                kind = self.kill_a_runner(rng)
             else:
                 cluster.stop(victims[kind], signal.SIGTERM if kind == "drained worker" else signal.SIGKILL)
                 time.sleep(rng.uniform(0, 6))
                 cluster.start(victims[kind])
             kills[kind] += 1
         return kills
+
+    def kill_a_runner(self, rng: Random) -> str:
+        """Waits a little for one that has a target, as most are spares. Says what it has killed."""
+        for _ in range(100):
+            family = measure.family_of(self.cluster.processes[rng.choice(WORKERS)].pid)
+            parents = {int(status["PPid"]) for status in family.values()}
+            busy = [pid for pid, status in family.items() if status["Name"].strip() == "runner" and pid in parents]
+            with suppress(ProcessLookupError, IndexError):
+                os.kill(rng.choice(busy), signal.SIGKILL)
+                return "runner"
+            time.sleep(0.05)
+        return "nothing"
 
     def sample_all_along(self) -> dict[str, list[tuple[float, float]]]:
         """By what is measured: how far the soak had come, and the figure then."""
@@ -133,6 +142,7 @@ class Soak:
             kills, samples = pool.submit(self.kill_all_along), pool.submit(self.sample_all_along)
             agreed = [each for client in clients for each in client.result()]
         print("Killed:", ", ".join(f"{kind} {count} times" for kind, count in kills.result().items()))
+        expect(kills.result()["runner"] > 0, "runners are among them")
         expect(all(agreed), f"{sum(agreed)} of {len(agreed)} campaigns have the digest of a local run")
         for what, series in samples.result().items():
             # A leak raises the floor, where each campaign that is under way raises the rest.
