@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from importlib import import_module, invalidate_caches
-from importlib.machinery import SourceFileLoader
+
+# It is `importlib`'s own, but every interpreter has this module loaded.
+from _frozen_importlib_external import SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,9 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # The interpreter itself loaded these, so in a plain run no file of the user's could shadow them.
-UNSHADOWED = frozenset(
-    {"os", "abc", "io", "stat", "site", "codecs", "encodings", "importlib", *sys.builtin_module_names}
-)
+UNSHADOWED = frozenset({"os", "abc", "io", "stat", "site", "codecs", "encodings", *sys.builtin_module_names})
 
 
 def enter(root: str, folder: str, zygote_root: str) -> None:
@@ -23,7 +22,10 @@ def enter(root: str, folder: str, zygote_root: str) -> None:
     os.chdir(folder)
     moved = [root + entry[len(zygote_root) :] if is_below(entry, zygote_root) else entry for entry in sys.path]
     sys.path[:] = [folder, *moved]
-    invalidate_caches()
+    # Not by `importlib.invalidate_caches`, which in some versions imports 85 modules, or the user's files of their names.
+    for entry, finder in list(sys.path_importer_cache.items()):
+        if finder is None or not os.path.isabs(entry) or is_below(entry, root):
+            del sys.path_importer_cache[entry]
     shadowed = set(own_names(root)) - UNSHADOWED
     for name in [name for name in sys.modules if name.partition(".")[0] in shadowed]:
         del sys.modules[name]
@@ -59,7 +61,8 @@ def substitute(codes: dict[str, CodeType]) -> None:
 def resolve(reference: str) -> Any:
     """The function that `module:name` names."""
     module, _, path = reference.partition(":")
-    found: Any = import_module(module)
+    __import__(module)
+    found: Any = sys.modules[module]
     for name in path.split("."):
         if not hasattr(found, name):
             from difflib import get_close_matches
