@@ -21,7 +21,7 @@ use super::warden::{self, ThreadWarden};
 const BATCH_TIME: Duration = Duration::from_millis(20);
 
 /// Past this, a batch's values outgrow the processor's cache and nothing more is gained.
-const MAX_BATCH_GROUPS: u64 = 1_024;
+const MAX_BATCH_GROUPS: u64 = 2_048;
 
 /// A slow target's batches take longer, up to this many indices, which then share their trips to the cache.
 const SLOW_BATCH_INDICES: u64 = 16;
