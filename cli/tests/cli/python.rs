@@ -87,6 +87,17 @@ fn many_groups_share_one_interpreter_with_a_fixed_hash_seed_and_the_campaigns_en
     assert_eq!([&found["count"], &found["cause"][1], &found["cause"][2]], [&json!(500), &json!("0"), &json!("{a}")]);
 }
 
+/// Any more would slow each start, and could pick up the campaign's files in place of the standard library's.
+#[test]
+fn the_harness_imports_no_python_file_but_its_own() {
+    let source = "import sys
+loaded = [name for name, it in sys.modules.items() if getattr(it, '__file__', '').endswith('.py')]
+import subprocess
+bare = subprocess.check_output([sys.executable, '-c', 'import sys; print(*sys.modules)'], text=True).split()
+def f(x): return {name.partition('.')[0] for name in loaded if name not in bare}";
+    assert_eq!(output(source, "", "0"), json!(["__future__", "m", "morphgrid_harness"]));
+}
+
 #[test]
 fn a_campaigns_module_may_shadow_the_standard_library() {
     let sandbox = sandbox(
@@ -133,4 +144,17 @@ fn coverage_counts_sources_and_follow_ups_and_needs_no_relation() {
 fn a_target_may_use_every_core_that_the_worker_may() {
     let cores = rustix::thread::sched_getaffinity(None).unwrap().count();
     assert_eq!(output("import os\ndef f(x): return len(os.sched_getaffinity(0))", "", "0"), cores);
+}
+
+#[test]
+fn modules_named_as_those_that_the_harness_needs_stop_no_tool() {
+    let rest = "[sources]\ngenerate = 'randint(0, 999)'\ncount = 20\nstrategy = 'search'\nruns = 500
+        [relations.r]\nexpect = 'fx == (x != 617)'\n[coverage]\nof = ['m.py']\n[mutants]\nof = ['m.py']";
+    let sandbox = sandbox("def f(x):\n    if x == 617:\n        return False\n    return True\n", "", rest);
+    let plain = sandbox.run(0, &[]);
+    for name in ["types", "warnings", "dis", "opcode", "numbers", "operator", "struct", "random"] {
+        sandbox.write(&format!("{name}.py"), "MINE = 1\n");
+    }
+    assert_eq!(sandbox.run(0, &[])["digest"], plain["digest"]);
+    assert_eq!(plain["coverage"]["branches"], json!({"covered": 2, "total": 2}));
 }

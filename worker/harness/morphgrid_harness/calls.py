@@ -32,6 +32,8 @@ INLINE = frozenset({type(None), bool, int, float})
 MAX_OUTPUT_BYTES = 64 << 20
 NO_CALL = 2**63
 TRAIL = 16
+# It only reads the campaign's files, so none of them is to stand in for a module that it needs.
+ANALYSIS = f"{__package__}.analysis:answer"
 
 
 def serve(job: dict[str, Any], requests: int, replies: int, progress_fd: int) -> None:
@@ -73,7 +75,7 @@ def load(job: dict[str, Any], progress: memoryview) -> tuple[Caller, Any]:
     os.environ.update(job["variables"])
     modules, environ = set(sys.modules), dict(os.environ)
     pacer = Pacer(job["variables"]["MORPHGRID_PANEL"]) if job["paced"] else None
-    if job["function"].startswith(__package__) and job["setup"] is None:
+    if job["function"].startswith(__package__):
         loading.resolve(job["function"])
     codes: dict[str, Any] = {
         path: compile(source, path, "exec", dont_inherit=True) for path, source in job["sources"].items()
@@ -83,7 +85,8 @@ def load(job: dict[str, Any], progress: memoryview) -> tuple[Caller, Any]:
         from . import probes
 
         codes, hits = probes.install(job["instrument"])
-    loading.enter(job["root"], job["folder"], job["zygote_root"])
+    if job["function"] != ANALYSIS:
+        loading.enter(job["root"], job["folder"], job["zygote_root"])
     if codes:
         loading.substitute(codes)
     function = loading.resolve(job["function"])
