@@ -97,7 +97,7 @@ fn parse(patch: &str) -> Vec<FilePatch<'_>> {
             let start = if old == 0 { first } else { first.saturating_sub(1) } as usize;
             let mut hunk = Hunk { start, ..Hunk::default() };
             while let Some(line) =
-                lines.next_if(|it| old + new > 0 && it.chars().next().is_none_or(|it| " +-\\".contains(it)))
+                lines.next_if(|it| old.max(new) > 0 && it.chars().next().is_none_or(|it| " +-\\".contains(it)))
             {
                 // Editors and mail strip the space of an empty line.
                 let sign = line.chars().next().unwrap_or(' ');
@@ -214,6 +214,7 @@ mod tests {
     fn a_patch_changes_nothing_that_it_does_not_say() {
         assert_eq!(patched("a", "@@ -1 +1,2 @@\n a\n+b\n").unwrap(), "a\nb\n");
         assert_eq!(patched("a\nb\n", "@@ -1,2 +1,2 @@\n a\n-b\n"), Err(Misfit::CutShort(1)));
+        assert_eq!(patched("a\n", "@@ -1,4294967295 +1 @@\n-a\n+b\n"), Err(Misfit::CutShort(1)));
         assert_eq!(patched("a\n\n", "@@ -1,2 +1,2 @@\n-a\n+b\n").unwrap(), "b\n\n");
         let around = parse("--- f\n+++ f\n@@ -1 +1 @@\n-a\n+A\n@@ -3 +3 @@\n-b\n+B\n");
         assert_eq!(apply(&around[0].1, "f", b"a\ncaf\xe9\nb\n"), Err(Misfit::NotUtf8));
