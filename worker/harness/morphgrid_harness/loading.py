@@ -22,7 +22,7 @@ def enter(root: str, folder: str, zygote_root: str) -> None:
     os.chdir(folder)
     moved = [root + entry[len(zygote_root) :] if is_below(entry, zygote_root) else entry for entry in sys.path]
     sys.path[:] = [folder, *moved]
-    # Not by `importlib.invalidate_caches`, which in some versions imports 85 modules, or the user's files of their names.
+    # `importlib.invalidate_caches` imports 85 modules in some versions, or the user's files of their names.
     for entry, finder in list(sys.path_importer_cache.items()):
         if finder is None or not os.path.isabs(entry) or is_below(entry, root):
             del sys.path_importer_cache[entry]
