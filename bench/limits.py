@@ -43,7 +43,7 @@ Content = str | bytes | int | Callable[[Path], None]
 @dataclass(frozen=True)
 class Excess:
     what: str
-    # Words by which the output names the limit.
+    # Words by which the output names the limit. A bare number could be found in any count or digest.
     named: str
     campaign: str = PLAIN
     settings: tuple[str, ...] = ()
@@ -99,21 +99,25 @@ def of_campaigns() -> Iterator[Excess]:
     yield Excess("200,002 files", "200000 files", files={"many": many_files})
     yield Excess("16 GiB of files", "16 GiB", files={"large": 16 << 30})
     yield Excess("a campaign of over 16 MiB", "16 MiB", PLAIN + "#" * 16 * MIB)
-    yield Excess("10,001 relations", "10000", PLAIN + "".join(f"relations.r{n}.expect = 'x'\n" for n in range(10_000)))
+    yield Excess(
+        "10,001 relations",
+        "at most 10000 relations",
+        PLAIN + "".join(f"relations.r{n}.expect = 'x'\n" for n in range(10_000)),
+    )
     yield setting("relations.r.sources", 1_000)
     yield setting("sources.count", 10**12)
     yield setting("resources.cpus", 4_096)
     yield setting("resources.gpus", 64)
     yield setting("relations.r.samples", 100_000)
     yield setting("external.shards", 10_000, "external.command = ['true']")
-    yield Excess("17 rivals", "16", settings=(f"target.against={['m:f'] * 17}",))
+    yield Excess("17 rivals", "to 16 targets", settings=(f"target.against={['m:f'] * 17}",))
     functions = "".join(f"def g{n}(x):\n    return [{', '.join(['x + 1'] * 50)}]\n" for n in range(1_000))
     parts: dict[str, Content] = {
         f"part{n}.py": text for n, text in enumerate(functions.replace("def", "\0def").split("\0"))
     }
-    yield Excess("201,000 mutants", "200000", PLAIN + "mutants.of = 'part*.py'", files=parts)
+    yield Excess("201,000 mutants", "limit is 200000", PLAIN + "mutants.of = 'part*.py'", files=parts)
     causes = ("sources.count=1001", "sources.generate='randint(0, 1 << 60)'", "relations.r={cause='x', expect='False'}")
-    yield Excess("1,001 findings", "1000", settings=causes)
+    yield Excess("1,001 findings", "at most 1000 are kept", settings=causes)
 
 
 def of_values() -> Iterator[Excess]:
@@ -140,12 +144,12 @@ def of_values() -> Iterator[Excess]:
 def of_tools() -> Iterator[Excess]:
     importing = ("corpus", "import", "c", "cases.jsonl")
     lines = "".join(f"{n}\n" for n in range(100_001))
-    yield Excess("a corpus of 100,001 cases", "100000", files={"cases.jsonl": lines}, command=importing)
+    yield Excess("a corpus of 100,001 cases", "100000 cases", files={"cases.jsonl": lines}, command=importing)
     yield Excess("a corpus's case of over 1 MiB", "1 MiB", files={"cases.jsonl": f'"{"a" * MIB}"'}, command=importing)
     large = "".join(f'"{n:0{MIB - 99}}"\n' for n in range(257))
     yield Excess("a corpus of over 256 MiB", "256 MiB", files={"cases.jsonl": large}, command=importing)
     draws = ("sources.generate='[randint(0, 9) for _ in range(10001)]'", "sources.strategy='boundary'")
-    yield Excess("10,001 draws under a strategy", "10000", settings=draws)
+    yield Excess("10,001 draws under a strategy", "10000 draws", settings=draws)
     yield Excess(
         "a model of over 2 GiB", "2 GiB", NETWORK, ("target.onnx='m.onnx'",), {"m.onnx": 2**31 + 1, "p.png": PICTURE}
     )
@@ -153,14 +157,16 @@ def of_tools() -> Iterator[Excess]:
     wide = f"target.onnx = 'm.onnx'\nsources.file = 'c.json'\n{RELATION}"
     wide += "coverage = { profile = 'c.json', criteria = ['kmnc:1000000'] }"
     with_model: dict[str, Content] = {"m.onnx": relu_of(269), "c.json": str([[1.0] * 269])}
-    yield Excess("a criterion of over 2²⁸ things", str(2**28), wide, files=with_model)
-    yield Excess("a picture of 8,193 by 8,192", "67108864", NETWORK, files={"p.png": png_of(8_193, 8_192)})
-    yield Excess("a picture 65,536 wide", "65535", NETWORK, files={"p.png": png_of(65_536, 1)})
+    yield Excess("a criterion of over 2²⁸ things", f"{2**28} things", wide, files=with_model)
+    yield Excess("a picture of 8,193 by 8,192", "67108864 pixels", NETWORK, files={"p.png": png_of(8_193, 8_192)})
+    yield Excess("a picture 65,536 wide", "65535 a side", NETWORK, files={"p.png": png_of(65_536, 1)})
     yield Excess("a formula of over 4 MiB", "4 MiB", SOLVER, files={"f.smt2": "(check-sat)" + " " * 4 * MIB})
     yield Excess("a schema of over 8 MiB", "8 MiB", SQL, ("sources.schema='s.sql'",), {"s.sql": "--" + " " * 8 * MIB})
     yield Excess("a program of over 4 MiB", "4 MiB", COMPILER, files={"p.c": "int main() {}" + " " * 4 * MIB})
-    yield Excess("33 sets of flags", "32", COMPILER, (f"target.flags={[['-O1']] * 33}",), {"p.c": "int main() {}"})
-    yield Excess("a URL of over 65,534 bytes", "65534", HTTP, ("sources.generate='\"a\" * 65535'",))
+    yield Excess(
+        "33 sets of flags", "to 32 sets", COMPILER, (f"target.flags={[['-O1']] * 33}",), {"p.c": "int main() {}"}
+    )
+    yield Excess("a URL of over 65,534 bytes", "65534 bytes", HTTP, ("sources.generate='\"a\" * 65535'",))
     yield setting("target.http.paging.max_pages", 10_000, HTTP + "target.http.paging.by = 'link'")
     secret = ("target.http.headers.a='{secret.S}'",)
     yield Excess("a secret of over 8 KiB", "8192 bytes", HTTP, secret, variables={"MORPHGRID_SECRET_S": "s" * 8_193})
@@ -202,7 +208,10 @@ def main() -> None:
     parser.add_argument("--morphgrid", type=Path, default=REPOSITORY / "target/release/morphgrid")
     parser.add_argument("only", nargs="?", default="", help="try only the limits with this in their name")
     given, claims = parser.parse_args(), Claims()
-    for excess in (it for each in (of_campaigns, of_values, of_tools) for it in each() if given.only in it.what):
+    chosen = [it for each in (of_campaigns, of_values, of_tools) for it in each() if given.only in it.what]
+    if not chosen:
+        parser.error(f"no limit has `{given.only}` in its name")
+    for excess in chosen:
         with tempfile.TemporaryDirectory() as root:
             said, seconds, peak = attempt(given.morphgrid.resolve(), excess, Path(root))
         # A line of the campaign that an error quotes names nothing.
