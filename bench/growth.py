@@ -1,6 +1,7 @@
 """Shows how time and memory grow with ten times the sources, relations, mutants and findings.
 
-It exits with 1 if either grows faster than the job, by more than a fifth.
+It exits with 1 if either grows faster than the job, by more than a fifth. For memory, that is what a job
+adds to the least one.
 """
 
 from __future__ import annotations
@@ -17,6 +18,8 @@ import measure
 from tools import REPOSITORY, Tools
 
 MOST_EXCESS = 1.2
+# Two runs of one job differ by this much.
+NOISE_MIB = 3
 HEAD = "target.python = 'subject:f'\n"
 SHIFT = "relations.r{0} = {{ followup = '[v + {0} for v in x]', expect = 'fy == fx' }}\n"
 SPREAD = "def f(x):\n    return max(x) - min(x)\n"
@@ -104,17 +107,23 @@ def main() -> None:
     parser.add_argument("--morphgrid", type=Path, default=REPOSITORY / "target/release/morphgrid")
     parser.add_argument("only", nargs="?", default="", help="run only the jobs with this in their name")
     given, is_too_steep = parser.parse_args(), False
-    print("| Job | Size | CPU-seconds | Peak MiB |\n|---|--:|--:|--:|")
-    for name, (write, usual, size_of) in JOBS.items():
-        if given.only in name:
-            pairs = list(zip(*(run(given.morphgrid, write(size), size_of) for size in (usual, 10 * usual))))
-            job, *costs = factors = [large / small for small, large in pairs]
-            cells = [
-                f"{small:,.{digits}f} to {large:,.{digits}f}, **{factor:.1f}**"
-                for (small, large), factor, digits in zip(pairs, factors, (0, 2, 0))
-            ]
-            print("|", " | ".join([name, *cells]), "|", flush=True)
-            is_too_steep |= max(costs) > MOST_EXCESS * job
+    chosen = {name: job for name, job in JOBS.items() if given.only in name}
+    if not chosen:
+        parser.error(f"no job has `{given.only}` in its name")
+    *_, least_mib = run(given.morphgrid, sources(100), groups)
+    print(f"The least job takes {least_mib:.0f} MiB.\n\n| Job | Size | CPU-seconds | Peak MiB |\n|---|--:|--:|--:|")
+    for name, (write, usual, size_of) in chosen.items():
+        pairs = list(zip(*(run(given.morphgrid, write(size), size_of) for size in (usual, 10 * usual))))
+        job, time, _ = factors = [large / small for small, large in pairs]
+        cells = [
+            f"{small:,.{digits}f} to {large:,.{digits}f}, **{factor:.1f}**"
+            for (small, large), factor, digits in zip(pairs, factors, (0, 2, 0))
+        ]
+        print("|", " | ".join([name, *cells]), "|", flush=True)
+        if job < 9:
+            sys.exit(f"{name}: the job did not grow tenfold")
+        small_mib, large_mib = (mib - least_mib for mib in pairs[-1])
+        is_too_steep |= max(time, large_mib / max(small_mib, NOISE_MIB)) > MOST_EXCESS * job
     sys.exit(is_too_steep)
 
 
