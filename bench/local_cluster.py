@@ -33,6 +33,8 @@ class LocalCluster:
             ",".join(self.ports[name][0] for name in names) for names in (MEMBERS, COORDINATORS)
         )
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        # Each part that had ended before it was stopped, or that failed to stop cleanly, with its exit status.
+        self.mishaps: list[tuple[str, int]] = []
 
     def __enter__(self) -> LocalCluster:
         (self.root / "blobs").mkdir()
@@ -66,8 +68,12 @@ class LocalCluster:
             self.processes[name] = subprocess.Popen(self.command(name), stdout=log, stderr=log)
 
     def stop(self, name: str, how: signal.Signals = signal.SIGTERM) -> None:
-        self.processes[name].send_signal(how)
-        self.processes[name].wait(60)
+        process = self.processes[name]
+        had_ended = process.poll() is not None
+        process.send_signal(how)
+        status = process.wait(60)
+        if had_ended or status != (0 if how == signal.SIGTERM else -how):
+            self.mishaps.append((name, status))
 
     def stop_all(self) -> None:
         for name in reversed(self.processes):

@@ -1,6 +1,7 @@
 """Keeps a cluster on etcd busy while its parts are killed at random, and then looks for what has leaked.
 
 It exits with 1 on a wrong digest, on growth of memory or open files, and on a process, file or etcd key that is left.
+So it does if a part ends by itself.
 """
 
 from __future__ import annotations
@@ -57,11 +58,18 @@ class Soak:
         (self.campaigns / "unruly/unruly.py").write_text(UNRULY)
         (self.campaigns / "unruly/campaign.toml").write_text(UNRULY_CAMPAIGN)
         self.digests = {
-            (folder.name, seed): self.ask("run", str(folder), f"--seed={seed}")["digest"]
+            (folder.name, seed): self.local_digest(folder, seed)
             for folder in sorted(self.campaigns.iterdir())
             for seed in range(SEEDS)
         }
         self.began = time.monotonic()
+
+    def local_digest(self, folder: Path, seed: int) -> str:
+        result = self.ask("run", str(folder), f"--seed={seed}")
+        # A campaign that cannot start has a digest too.
+        if result["state"] != "finished" or not result["groups"]["held"]:
+            sys.exit(f"{folder.name} does not run here: {result['error']}")
+        return str(result["digest"])
 
     def progress(self) -> float:
         return (time.monotonic() - self.began) / self.seconds
@@ -162,7 +170,12 @@ class Soak:
         # A worker keeps one spare keeper with its runner.
         sizes = [len(measure.family_of(cluster.processes[name].pid)) for name in WORKERS]
         expect(max(sizes) <= 3, f"idle workers have {sizes} processes")
+        # A worker's own folder goes when it stops, so it must be looked at before that.
+        folders = [len(list((cluster.root / name).glob("scratch/*/*"))) for name in WORKERS]
+        files = [path for name in WORKERS for path in files_below(cluster.root / name / "scratch")]
+        expect(max(folders) <= 1 and not files, f"idle workers have {folders} scratch folders, with the files {files}")
         cluster.stop_all()
+        expect(not cluster.mishaps, f"none ended by itself, or badly when asked to {cluster.mishaps}")
         time.sleep(5)
         expect(not (strays := processes_below(cluster.root)), f"no process is left {strays}")
         scratch = [str(path) for path in cluster.root.glob("*/scratch/*")]
