@@ -55,6 +55,8 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
         ("a.csv", b"n;w\n1.200;2,5\n", "could mark thousands"),
         ("a.csv", b"a,a\n1,2\n", "`a` twice"),
         ("a.csv", b"who;town, land\nAnn;Oslo, NO\n", "commas and semicolons could each"),
+        ("a.csv", b"name,sizes,price\nshirt,S;M,5\nshoe,40;41,7\n", "semicolons and commas could each"),
+        ("a.csv", b"a\tb\nx,y\t\n1,2\t\n", "`sep=,` or `sep=` and a tab"),
         ("a.csv", b"price\n1,5\n2,25\n", "if its commas mark decimals"),
         ("a.csv", b"1,2\n3,4\n", "add a header"),
         ("a.csv", b"a,b\n\"1,234\",2\n", "decimals or thousands"),
@@ -112,6 +114,7 @@ fn a_comma_in_a_header_or_a_title_does_not_part_a_table_with_decimal_commas() {
         ("l, mm\tb, mm\n1,5\t2,5", r#"[{"l, mm":1.5,"b, mm":2.5}]"#),
         ("Prix, été 2024;\nnom;prix\na;1,5\nb;2,5", r#"[{"nom":"a","prix":1.5},{"nom":"b","prix":2.5}]"#),
         ("sep=;\nPreis, netto\n1,5", r#"[{"Preis, netto":1.5}]"#),
+        ("Prix, été;\nnom;prix, net\na;1,5", r#"[{"nom":"a","prix, net":1.5}]"#),
         ("Sales; 2024\nn,w\n1,2\n3,4", r#"[{"n":1,"w":2},{"n":3,"w":4}]"#),
         ("n,tags\n1,a;b\n2,c;d", r#"[{"n":1,"tags":"a;b"},{"n":2,"tags":"c;d"}]"#),
     ] {

@@ -1,7 +1,8 @@
 //! Finds what parts a table's cells.
 
 use super::columns::is_numeral;
-use super::{header, rows};
+use super::header;
+use super::rows::{self, Row};
 
 const ROWS_TRIED: usize = 50;
 
@@ -31,13 +32,28 @@ impl Fit {
 /// A tie goes to the earlier of the `candidates`.
 pub(super) fn likeliest(text: &str, candidates: &[u8]) -> Result<u8, String> {
     let best = candidates.iter().copied().rev().max_by_key(|&delimiter| Fit::of(text, delimiter)).unwrap_or(b',');
-    let fits = matches!(best, b',' | b';').then(|| Fit::of(text, b',').zip(Fit::of(text, b';'))).flatten();
-    match fits {
-        Some((commas, Fit { leaves_decimal_commas: false, even_rows: even_rows @ 2.., .. }))
-            if commas.even_rows == even_rows =>
-        {
-            Err("commas and semicolons could each part its cells; add a first line of `sep=,` or `sep=;`".into())
-        }
-        _ => Ok(best),
-    }
+    let rivals = match candidates.iter().find(|&&other| needs_no_title(text, other, best)) {
+        Some(&other) => [best, other],
+        None if matches!(best, b',' | b';') && commas_and_semicolons_tie(text) => [b',', b';'],
+        None => return Ok(best),
+    };
+    let [(one, this), (other, that)] = rivals.map(|delimiter| match delimiter {
+        b',' => ("commas", "`sep=,`"),
+        b';' => ("semicolons", "`sep=;`"),
+        _ => ("tabs", "`sep=` and a tab"),
+    });
+    Err(format!("{one} and {other} could each part its cells; add a first line of {this} or {that}"))
+}
+
+fn commas_and_semicolons_tie(text: &str) -> bool {
+    Fit::of(text, b',').zip(Fit::of(text, b';')).is_some_and(|(commas, semicolons)| {
+        !semicolons.leaves_decimal_commas && semicolons.even_rows >= 2 && semicolons.even_rows == commas.even_rows
+    })
+}
+
+/// Whether `other` cuts all rows alike, where `best` fits only by taking the first for a title.
+fn needs_no_title(text: &str, other: u8, best: u8) -> bool {
+    let [others, bests] = [other, best].map(|delimiter| rows::first(text, delimiter, ROWS_TRIED));
+    let are_alike = |rows: &[Row]| rows.iter().all(|row| row.written > 1 && row.written == rows[0].written);
+    header::position(&bests) > 0 && !are_alike(&bests) && are_alike(&others)
 }

@@ -4,6 +4,8 @@ pub(super) struct Row {
     pub line: u64,
     /// Without the empty ones at its end, and never none.
     pub cells: Vec<String>,
+    /// How many it has with those.
+    pub written: usize,
     pub follows_an_empty_row: bool,
 }
 
@@ -63,6 +65,7 @@ fn cut(text: &[u8], delimiter: u8) -> impl Iterator<Item = Row> {
         let position = record.position()?;
         let empty_lines = text.get(position.byte() as usize..)?.iter().take_while(|&&byte| byte == b'\n').count();
         let follows_an_empty_row = std::mem::replace(&mut is_after_a_gap, cells.is_empty()) || empty_lines > 0;
-        (!cells.is_empty()).then(|| Row { line: position.line() + empty_lines as u64, cells, follows_an_empty_row })
+        let line = position.line() + empty_lines as u64;
+        (!cells.is_empty()).then(|| Row { line, cells, written: record.len(), follows_an_empty_row })
     })
 }
