@@ -54,9 +54,7 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
         ("a.csv", b"a,b\n\"1,2\n3,4\n", "line 2 is never closed"),
         ("a.csv", b"n;w\n1.200;2,5\n", "could mark thousands"),
         ("a.csv", b"a,a\n1,2\n", "`a` twice"),
-        ("a.csv", b"who;town, land\nAnn;Oslo, NO\n", "commas and semicolons could each"),
-        ("a.csv", b"name,sizes,price\nshirt,S;M,5\nshoe,40;41,7\n", "semicolons and commas could each"),
-        ("a.csv", b"a\tb\nx,y\t\n1,2\t\n", "`sep=,` or `sep=` and a tab"),
+        ("a.csv", b"Export, May\nwho;town\nDoe, Jo;Oslo\nRoe, Al;Rome\n", "could each part the cells of line 2"),
         ("a.csv", b"price\n1,5\n2,25\n", "if its commas mark decimals"),
         ("a.csv", b"1,2\n3,4\n", "add a header"),
         ("a.csv", b"a,b\n\"1,234\",2\n", "decimals or thousands"),
@@ -119,6 +117,47 @@ fn a_comma_in_a_header_or_a_title_does_not_part_a_table_with_decimal_commas() {
         ("n,tags\n1,a;b\n2,c;d", r#"[{"n":1,"tags":"a;b"},{"n":2,"tags":"c;d"}]"#),
     ] {
         assert_eq!(cases("a.csv", table.as_bytes()).as_deref(), Ok(read), "{table}");
+    }
+}
+
+#[test]
+fn a_table_that_two_delimiters_suit_is_refused_until_it_names_one() {
+    for (table, delimiter, first) in [
+        ("who;town, land\nAnn;Oslo, NO", ";", "who"),
+        ("who, first\tage\nDoe, Jo\t41\nRoe, Al\t37", "\t", "who, first"),
+        ("who,sizes,price\nshirt,S;M,5\nshoe,40;41,7", ",", "who"),
+        ("Stock\nwho,sizes,price\nshirt,S;M,5\nshoe,40;41,7", ",", "who"),
+        ("who,sizes,price,note\nshirt,S;M,5,new\nshoe,40;41,7", ",", "who"),
+        ("who,sizes,price\nhat\nshirt,S;M,5\nshoe,40;41,7", ",", "who"),
+        ("id,range (min;max),n\n1,10;20,5\n2,30;40,7", ",", "id"),
+        ("Liste, Mai;\nName, Vorname;Alter\nMüller, Hans;41\nMeier, Eva;37", ";", "Name, Vorname"),
+        ("Name, Vorname;Alter\nMüller, Hans;41\nMeier, Eva", ";", "Name, Vorname"),
+        ("who, sizes, price\nshirt,S;M,5\nshoe,40;41,7", ",", "who"),
+    ] {
+        let refusal = cases("a.csv", table.as_bytes()).expect_err(table);
+        let advice = if delimiter == "\t" { "`sep=` and a tab".into() } else { format!("`sep={delimiter}`") };
+        assert!(refusal.contains("could each part") && refusal.contains(&advice), "{refusal}");
+        for line in ["sep=?", "sep=???", "sep=? ", "\"sep=?\""] {
+            let read = cases("a.csv", format!("{}\n{table}", line.replace('?', delimiter)).as_bytes()).unwrap();
+            assert!(read.starts_with(&format!("[{{{first:?}:")), "{read}");
+        }
+    }
+}
+
+#[test]
+fn another_delimiter_within_cells_or_a_title_does_not_decide() {
+    for (table, first) in [
+        ("who,sizes,price\nshirt,S;M,5\nshoe,40;41,7\nhat,L", r#"{"who":"shirt","sizes":"S;M","price":5}"#),
+        ("who,sizes,price\nshirt,S;M;L,5\nshoe,40;41,7\nhat,L,3", r#"{"who":"shirt","sizes":"S;M;L","price":5}"#),
+        ("a\tb\nx,y\t\n1,2\t", r#"{"a":"x,y","b":null}"#),
+        ("n, tags\n1, a;b\n2, c;d", r#"{"n":1,"tags":"a;b"}"#),
+        ("who;at\nAnn;Main St, Oslo\nBob;Elm St, 12", r#"{"who":"Ann","at":"Main St, Oslo"}"#),
+        ("Export, May\nwho;age\nDoe, Jo;41\nRoe, Al;37", r#"{"who":"Doe, Jo","age":41}"#),
+        ("Preise, 2024\nName;Preis, netto\na;1,5\nb;2,25", r#"{"Name":"a","Preis, netto":1.5}"#),
+        ("Name;Preis, netto\na;1,5\nb;2\nc;3\nd, grün\ne, rot", r#"{"Name":"a","Preis, netto":1.5}"#),
+    ] {
+        let read = cases("a.csv", table.as_bytes()).expect(table);
+        assert!(read[1..].starts_with(first), "{read}");
     }
 }
 

@@ -1,59 +1,95 @@
-//! Finds what parts a table's cells.
+//! Finds what parts a table's cells, and refuses a table that two delimiters suit about as well.
 
 use super::columns::is_numeral;
-use super::header;
+use super::header::{self, LONGEST_TITLE};
 use super::rows::{self, Row};
 
 const ROWS_TRIED: usize = 50;
+/// A doubt that decides by itself. A lesser one takes a second.
+const GRAVE: usize = 2;
 
-/// How well one delimiter suits the first rows.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
-    /// A spreadsheet that writes those quotes no comma, not even in a header or a title.
+/// The first rows, as one delimiter would cut them.
+struct Reading {
+    delimiter: u8,
+    header_line: u64,
+    /// It has a header only below lines that could not be passed over as a title.
+    is_strained: bool,
+    /// The header has a space after each delimiter, as a sentence would.
+    is_prose: bool,
+    /// In its numbers, while any comma in its header has a space after it.
     leaves_decimal_commas: bool,
-    /// Those that it cuts, and to no more than the width of the header.
-    even_rows: usize,
-    width: usize,
+    uncut_title_lines: usize,
+    /// Those that it does not cut, or cuts wider than the header.
+    odd_rows: usize,
 }
 
-impl Fit {
+impl Reading {
     fn of(text: &str, delimiter: u8) -> Option<Self> {
         let rows = rows::first(text, delimiter, ROWS_TRIED);
-        let table = &rows[header::position(&rows)..];
-        let width = Some(table.first()?.cells.len()).filter(|&width| width > 1)?;
-        let even = table.iter().filter(|row| (2..=width).contains(&row.cells.len()));
+        let is_cut = |row: &Row| row.cells.len() > 1;
+        let usual = header::position(&rows);
+        let is_strained = !is_cut(rows.get(usual)?);
+        let above_the_last = rows[..rows.len() - 1].iter();
+        let position = if is_strained { above_the_last.take(LONGEST_TITLE + 1).position(is_cut)? } else { usual };
+        let (title, table) = rows.split_at(position);
+        let even = table.iter().filter(|row| row.written > 1 && row.cells.len() <= table[0].cells.len());
         let (even_rows, mut cells) = (even.clone().count(), even.flat_map(|row| &row.cells));
-        let leaves_decimal_commas =
-            delimiter != b',' && 2 * even_rows > table.len() && cells.any(|it| it.contains(',') && is_numeral(it));
-        Some(Self { leaves_decimal_commas, even_rows, width })
+        Some(Self {
+            delimiter,
+            header_line: table[0].line,
+            is_strained,
+            is_prose: table[0].is_spaced,
+            leaves_decimal_commas: delimiter != b','
+                && table[0].cells.iter().all(|name| name.matches(',').count() == name.matches(", ").count())
+                && 2 * even_rows > table.len()
+                && cells.any(|cell| cell.contains(',') && is_numeral(cell)),
+            uncut_title_lines: title.iter().filter(|row| row.written == 1).count(),
+            odd_rows: table.len() - even_rows,
+        })
+    }
+
+    fn doubts(&self) -> usize {
+        let lesser = self.uncut_title_lines + usize::from(self.is_prose) + usize::from(!self.leaves_decimal_commas);
+        GRAVE * (self.odd_rows + usize::from(self.is_strained)) + lesser
+    }
+
+    /// In words, and as a line that declares it.
+    fn names(&self) -> (&'static str, &'static str) {
+        match self.delimiter {
+            b',' => ("commas", "`sep=,`"),
+            b';' => ("semicolons", "`sep=;`"),
+            _ => ("tabs", "`sep=` and a tab"),
+        }
     }
 }
 
-/// A tie goes to the earlier of the `candidates`.
+/// A table of one column gets the first of the `candidates`.
 pub(super) fn likeliest(text: &str, candidates: &[u8]) -> Result<u8, String> {
-    let best = candidates.iter().copied().rev().max_by_key(|&delimiter| Fit::of(text, delimiter)).unwrap_or(b',');
-    let rivals = match candidates.iter().find(|&&other| needs_no_title(text, other, best)) {
-        Some(&other) => [best, other],
-        None if matches!(best, b',' | b';') && commas_and_semicolons_tie(text) => [b',', b';'],
-        None => return Ok(best),
-    };
-    let [(one, this), (other, that)] = rivals.map(|delimiter| match delimiter {
-        b',' => ("commas", "`sep=,`"),
-        b';' => ("semicolons", "`sep=;`"),
-        _ => ("tabs", "`sep=` and a tab"),
-    });
-    Err(format!("{one} and {other} could each part its cells; add a first line of {this} or {that}"))
+    let mut readings = Vec::from_iter(candidates.iter().filter_map(|&delimiter| Reading::of(text, delimiter)));
+    if readings.iter().all(|reading| reading.is_strained) {
+        return Ok(candidates[0]);
+    }
+    // Whoever writes `a, b` between cells does not write `1,5` there.
+    if readings.iter().any(|reading| reading.leaves_decimal_commas) {
+        readings.retain(|reading| !(reading.delimiter == b',' && reading.is_prose));
+    }
+    readings.sort_by_key(Reading::doubts);
+    match &readings[..] {
+        [best, rival, ..] if rival.doubts() < best.doubts() + GRAVE => {
+            let ((one, this), (other, that)) = (best.names(), rival.names());
+            let line = best.header_line.max(rival.header_line);
+            Err(format!(
+                "{one} and {other} could each part the cells of line {line}; add a first line of {this} or {that}"
+            ))
+        }
+        _ => Ok(readings[0].delimiter),
+    }
 }
 
-fn commas_and_semicolons_tie(text: &str) -> bool {
-    Fit::of(text, b',').zip(Fit::of(text, b';')).is_some_and(|(commas, semicolons)| {
-        !semicolons.leaves_decimal_commas && semicolons.even_rows >= 2 && semicolons.even_rows == commas.even_rows
-    })
-}
-
-/// Whether `other` cuts all rows alike, where `best` fits only by taking the first for a title.
-fn needs_no_title(text: &str, other: u8, best: u8) -> bool {
-    let [others, bests] = [other, best].map(|delimiter| rows::first(text, delimiter, ROWS_TRIED));
-    let are_alike = |rows: &[Row]| rows.iter().all(|row| row.written > 1 && row.written == rows[0].written);
-    header::position(&bests) > 0 && !are_alike(&bests) && are_alike(&others)
+/// Excel names the delimiter in a first line of its own, which may come back padded or in quotes. The rest keeps
+/// that line's end, so that lines keep their numbers.
+pub(super) fn declared(text: &str) -> Option<(u8, &str)> {
+    let (first, rest) = text.split_at(text.find('\n')?);
+    let (&delimiter, padding) = first.trim_start_matches('"').strip_prefix("sep=")?.as_bytes().split_first()?;
+    padding.iter().all(|byte| [delimiter, b' ', b'"'].contains(byte)).then_some((delimiter, rest))
 }

@@ -3,7 +3,7 @@
 use super::columns::{is_numeral, number};
 use super::rows::Row;
 
-const LONGEST_TITLE: usize = 5;
+pub(super) const LONGEST_TITLE: usize = 5;
 /// Fewer numbers than this below a word may well be text.
 const TELLING_NUMBERS: usize = 3;
 
@@ -42,7 +42,7 @@ pub(super) fn check(header: &Row, body: &[Row]) -> Result<(), String> {
     if let Some(long) = body.iter().find(|row| row.cells.len() > named) {
         let advice = match named {
             1 if is_numeral(&long.cells.join(",")) => "; if its commas mark decimals, add a first line of `sep=;`",
-            1 => "; remove that line if it is a title, or else quote the cells",
+            1 => "; remove the header if it is only a title, or else quote the cells",
             _ => "",
         };
         let (long, found) = (long.line, long.cells.len());

@@ -17,12 +17,10 @@ const MOST_LEFT_OUT: usize = 10_000_000;
 
 /// `delimiters` are the candidates, the likeliest first.
 pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<Vec<Value>, String> {
-    // Excel names the delimiter in a first line of its own.
-    let (declared, text) = match text.strip_prefix("sep=").map(str::as_bytes) {
-        Some([delimiter, b'\n', ..]) => (Some(*delimiter), &text[5..]),
-        _ => (None, text),
+    let (delimiter, text) = match delimiter::declared(text) {
+        Some(declared) => declared,
+        None => (delimiter::likeliest(text, delimiters)?, text),
     };
-    let delimiter = declared.map_or_else(|| delimiter::likeliest(text, delimiters), Ok)?;
     let rows = rows::all(text, delimiter)?;
     let Some((header, body)) = rows[header::position(&rows)..].split_first() else { return Ok(Vec::new()) };
     header::check(header, body)?;

@@ -6,6 +6,8 @@ pub(super) struct Row {
     pub cells: Vec<String>,
     /// How many it has with those.
     pub written: usize,
+    /// Whether a space follows each delimiter.
+    pub is_spaced: bool,
     pub follows_an_empty_row: bool,
 }
 
@@ -66,6 +68,7 @@ fn cut(text: &[u8], delimiter: u8) -> impl Iterator<Item = Row> {
         let empty_lines = text.get(position.byte() as usize..)?.iter().take_while(|&&byte| byte == b'\n').count();
         let follows_an_empty_row = std::mem::replace(&mut is_after_a_gap, cells.is_empty()) || empty_lines > 0;
         let line = position.line() + empty_lines as u64;
-        (!cells.is_empty()).then(|| Row { line, cells, written: record.len(), follows_an_empty_row })
+        let is_spaced = record.iter().skip(1).all(|cell| cell.starts_with(b" "));
+        (!cells.is_empty()).then(|| Row { line, cells, written: record.len(), is_spaced, follows_an_empty_row })
     })
 }
