@@ -55,6 +55,7 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
         ("a.csv", b"n;w\n1.200;2,5\n", "could mark thousands"),
         ("a.csv", b"a,a\n1,2\n", "`a` twice"),
         ("a.csv", b"Export, May\nwho;town\nDoe, Jo;Oslo\nRoe, Al;Rome\n", "could each part the cells of line 2"),
+        ("a.csv", b"People;\nwho;town\nAnn;Oslo\n", "remove the header if it is only a title"),
         ("a.csv", b"price\n1,5\n2,25\n", "if its commas mark decimals"),
         ("a.csv", b"1,2\n3,4\n", "add a header"),
         ("a.csv", b"a,b\n\"1,234\",2\n", "decimals or thousands"),
@@ -177,7 +178,14 @@ fn a_row_of_totals_a_possible_title_and_a_column_that_is_nearly_numbers_get_a_wa
     for (table, top) in [("Names\n\nname\na\nb", "Names"), ("Made,in May\n,\nwho,where\nAnn,Oslo", "Made,in May")] {
         assert_eq!(warnings(table), [format!("in a.csv, {top:?} is taken for the header; remove it if it is a title")]);
     }
-    for table in ["who,w\nAnn,1\n7,2", "who,w\n\nAnn,1\nBob,2", "who\n\nAnn\n\nBob", "People\n\nwho,where\nAnn,Oslo"] {
+    assert!(warnings("People\nwho;town\nAnn;Oslo")[0].contains("each row is read as one cell, though it has \";\""));
+    for table in [
+        "tags\na;b\nc",
+        "who,w\nAnn,1\n7,2",
+        "who,w\n\nAnn,1\nBob,2",
+        "who\n\nAnn\n\nBob",
+        "People\n\nwho,where\nAnn,Oslo",
+    ] {
         assert!(warnings(table).is_empty(), "{table}");
     }
 }

@@ -66,7 +66,7 @@ impl Reading {
 /// A table of one column gets the first of the `candidates`.
 pub(super) fn likeliest(text: &str, candidates: &[u8]) -> Result<u8, String> {
     let mut readings = Vec::from_iter(candidates.iter().filter_map(|&delimiter| Reading::of(text, delimiter)));
-    if readings.iter().all(|reading| reading.is_strained) {
+    if readings.iter().all(|reading| reading.is_strained && reading.uncut_title_lines > 0) {
         return Ok(candidates[0]);
     }
     // Whoever writes `a, b` between cells does not write `1,5` there.

@@ -21,7 +21,8 @@ pub(in crate::sources) fn doubts(text: &str, rows: &[Value]) -> Vec<String> {
     let total = label
         .filter(|label| WORDS_FOR_A_TOTAL.iter().any(|word| label.eq_ignore_ascii_case(word)))
         .map(|label| format!("the last row, `{label}`, is taken for a case like any other"));
-    title_for_a_header(text, &rows[0]).into_iter().chain(total).chain(mostly_numbers).take(MOST_DOUBTS).collect()
+    let title = title_for_a_header(text, &rows[0]).or_else(|| title_above_uncut_rows(rows));
+    title.into_iter().chain(total).chain(mostly_numbers).take(MOST_DOUBTS).collect()
 }
 
 /// Among text alone, a title with an empty row below it looks just like a header with one.
@@ -34,4 +35,16 @@ fn title_for_a_header(text: &str, first: &Value) -> Option<String> {
         && !(next.is_empty() || next.starts_with(name) || further.is_empty())
         && cells.iter().all(|(_, cell)| cell.as_str().is_some());
     is_in_doubt.then(|| format!("{} is taken for the header; remove it if it is a title", Value::from(top).preview(40)))
+}
+
+/// Among text alone, a title without a delimiter looks like the header of a single column.
+fn title_above_uncut_rows(rows: &[Value]) -> Option<String> {
+    let all_have = |delimiter: &&str| {
+        rows.iter().all(|row| match row {
+            Value::Dict(cells) if cells.len() == 1 => cells[0].1.as_str().is_some_and(|cell| cell.contains(delimiter)),
+            _ => false,
+        })
+    };
+    let delimiter = [";", "\t"].into_iter().find(all_have)?;
+    Some(format!("each row is read as one cell, though it has {delimiter:?}; remove the header if it is only a title"))
 }
