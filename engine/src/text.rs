@@ -77,3 +77,11 @@ pub fn without_numbers(text: &str) -> String {
     };
     text.split(' ').map(|word| if is_number(word) { "N" } else { word }).collect::<Vec<_>>().join(" ")
 }
+
+/// Excel names a table's delimiter in a first line of its own, which may come back padded or in quotes. The
+/// rest keeps that line's end, so that lines keep their numbers.
+pub fn declared_delimiter(text: &str) -> Option<(u8, &str)> {
+    let (first, rest) = text.split_at(text.find('\n')?);
+    let (&delimiter, padding) = first.trim_start_matches('"').strip_prefix("sep=")?.as_bytes().split_first()?;
+    padding.iter().all(|byte| [delimiter, b' ', b'"'].contains(byte)).then_some((delimiter, rest))
+}

@@ -85,11 +85,3 @@ pub(super) fn likeliest(text: &str, candidates: &[u8]) -> Result<u8, String> {
         _ => Ok(readings[0].delimiter),
     }
 }
-
-/// Excel names the delimiter in a first line of its own, which may come back padded or in quotes. The rest keeps
-/// that line's end, so that lines keep their numbers.
-pub(super) fn declared(text: &str) -> Option<(u8, &str)> {
-    let (first, rest) = text.split_at(text.find('\n')?);
-    let (&delimiter, padding) = first.trim_start_matches('"').strip_prefix("sep=")?.as_bytes().split_first()?;
-    padding.iter().all(|byte| [delimiter, b' ', b'"'].contains(byte)).then_some((delimiter, rest))
-}

@@ -8,6 +8,7 @@ mod rows;
 
 use std::collections::HashSet;
 
+use crate::text::declared_delimiter;
 use crate::value::Value;
 use columns::DecimalMark;
 pub(super) use doubts::doubts;
@@ -17,7 +18,7 @@ const MOST_LEFT_OUT: usize = 10_000_000;
 
 /// `delimiters` are the candidates, the likeliest first.
 pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<Vec<Value>, String> {
-    let (delimiter, text) = match delimiter::declared(text) {
+    let (delimiter, text) = match declared_delimiter(text) {
         Some(declared) => declared,
         None => (delimiter::likeliest(text, delimiters)?, text),
     };

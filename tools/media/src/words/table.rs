@@ -106,10 +106,9 @@ fn read(written: &str, files: &dyn Files) -> Result<Vec<Vec<Phrase>>, String> {
     }
     let text = text::decode(&files.read(&path).map_err(|halt| format!("{written} cannot be read: {halt}"))?);
     let delimiters = if extension(&path) == "tsv" { &b"\t"[..] } else { b"\t;," };
-    // Excel may name the delimiter in a first line of its own.
-    let (delimiter, first_line) = match text.strip_prefix("sep=").map(str::as_bytes) {
-        Some(&[delimiter, b'\n', ..]) => (delimiter, 2),
-        _ => {
+    let (delimiter, first_line) = match text::declared_delimiter(&text) {
+        Some((delimiter, _)) => (delimiter, 2),
+        None => {
             let lines_with = |delimiter: &u8| text.lines().filter(|line| line.as_bytes().contains(delimiter)).count();
             (delimiters.iter().copied().rev().max_by_key(lines_with).unwrap_or(b','), 1)
         }

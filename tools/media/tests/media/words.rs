@@ -114,9 +114,10 @@ fn count_limits_the_distinct_words_that_are_replaced() {
 #[test]
 fn a_table_is_read_as_spreadsheets_save_it() {
     let utf16: Vec<_> = "\u{feff}film\tmovie\r\ncafé\tbar, inn\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files: [Named<'_>; 4] = [
+    let files: [Named<'_>; 5] = [
         ("plain.csv", "film, movie,,\n\ncafé,\"bar, inn\"".as_bytes()),
         ("excel.csv", b"film;movie\r\ncaf\xe9;bar, inn\r\n"),
+        ("padded.csv", "sep=||\nfilm|movie\ncafé|bar, inn".as_bytes()),
         ("named.csv", "\u{feff}sep=|\nfilm|movie\ncafé|bar, inn".as_bytes()),
         ("wide.tsv", &utf16),
     ];
