@@ -16,9 +16,7 @@ pub fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
                 _ => why,
             }),
             "json" => json_list(&text),
-            "csv" => table::read(&text, b",;\t"),
-            "tsv" | "tab" if has_another_delimiter(&text) => table::read(&text, b",;"),
-            "tsv" | "tab" => table::read(&text, b"\t"),
+            "csv" | "tsv" | "tab" => table::read(&text, delimiters(extension, &text)),
             _ => Ok(text.lines().filter(|line| !line.trim().is_empty()).map(Value::from).collect()),
         }),
     };
@@ -32,13 +30,22 @@ pub fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
 
 /// What may not be meant as it was read, in the `cases` of a file.
 pub(super) fn doubts(name: &str, bytes: &[u8], cases: &[Value]) -> Vec<String> {
-    let is_a_table = matches!(extension(name).as_str(), "csv" | "tsv" | "tab");
-    let doubts = if is_a_table { table::doubts(&as_text(bytes).unwrap_or_default(), cases) } else { Vec::new() };
+    let extension = extension(name);
+    if !matches!(extension.as_str(), "csv" | "tsv" | "tab") {
+        return Vec::new();
+    }
+    let text = as_text(bytes).unwrap_or_default();
+    let doubts = table::doubts(&text, delimiters(&extension, &text), cases);
     doubts.iter().map(|doubt| format!("in {name}, {doubt}")).collect()
 }
 
-fn has_another_delimiter(tsv: &str) -> bool {
-    !tsv.contains('\t') && tsv.lines().next().is_some_and(|header| header.contains([',', ';']))
+/// Those that may part a table's cells, the likeliest first.
+fn delimiters(extension: &str, text: &str) -> &'static [u8] {
+    match extension {
+        "csv" => b",;\t",
+        _ if !text.contains('\t') && text.lines().next().is_some_and(|header| header.contains([',', ';'])) => b",;",
+        _ => b"\t",
+    }
 }
 
 /// A command that takes text or bytes gets the file as it is, whatever its extension.

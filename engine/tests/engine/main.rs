@@ -6,6 +6,7 @@ mod shortcuts;
 mod shrinking;
 mod sources;
 mod support;
+mod tables;
 mod tallies;
 mod tools;
 mod trials;

@@ -4,7 +4,6 @@ use super::columns::is_numeral;
 use super::header::{self, LONGEST_TITLE};
 use super::rows::{self, Row};
 
-const ROWS_TRIED: usize = 50;
 /// A doubt that decides by itself. A lesser one takes a second.
 const GRAVE: usize = 2;
 
@@ -25,7 +24,7 @@ struct Reading {
 
 impl Reading {
     fn of(text: &str, delimiter: u8) -> Option<Self> {
-        let rows = rows::first(text, delimiter, ROWS_TRIED);
+        let rows = rows::first(text, delimiter);
         let is_cut = |row: &Row| row.cells.len() > 1;
         let usual = header::position(&rows);
         let is_strained = !is_cut(rows.get(usual)?);

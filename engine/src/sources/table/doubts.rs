@@ -1,40 +1,49 @@
 //! What a table may well mean otherwise than it was read, though it can be right as it stands.
 
 use super::columns::is_numeral;
+use super::rows::Row;
+use super::title;
 use crate::value::Value;
 
 const WORDS_FOR_A_TOTAL: [&str; 4] = ["total", "totals", "grand total", "sum"];
 const MOST_DOUBTS: usize = 5;
 
-/// `rows` are what was read from `text`: dicts that all have the same columns.
-pub(in crate::sources) fn doubts(text: &str, rows: &[Value]) -> Vec<String> {
+/// `table` has the header and the first rows. `rows` are all that were read: dicts with the same columns.
+pub(super) fn of(table: &[Row], rows: &[Value]) -> Vec<String> {
     let Some(Value::Dict(last)) = rows.last() else { return Vec::new() };
     let mostly_numbers = last.iter().enumerate().filter_map(|(position, (name, _))| {
         let cells =
             rows.iter().filter_map(|row| if let Value::Dict(cells) = row { cells[position].1.as_str() } else { None });
-        let mut others = cells.clone().filter(|cell| !is_numeral(cell));
-        let first = others.next().filter(|_| cells.count() > 2 * (1 + others.count()))?;
-        let (name, first) = (name.as_str()?, Value::from(first).preview(40));
-        Some(format!("the column `{name}` is mostly numbers, but is read as strings, since it has {first}"))
+        strings_for_numbers(name.as_str()?, cells)
     });
     let label = last.first().and_then(|(_, cell)| cell.as_str()).map(|cell| cell.trim_end_matches(':'));
     let total = label
         .filter(|label| WORDS_FOR_A_TOTAL.iter().any(|word| label.eq_ignore_ascii_case(word)))
         .map(|label| format!("the last row, `{label}`, is taken for a case like any other"));
-    let title = title_for_a_header(text, &rows[0]).or_else(|| title_above_uncut_rows(rows));
+    let title = title_above_uncut_rows(rows).or_else(|| title_for_a_header(table));
     title.into_iter().chain(total).chain(mostly_numbers).take(MOST_DOUBTS).collect()
 }
 
-/// Among text alone, a title with an empty row below it looks just like a header with one.
-fn title_for_a_header(text: &str, first: &Value) -> Option<String> {
-    let Value::Dict(cells) = first else { return None };
-    let lines = text.lines().map(|line| line.trim_matches(|it: char| it.is_whitespace() || ",;\"".contains(it)));
-    let lines = Vec::from_iter(lines.skip_while(|line| line.is_empty()).take(4));
-    let (name, &[top, "", next, further]) = (cells.first()?.0.as_str()?, &lines[..]) else { return None };
-    let is_in_doubt = top.starts_with(name)
-        && !(next.is_empty() || next.starts_with(name) || further.is_empty())
-        && cells.iter().all(|(_, cell)| cell.as_str().is_some());
-    is_in_doubt.then(|| format!("{} is taken for the header; remove it if it is a title", Value::from(top).preview(40)))
+fn title_for_a_header(table: &[Row]) -> Option<String> {
+    let (taken, body) = table.split_first()?;
+    let (taken, rival) = (taken.line, title::header_below(taken, body)?.line);
+    Some(format!(
+        "line {taken} is taken for the header, and line {rival} for a case; remove any title above the header"
+    ))
+}
+
+fn strings_for_numbers<'a>(name: &str, cells: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
+    let mut others = cells.clone().filter(|cell| !is_numeral(cell));
+    let are_all_wide = others.clone().all(|cell| is_numeral(&narrowed(cell)));
+    let first = others.next().filter(|_| are_all_wide || cells.count() > 2 * (1 + others.count()))?;
+    let first = Value::from(first).preview(40);
+    Some(format!("the column `{name}` is mostly numbers, but is read as strings, since it has {first}"))
+}
+
+/// With ASCII in the place of its full-width forms, which East Asian keyboards type.
+fn narrowed(cell: &str) -> String {
+    let narrow = |it: char| if ('！'..='～').contains(&it) { char::from((it as u32 - 0xfee0) as u8) } else { it };
+    cell.chars().map(narrow).collect()
 }
 
 /// Among text alone, a title without a delimiter looks like the header of a single column.

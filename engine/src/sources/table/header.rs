@@ -5,9 +5,9 @@ use super::rows::Row;
 
 pub(super) const LONGEST_TITLE: usize = 5;
 /// Fewer numbers than this below a word may well be text.
-const TELLING_NUMBERS: usize = 3;
+pub(super) const TELLING_NUMBERS: usize = 3;
 
-fn has_a_number(row: &Row) -> bool {
+pub(super) fn has_a_number(row: &Row) -> bool {
     row.cells.iter().any(|cell| is_numeral(cell) || number(cell).is_some())
 }
 

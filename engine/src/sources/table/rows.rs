@@ -25,10 +25,12 @@ pub(super) fn all(text: &str, delimiter: u8) -> Result<Vec<Row>, String> {
     }
 }
 
-pub(super) fn first(text: &str, delimiter: u8, count: usize) -> Vec<Row> {
+/// Enough to tell how the table is laid out.
+pub(super) fn first(text: &str, delimiter: u8) -> Vec<Row> {
+    const ENOUGH_ROWS: usize = 50;
     const ENOUGH_BYTES: usize = 1 << 20;
     let (tidy, _) = with_quotes_at_the_edges(&text[..text.floor_char_boundary(ENOUGH_BYTES)], delimiter);
-    cut(&tidy, delimiter).take(count).collect()
+    cut(&tidy, delimiter).take(ENOUGH_ROWS).collect()
 }
 
 /// The reader takes the quotes of `a, "b"` for part of the cell, and an unclosed one for the rest of the file. This

@@ -1,0 +1,169 @@
+use crate::sources::cases;
+use crate::support::try_lab;
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() {
+    let expected = r#"[{"n":1,"w":2.5,"who":"Zoë"},{"n":-2,"w":null,"who":"7"}]"#;
+    let clean = "n,w,who\n1,2.5,Zoë\n-2,,7\n";
+    let utf16: Vec<u8> =
+        "\u{feff}n\tw\twho\r\n1\t2.5\tZoë\r\n-2\t\t7".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, bytes) in [
+        ("a.csv", clean.as_bytes()),
+        ("a.CSV", "\u{feff}n,w,who\r\n1,2.5,\"Zoë\"\r\n\r\n-2,,7\r\n,,\r\n".as_bytes()),
+        ("a.csv", "n;w;who\n1;2,5;Zoë\n-2;;7\n".as_bytes()),
+        ("a.csv", "sep=;\nn;w;who;\n1;2,5;Zoë;\n-2;;7;\n".as_bytes()),
+        ("a.csv", "Weights of 2024,,\n\n n , w , who\n 1 , 2.5 , Zoë\n−2,,7\n".as_bytes()),
+        ("a.csv", b"n,w,who\r1,2.5,Zo\xeb\r-2,,7\r"),
+        ("a.csv", "```csv\nn,w,who\n1,2.5,Zoë\n-2,,7\n```\n".as_bytes()),
+        ("a.tsv", &utf16),
+        ("a.tsv", clean.as_bytes()),
+        ("a.tsv", "n\tw\twho\n1\t2,5\tZoë\n-2\t\t7".as_bytes()),
+        ("a.csv", "\"n\", \"w\", \"who\"\n1, 2.5, \"Zoë\" \n-2, , \"7\"".as_bytes()),
+        ("a.csv", "Weights, 2024\nFrom: the scales\nn,w,who\n1,2.5,Zoë\n-2,,7".as_bytes()),
+        ("a.csv", "Weights, 2024, by name\n\nn;w;who\n1;2,5;Zoë\n-2;;7".as_bytes()),
+        ("a.csv", "n,w,who\r\r\n1,2.5,Zoë\r\r\n-2,,7\r\r\n".as_bytes()),
+    ] {
+        assert_eq!(cases(name, bytes).as_deref(), Ok(expected), "{}", String::from_utf8_lossy(bytes));
+    }
+}
+
+#[test]
+fn a_small_table_cannot_stand_for_millions_of_cells() {
+    let header: String = (0..4_000).map(|column| format!("c{column},")).collect();
+    let refusal = cases("a.csv", format!("{header}\n{}", "x\n".repeat(3_000)).as_bytes()).unwrap_err();
+    assert!(refusal.contains("limit of 10000000 cells"), "{refusal}");
+}
+
+#[test]
+fn a_title_that_stands_apart_is_passed_over_and_text_that_only_resembles_numbers_stays_text() {
+    for (table, read) in [
+        ("Weights\n\nw\n1\n2\n3", r#"[{"w":1},{"w":2},{"w":3}]"#),
+        ("Weights, 2024\n\nn,w\n1,2\n3,4\n5,6", r#"[{"n":1,"w":2},{"n":3,"w":4},{"n":5,"w":6}]"#),
+        ("People\n\nwho,where\nAnn,Oslo", r#"[{"who":"Ann","where":"Oslo"}]"#),
+        ("who\n\nAnn\nBob", r#"[{"who":"Ann"},{"who":"Bob"}]"#),
+        ("markup\n*a*\n```", r#"[{"markup":"*a*"},{"markup":"```"}]"#),
+        ("n;w\n1\u{a0}200,5;0.125", r#"[{"n":1200.5,"w":0.125}]"#),
+        ("n;w\n1.250;2.5", r#"[{"n":1.25,"w":2.5}]"#),
+        (
+            "to,at\n555 123 456,10.0.0.1\n555 654 321,n/a",
+            r#"[{"to":"555 123 456","at":"10.0.0.1"},{"to":"555 654 321","at":"n/a"}]"#,
+        ),
+        ("a,b\n\"x, \"\"y\"\"\n z\",5\" disk", r#"[{"a":"x, \"y\"\n z","b":"5\" disk"}]"#),
+    ] {
+        assert_eq!(cases("a.csv", table.as_bytes()).as_deref(), Ok(read), "{table}");
+    }
+}
+
+#[test]
+fn a_comma_in_a_header_or_a_title_does_not_part_a_table_with_decimal_commas() {
+    for (table, read) in [
+        ("Name;Preis, netto\na;1,5\nb;2,5", r#"[{"Name":"a","Preis, netto":1.5},{"Name":"b","Preis, netto":2.5}]"#),
+        ("l, mm\tb, mm\n1,5\t2,5", r#"[{"l, mm":1.5,"b, mm":2.5}]"#),
+        ("Prix, été 2024;\nnom;prix\na;1,5\nb;2,5", r#"[{"nom":"a","prix":1.5},{"nom":"b","prix":2.5}]"#),
+        ("sep=;\nPreis, netto\n1,5", r#"[{"Preis, netto":1.5}]"#),
+        ("Prix, été;\nnom;prix, net\na;1,5", r#"[{"nom":"a","prix, net":1.5}]"#),
+        ("Sales; 2024\nn,w\n1,2\n3,4", r#"[{"n":1,"w":2},{"n":3,"w":4}]"#),
+        ("n,tags\n1,a;b\n2,c;d", r#"[{"n":1,"tags":"a;b"},{"n":2,"tags":"c;d"}]"#),
+    ] {
+        assert_eq!(cases("a.csv", table.as_bytes()).as_deref(), Ok(read), "{table}");
+    }
+}
+
+#[test]
+fn a_table_that_two_delimiters_suit_is_refused_until_it_names_one() {
+    for (table, delimiter, first) in [
+        ("who;town, land\nAnn;Oslo, NO", ";", "who"),
+        ("who, first\tage\nDoe, Jo\t41\nRoe, Al\t37", "\t", "who, first"),
+        ("who,sizes,price\nshirt,S;M,5\nshoe,40;41,7", ",", "who"),
+        ("Stock\nwho,sizes,price\nshirt,S;M,5\nshoe,40;41,7", ",", "who"),
+        ("who,sizes,price,note\nshirt,S;M,5,new\nshoe,40;41,7", ",", "who"),
+        ("who,sizes,price\nhat\nshirt,S;M,5\nshoe,40;41,7", ",", "who"),
+        ("id,range (min;max),n\n1,10;20,5\n2,30;40,7", ",", "id"),
+        ("Liste, Mai;\nName, Vorname;Alter\nMüller, Hans;41\nMeier, Eva;37", ";", "Name, Vorname"),
+        ("Name, Vorname;Alter\nMüller, Hans;41\nMeier, Eva", ";", "Name, Vorname"),
+        ("who, sizes, price\nshirt,S;M,5\nshoe,40;41,7", ",", "who"),
+    ] {
+        let refusal = cases("a.csv", table.as_bytes()).expect_err(table);
+        let advice = if delimiter == "\t" { "`sep=` and a tab".into() } else { format!("`sep={delimiter}`") };
+        assert!(refusal.contains("could each part") && refusal.contains(&advice), "{refusal}");
+        for line in ["sep=?", "sep=???", "sep=? ", "\"sep=?\""] {
+            let read = cases("a.csv", format!("{}\n{table}", line.replace('?', delimiter)).as_bytes()).unwrap();
+            assert!(read.starts_with(&format!("[{{{first:?}:")), "{read}");
+        }
+    }
+}
+
+#[test]
+fn another_delimiter_within_cells_or_a_title_does_not_decide() {
+    for (table, first) in [
+        ("who,sizes,price\nshirt,S;M,5\nshoe,40;41,7\nhat,L", r#"{"who":"shirt","sizes":"S;M","price":5}"#),
+        ("who,sizes,price\nshirt,S;M;L,5\nshoe,40;41,7\nhat,L,3", r#"{"who":"shirt","sizes":"S;M;L","price":5}"#),
+        ("a\tb\nx,y\t\n1,2\t", r#"{"a":"x,y","b":null}"#),
+        ("n, tags\n1, a;b\n2, c;d", r#"{"n":1,"tags":"a;b"}"#),
+        ("who;at\nAnn;Main St, Oslo\nBob;Elm St, 12", r#"{"who":"Ann","at":"Main St, Oslo"}"#),
+        ("Export, May\nwho;age\nDoe, Jo;41\nRoe, Al;37", r#"{"who":"Doe, Jo","age":41}"#),
+        ("Preise, 2024\nName;Preis, netto\na;1,5\nb;2,25", r#"{"Name":"a","Preis, netto":1.5}"#),
+        ("Name;Preis, netto\na;1,5\nb;2\nc;3\nd, grün\ne, rot", r#"{"Name":"a","Preis, netto":1.5}"#),
+    ] {
+        let read = cases("a.csv", table.as_bytes()).expect(table);
+        assert!(read[1..].starts_with(first), "{read}");
+    }
+}
+
+fn warnings(table: &str) -> Vec<String> {
+    let rest = "[sources]\nfile = 'a.csv'\n[relations.r]\nexpect = 'True'";
+    try_lab(rest, &[("a.csv", table.as_bytes())], &[]).expect(table).opened().warnings.clone()
+}
+
+#[test]
+fn a_row_of_totals_and_a_column_that_is_nearly_numbers_get_a_warning() {
+    assert_eq!(
+        warnings("who,w\nAnn,1\nBob,(2)\nCy,3\nTotal:,2"),
+        [
+            "in a.csv, the last row, `Total`, is taken for a case like any other",
+            r#"in a.csv, the column `w` is mostly numbers, but is read as strings, since it has "(2)""#
+        ]
+    );
+    assert!(warnings("w\n１２\n－３．５")[0].ends_with(r#"is read as strings, since it has "１２""#));
+}
+
+#[test]
+fn a_header_that_may_be_a_title_gets_a_warning() {
+    for (table, rival) in [
+        ("Names\n\nwho\na\nb", 3),
+        ("Made,in May\n,\nwho,where\nAnn,Oslo", 3),
+        ("Stock, May\nwho,where\nAnn,Oslo", 2),
+        ("Stock; May\nwho;where\nAnn;Oslo", 2),
+        ("Stock,2024-05-01\nwho,where\nAnn,Oslo", 2),
+        ("Made:,in May\nwho,where\nAnn,Oslo", 2),
+        ("# People\nwho\nAnn", 2),
+        ("Made,in May\nwho,w\nAnn,1", 2),
+        ("Made,in May\nby,the scales\nwho,w\nAnn,1\nBob,2", 3),
+        ("Made,in May\nwho,born\nAnn,1990-01-02\nBob,1985-03-04\nCy,1970-05-06", 2),
+        ("People\nName\nAnn\nBob", 2),
+    ] {
+        let said = format!("in a.csv, line 1 is taken for the header, and line {rival} for a case; remove any title");
+        assert!(warnings(table).first().is_some_and(|first| first.starts_with(&said)), "{table}");
+    }
+    assert!(warnings("People\nwho;town\nAnn;Oslo")[0].contains("each row is read as one cell, though it has \";\""));
+}
+
+#[test]
+fn an_ordinary_table_gets_no_warning() {
+    for table in [
+        "tags\na;b\nc",
+        "who,w\nAnn,1\n7,2",
+        "who,w\nAnn,\nBob,2",
+        "who,w\n\nAnn,1\nBob,2",
+        "who\n\nAnn\n\nBob",
+        "who, where\nAnn, Oslo\nBob, Rome",
+        "who, w\nAnn,1\nBob,2",
+        "land,2023,2024\nNorway,1,2\nItaly,3,4",
+        "who,at\nAnn,Main St\nBob,Elm St 12",
+        "field\nid\nname\nsize",
+        "word\ntext\ntable",
+        "People\n\nwho,where\nAnn,Oslo\nBob,Rome",
+    ] {
+        assert_eq!(warnings(table), [""; 0], "{table}");
+    }
+}
