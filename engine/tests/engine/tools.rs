@@ -17,6 +17,8 @@ struct Dice;
 struct Below(u64);
 /// Asks the target twice in search of follow-ups, and three times to confirm a finding. It confirms only odd indices.
 struct Doubtful;
+/// Has no use for the outputs of its sources.
+struct Unread;
 
 impl Tool for Dice {
     fn sources(&self, usage: &ToolUse, _: &Campaign, _: &dyn Files) -> Option<Result<Box<dyn Sources>, Halt>> {
@@ -26,6 +28,9 @@ impl Tool for Dice {
     fn relation(&self, usage: &ToolUse, _: &Scene<'_>) -> Option<Result<Box<dyn Relation>, Halt>> {
         if usage.name.value == "dice.doubtful" {
             return Some(Ok(Box::new(Doubtful)));
+        }
+        if usage.name.value == "dice.unread" {
+            return Some(Ok(Box::new(Unread)));
         }
         (usage.name.value == "dice.below").then(|| {
             usage.options.allow_only("dice.below", &["limit"])?;
@@ -67,6 +72,17 @@ impl Relation for Doubtful {
     }
 }
 
+impl Relation for Unread {
+    fn screen(&self, groups: &mut [Group], _: &mut dyn Host) -> Result<(), Halt> {
+        groups.iter_mut().for_each(Group::leave_source_unrun);
+        Ok(())
+    }
+
+    fn judge(&self, groups: &mut [Group], host: &mut dyn Host) -> Result<(), Halt> {
+        Below(1).judge(groups, host)
+    }
+}
+
 impl Examiner for Doubtful {
     fn confirm(&self, group: &mut Group, _: &mut dyn Target, _: &mut dyn Host) -> Result<(), Halt> {
         group.notes_mut().queries += 3;
@@ -97,6 +113,13 @@ fn a_tool_has_the_last_word_on_its_findings_and_its_own_calls_count() {
     let lab = try_lab(&CAMPAIGN.replace("below'\nlimit = 30", "doubtful'"), &[], &[Box::new(Dice)]).unwrap();
     let tally = tally(&lab, &mut identity());
     assert_eq!((tally.groups().violated, tally.groups().skipped, tally.executions.run), (10, 10, 20 * (1 + 2 + 3)));
+}
+
+#[test]
+fn a_tool_can_leave_its_sources_unrun() {
+    let lab = try_lab(&CAMPAIGN.replace("below'\nlimit = 30", "unread'"), &[], &[Box::new(Dice)]).unwrap();
+    let tally = tally(&lab, &mut identity());
+    assert_eq!((tally.groups().held, tally.executions.run), (20, 0));
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! Which groups kill a mutant.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+
 use morphgrid_engine::bitmap::Bitmap;
 use morphgrid_engine::corpus::Keepsakes;
 use morphgrid_engine::finding::{Failure, TIMEOUT};
-use morphgrid_engine::host::Halt;
+use morphgrid_engine::host::{Evaluation, Halt, Host, Warden};
 use morphgrid_engine::lab::{Lab, Slice};
 use morphgrid_engine::mutant::{Change, Edit, Mutant};
 use morphgrid_engine::tally::Executions;
@@ -40,28 +43,31 @@ fn int(int: i64) -> Answer {
     Answer::Output(Value::Int(int))
 }
 
+fn trial(position: u64, probe: Option<u32>) -> Trial {
+    let blank = Mutant::new("m".into(), "", Change::Recipe(String::new()), String::new(), Default::default());
+    Trial { position, mutant: Mutant { probe, ..blank }, relations: vec![0, 1], compare: Compare::No }
+}
+
 /// The indices 10 to 19, which take the cases 0 to 9.
 struct Band(Lab, Baseline);
 
 impl Band {
     fn new(mode: &str) -> Self {
-        Self::with(mode, RELATIONS)
+        Self::with("", mode, RELATIONS, &mut Bare)
     }
 
-    fn with(mode: &str, relations: &str) -> Self {
-        let rest = format!("[sources]\nfile = 'n.json'\ncount = 20\n[mutants]\nof = ['m.py']\n{mode}\n{relations}");
+    fn with(sources: &str, mode: &str, relations: &str, host: &mut dyn Host) -> Self {
+        let sources = format!("[sources]\nfile = 'n.json'\ncount = 20\n{sources}");
+        let rest = format!("{sources}\n[mutants]\nof = ['m.py']\n{mode}\n{relations}");
         let lab = try_lab(&rest, &[("n.json", b"[0,1,2,3,4,5,6,7,8,9]")], &[]).unwrap();
         let slice = Slice { relations: 0..2, indices: 10..20, round: None };
-        let baseline = Baseline::new(&lab, slice, &mut Traced(|x| int(x * x)), &mut Bare, &mut Executions::default());
+        let baseline = Baseline::new(&lab, slice, &mut Traced(|x| int(x * x)), host, &mut Executions::default());
         Self(lab, baseline.unwrap())
     }
 
     /// With whether the mutant had to start, and the number of its calls.
     fn try_mutant(&self, probe: Option<u32>, mutant: impl FnMut(i64) -> Answer + Send) -> (Tried, bool, u64) {
-        let blank = Mutant::new("m".into(), "", Change::Recipe(String::new()), String::new(), Default::default());
-        let trial =
-            Trial { position: 0, mutant: Mutant { probe, ..blank }, relations: vec![0, 1], compare: Compare::No };
-        let (Self(lab, baseline), mut calls) = (self, Executions::default());
+        let (Self(lab, baseline), trial, mut calls) = (self, trial(0, probe), Executions::default());
         let tried = baseline.try_mutant(lab, &trial, &mut Traced(mutant), &mut Bare, &mut calls).unwrap();
         (tried, baseline.concerns(&trial), calls.run)
     }
@@ -131,7 +137,7 @@ fn one_timeout_is_waited_out_for_each_relation_and_the_groups_behind_it_are_stil
         if x < 0 { Failure::new(TIMEOUT, None, "").into() } else { int(x * x) }
     });
     assert_eq!((kills(&tried), timeouts), (vec![(0, 1, "timeout")], 2), "the second confirms the first");
-    let band = Band::with("", &format!("{RELATIONS}\nfollowup = 'x + 20'"));
+    let band = Band::with("", "", &format!("{RELATIONS}\nfollowup = 'x + 20'"), &mut Bare);
     let (tried, ..) = band.try_mutant(None, |x| match x {
         -1 => Failure::new(TIMEOUT, None, "").into(),
         22 => Failure::crash("", "").into(),
@@ -141,16 +147,16 @@ fn one_timeout_is_waited_out_for_each_relation_and_the_groups_behind_it_are_stil
 }
 
 #[test]
-fn an_index_that_has_killed_comes_first_for_the_next_mutant_unless_the_first_killer_is_named() {
+fn an_index_that_has_killed_comes_first_for_the_next_mutant_unless_the_first_killer_is_named_or_saved() {
     let wrong_from = |first| move |x: i64| int(if x >= first { 100 } else { x * x });
-    for (mode, killer) in [("", 7), ("quick = true", 2)] {
-        let mut band = Band::new(mode);
+    for (sources, mode, killer) in [("", "", 7), ("", "quick = true", 2), ("save = 'hard'", "", 2)] {
+        let mut band = Band::with(sources, mode, RELATIONS, &mut Bare);
         assert!(band.1.is_of(&(0..2), &(10..20)) && !band.1.is_of(&(0..2), &(10..19)));
         let (first, ..) = band.try_mutant(None, wrong_from(7));
         band.1.learn_from(&first.tally);
         let (second, _, calls) = band.try_mutant(None, wrong_from(2));
         assert_eq!(kills(&second)[0], (0, killer, "violation"));
-        assert!(mode == "quick = true" || calls == 4, "{calls} calls, where two kill and two confirm that");
+        assert!(killer == 2 || calls == 4, "{calls} calls, where two kill and two confirm that");
         let mut kept = Keepsakes::default();
         band.1.keep_killers(0, &second.tally, &mut kept);
         assert_ne!(kept, Keepsakes::default());
@@ -161,6 +167,47 @@ fn an_index_that_has_killed_comes_first_for_the_next_mutant_unless_the_first_kil
 fn a_changed_output_is_shown_though_its_group_is_skipped() {
     let (tried, ..) = try_mutant("", Some(3), |x| if x < 0 { Answer::Rejected("no".into()) } else { int(5) });
     assert_eq!(tried.tally.unnoticed.unwrap().mutant, "5");
+}
+
+/// Refuses an evaluation that it has seen, as if each had brought a process down.
+#[derive(Default)]
+struct OnceOnly(RefCell<HashSet<Evaluation>>);
+
+impl Warden for OnceOnly {
+    fn enter(&self, evaluation: Evaluation) -> bool {
+        self.0.borrow_mut().insert(evaluation)
+    }
+
+    fn leave(&self) {}
+
+    fn is_over_memory(&self) -> bool {
+        false
+    }
+}
+
+impl Host for OnceOnly {
+    fn warden(&self) -> &dyn Warden {
+        self
+    }
+
+    fn hooks(&mut self) -> Result<&mut dyn Target, Halt> {
+        unreachable!()
+    }
+
+    fn rival(&mut self, _: usize) -> Result<&mut dyn Target, Halt> {
+        unreachable!()
+    }
+}
+
+#[test]
+fn an_expression_that_ran_away_on_one_variant_is_still_tried_on_the_others() {
+    let mut host = OnceOnly::default();
+    let Band(lab, baseline) = Band::with("", "", &format!("{RELATIONS}\nlet.shown = 'repr(fx)'"), &mut host);
+    let is_killed = [0, 1, 1].map(|position| {
+        let (mutant, calls) = (&mut Traced(|x| int(x * x)), &mut Executions::default());
+        !kills(&baseline.try_mutant(&lab, &trial(position, None), mutant, &mut host, calls).unwrap()).is_empty()
+    });
+    assert_eq!(is_killed, [false, false, true]);
 }
 
 #[test]

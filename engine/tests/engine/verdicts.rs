@@ -214,6 +214,20 @@ fn an_example_has_all_that_its_group_had() {
 }
 
 #[test]
+fn a_name_without_a_value_fails_its_group_and_says_what_is_lacking() {
+    for (name, said) in [("label", "it has no label"), ("fy", "the list of follow-ups is empty")] {
+        let sources = "[sources]\nfile = 'n.json'\nlabels = 'n.json'";
+        let rest = format!("{sources}\n[relations.a]\nfollowups = '[]'\nexpect = 'fx == {name}'");
+        let lab = try_lab(&rest, &[("n.json", b"[1]")], &[]).unwrap();
+        let mut parts = [lab.part(0, lab.make_sources(0..1, &mut Bare).unwrap())];
+        parts[0].groups[0].notes = None;
+        lab.run(&mut parts, &mut identity(), Pace::Everything, &mut Bare).unwrap();
+        let verdict = &parts[0].groups[0].verdict;
+        assert!(matches!(verdict, Some(Verdict::Failed(it)) if it.message.contains(said)), "{verdict:?}");
+    }
+}
+
+#[test]
 fn a_group_fails_on_a_source_if_no_follow_up_can_be_to_blame() {
     let fails = |verdict, [outputs, followups]: [usize; 2], is_disputed| {
         let [sources, source_outputs, followups] = [1, outputs, followups].map(|count| vec![Value::Null; count]);
