@@ -76,6 +76,11 @@ mod tests {
     }
 
     #[test]
+    fn a_short_history_is_whole() {
+        assert_eq!(after(MOST_MOMENTS as u64, |cursor| (cursor as f64 / 2.0, State::Running)).len(), MOST_MOMENTS);
+    }
+
+    #[test]
     fn a_long_history_stays_small_and_even_and_keeps_its_turns() {
         let state = |cursor| if cursor == 777 { State::Paused } else { State::Running };
         let moments = after(100_000, |cursor| (cursor as f64 / 2.0, state(cursor)));

@@ -107,3 +107,21 @@ fn a_task_that_outlasts_its_campaign_is_recalled_at_the_end() {
     cluster.finish(ID, Cluster::step);
     assert_eq!((cluster.running(ID), cluster.scheduler.workers()[0].running), (0, 0));
 }
+
+#[test]
+fn cores_that_a_campaign_frees_by_needing_no_more_tasks_are_filled_at_once() {
+    let mut proven = plan(1, 1, MutationMode::Pairs);
+    proven.mutation.as_mut().unwrap().mutants[0].proof = Some(morphgrid_engine::mutant::Proof::Equivalent);
+    let mut other = Cluster::new(simple(9), 1);
+    other.seconds_per_group = 60.0;
+    other.step();
+    let mut cluster = Cluster::with(Settings::default());
+    cluster.submit("waiting", Head { priority: -1, ..head() }, endless());
+    cluster.join(cores(1));
+    cluster.step();
+    cluster.lose(WorkerId(1));
+    cluster.submit(ID, head(), proven);
+    cluster.rejoin(2, other.fail_over());
+    cluster.finish(ID, Cluster::step);
+    assert_eq!(cluster.running("waiting"), 2);
+}

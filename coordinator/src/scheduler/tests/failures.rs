@@ -238,6 +238,21 @@ fn a_suspect_that_was_never_sent_is_not_blamed_or_sent_late() {
 }
 
 #[test]
+fn a_suspect_that_waits_behind_its_own_campaign_is_not_sent_as_that_is_recalled() {
+    let mut cluster = Cluster::new(Plan { relations: Vec::new(), ..simple(2) }, 2);
+    cluster.step();
+    let second = cluster.under_way.pop().unwrap();
+    cluster.lose(WorkerId(1));
+    cluster.join(cores(1));
+    cluster.lose(WorkerId(2));
+    cluster.given.clear();
+    cluster.rejoin(2, vec![second]);
+    assert_eq!(cluster.status().running, 2);
+    cluster.steer(ID, State::Paused);
+    assert_eq!(cluster.given, []);
+}
+
+#[test]
 fn a_worker_that_cannot_take_a_campaign_is_not_waited_for_as_a_witness() {
     let mut cluster = Cluster::with(Settings::default());
     cluster.join(cores(1));

@@ -43,6 +43,14 @@ fn done_stripes_are_joined_in_whichever_order_they_end() {
 }
 
 #[test]
+fn a_done_stripe_is_not_joined_to_one_that_is_undone() {
+    let mut ledger = Ledger::new(3, Default::default());
+    (0..3).for_each(|at| ledger.open_stripe(at + 1, vec![area(at..at + 1, 0..1)].into()));
+    ledger.complete(&area(2..3, 0..1), Default::default());
+    assert_eq!([0, 1, 2].map(|index| ledger.stripe_end(index)), [1, 2, 3]);
+}
+
+#[test]
 fn a_shard_on_mutants_costs_the_original_once_and_then_each_mutant() {
     let mut sizing = Sizing::default();
     sizing.observe(&area(0..4, 0..1), 0, Duration::from_secs(2));

@@ -52,3 +52,20 @@ fn only_the_states_of_open_rounds_are_kept_and_none_is_made_past_the_end() {
     });
     assert_eq!(cluster.given.iter().filter(|(.., task)| task.kind() == "advance").count(), 6, "of eight rounds");
 }
+
+#[test]
+fn the_latest_state_goes_once_it_has_a_successor_and_its_round_is_settled() {
+    let (plan, mut progress) = (guided(simple(80)), Progress::default());
+    let tallied = |sources| Change::Tallied {
+        area: Area { relations: 0..1, sources, variants: 0..1 },
+        tally: Default::default(),
+    };
+    for change in [Change::Planned, Change::Opened(10), Change::Opened(20), tallied(0..10), tallied(10..20)] {
+        progress.apply(change, Some(&plan));
+    }
+    let kept = |progress: &Progress| [0, 10, 20].map(|start| progress.course.has_state_for(start));
+    assert_eq!(kept(&progress), [false, true, false]);
+    progress
+        .apply(Change::Advanced(morphgrid_engine::study::Round { start: 20, state: Default::default() }), Some(&plan));
+    assert_eq!(kept(&progress), [false, false, true]);
+}

@@ -2,8 +2,9 @@
 
 use morphgrid_engine::campaign::Budget;
 use morphgrid_engine::coverage::{Branch, FileMap, Statement};
+use morphgrid_engine::external::{Fate, Reported, TriedMutant};
 use morphgrid_engine::files::UploadedFile;
-use morphgrid_engine::tally::Executions;
+use morphgrid_engine::tally::{Executions, Tally};
 
 use super::*;
 
@@ -126,4 +127,19 @@ fn a_group_that_is_set_aside_does_not_hold_up_the_phase() {
     cluster.scheduler.jobs.get_mut(ID).unwrap().record(Change::SetAside(culprit));
     cluster.until(|cluster| !cluster.on_mutants().is_empty());
     assert_eq!(cluster.status().phase, "mutants");
+}
+
+#[test]
+fn the_mutants_that_another_tool_reports_are_counted() {
+    let mut cluster = Cluster::new(Plan { relations: Vec::new(), external: Some(Default::default()), ..simple(2) }, 1);
+    cluster.step();
+    let tried = |fate| TriedMutant { fate, operator: String::new(), spot: Default::default(), diff: String::new() };
+    let fates = [("a", Fate::Killed), ("b", Fate::Survived), ("c", Fate::Killed)];
+    let reported = Reported { mutants: fates.map(|(id, fate)| (id.into(), tried(fate))).into(), ..Reported::default() };
+    cluster.answer_first(|task| {
+        let area = area_of(task).unwrap().clone();
+        Ok(Done::Tallied { area, tally: Tally::of_a_shard(0, &[], reported), took: Duration::ZERO })
+    });
+    cluster.store();
+    assert_eq!((cluster.status().mutants_killed, cluster.status().mutants_total), (2, 3));
 }
