@@ -135,6 +135,7 @@ mod tests {
                 let of_area = points([area.clone()]);
                 let shared: Vec<_> = of_area.iter().copied().filter(|point| set.contains(point)).collect();
                 assert_eq!(points(region.within(&area)), shared);
+                assert!(region.within(&area).all(|part| part.volume() > 0));
                 assert_eq!(region.covers(&area), !shared.is_empty() && shared == of_area);
                 if draws.index(2) == 0 {
                     region.insert(&area);

@@ -93,3 +93,14 @@ fn without_mutants_a_stripe_is_a_whole_shard() {
     cluster.pass(1);
     assert_eq!(Vec::from_iter(cluster.shards().iter().take(2).map(|it| it.sources.clone())), [0..8, 8..41]);
 }
+
+#[test]
+fn a_new_leader_hands_out_undone_stripes_one_by_one() {
+    let plan = timed(1_000, simple(100));
+    let mut cluster = Cluster::new(plan.clone(), 3);
+    cluster.step();
+    cluster.fail_over();
+    cluster.join(cores(1));
+    assert_repeats_with_its_count(&cluster.finish(ID, Cluster::step), plan);
+    assert_eq!(Vec::from_iter(cluster.shards().iter().take(3).map(|it| it.sources.clone())), [0..8, 8..16, 16..24]);
+}

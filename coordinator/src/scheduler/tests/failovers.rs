@@ -125,3 +125,32 @@ fn cores_that_a_campaign_frees_by_needing_no_more_tasks_are_filled_at_once() {
     cluster.finish(ID, Cluster::step);
     assert_eq!(cluster.running("waiting"), 2);
 }
+
+#[test]
+fn a_task_that_comes_too_late_does_not_have_the_shrinking_recalled() {
+    let plan = searched(guided(simple(300)));
+    for kind in ["search", "shard", "advance"] {
+        let mut cluster = Cluster::new(plan.clone(), 1);
+        cluster.until(|cluster| cluster.is_running(kind));
+        let flights = cluster.fail_over();
+        cluster.join(cores(1));
+        cluster.until(|cluster| cluster.is_running("shrink"));
+        cluster.rejoin(1, flights);
+        assert_eq!(cluster.recalls, [], "{kind}");
+    }
+}
+
+#[test]
+fn a_finding_is_shrunk_again_if_what_was_taken_over_had_another_witness() {
+    let plan = Plan { relations: Vec::new(), ..simple(80) };
+    let (mut other, mut cluster) = (Cluster::new(plan.clone(), 1), Cluster::new(plan, 1));
+    other.step();
+    let first_witness = morphgrid_report::Culprit::Group { relation: 0, index: 36 };
+    other.scheduler.jobs.get_mut(ID).unwrap().record(Change::SetAside(first_witness));
+    other.until(|other| other.is_running("shrink"));
+    cluster.until(|cluster| cluster.is_running("shrink"));
+    cluster.fail_over();
+    cluster.rejoin(1, other.fail_over());
+    cluster.finish(ID, Cluster::step);
+    assert!(matches!(&cluster.given[..], [(.., Task::Shrink(task))] if task.index == 36), "{:?}", cluster.given);
+}

@@ -275,3 +275,19 @@ fn mutants_run_beside_the_original_unless_that_is_a_suspect() {
         assert_eq!(cluster.on_mutants().len(), beside);
     }
 }
+
+#[test]
+fn a_step_that_succeeds_at_last_leaves_no_suspicion_on_the_next() {
+    for kind in ["search", "advance"] {
+        let mut cluster = Cluster::new(searched(guided(simple(300))), 1);
+        cluster.until(|cluster| cluster.is_running(kind));
+        for lost in 1..=2 {
+            cluster.lose(WorkerId(lost));
+            cluster.join(cores(1));
+        }
+        assert!(cluster.message(ID).contains("is being narrowed down"), "{kind}");
+        cluster.step();
+        cluster.until(|cluster| cluster.is_running(kind));
+        assert_eq!(cluster.message(ID), "", "{kind}");
+    }
+}

@@ -29,12 +29,13 @@ fn a_pool_wants_the_workers_that_would_finish_in_half_a_minute_and_none_at_the_e
 
 #[test]
 fn workers_cannot_make_pools_without_end() {
-    let mut cluster = Cluster::with(Settings::default());
-    for pool in (0..200).map(|number| format!("p{number}")).chain(["\"odd\n".into()]) {
+    let mut cluster = Cluster::with(Settings { pools: vec![("declared".into(), cores(1))], ..Settings::default() });
+    for pool in (0..200).map(|number| format!("p{number}")).chain(["\"odd\n".into(), "declared".into()]) {
         cluster.scheduler.handle_join(Arrival { pool, ..Arrival::default() });
     }
     let pools = cluster.scheduler.loads().pools;
-    assert_eq!((pools.len(), pools.iter().map(|pool| pool.workers).sum::<u64>()), (65, 201));
+    assert_eq!((pools.len(), pools.iter().map(|pool| pool.workers).sum::<u64>()), (66, 202));
+    assert_eq!((&*pools[0].name, pools[0].workers), ("declared", 1));
 }
 
 #[test]
@@ -83,10 +84,21 @@ fn a_pools_load_counts_the_mutants_that_are_still_alive() {
 
 #[test]
 fn findings_that_wait_to_be_shrunk_want_a_core_for_every_thirty() {
-    let mut cluster = Cluster::new(simple(2_000), 1);
-    cluster.until(|cluster| cluster.is_running("shrink"));
-    let [load] = &cluster.scheduler.loads().pools[..] else { panic!("there is one") };
-    assert_eq!((cluster.status().findings, load.queued_tasks, load.wanted_workers), (60, 59, 2));
+    for workers in [1, 40] {
+        let mut cluster = Cluster::new(simple(2_000), 1);
+        (1..workers).for_each(|_| _ = cluster.join(cores(1)));
+        cluster.until(|cluster| cluster.is_running("shrink"));
+        let [load] = &cluster.scheduler.loads().pools[..] else { panic!("there is one") };
+        assert_eq!((cluster.status().findings, load.queued_tasks, load.wanted_workers), (60, 60 - workers, 2));
+    }
+}
+
+#[test]
+fn a_new_leader_wants_the_workers_that_are_busy() {
+    let mut cluster = Cluster::new(endless(), 3);
+    cluster.pass(2);
+    cluster.fail_over().into_iter().for_each(|flight| cluster.rejoin(1, vec![flight]));
+    assert_eq!(wanted(&cluster), [("default".to_owned(), 3)]);
 }
 
 #[test]

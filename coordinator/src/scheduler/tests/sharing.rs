@@ -183,3 +183,29 @@ fn a_campaign_says_so_when_its_last_worker_is_gone() {
     cluster.lose(WorkerId(2));
     assert_eq!(cluster.message(ID), "waiting for a worker: none is connected");
 }
+
+#[test]
+fn the_core_that_a_wide_campaign_cannot_use_goes_to_a_narrow_one() {
+    let mut cluster = Cluster::new(endless(), 4);
+    cluster.submit("wide", Head { priority: 1, ..needing(cores(3)) }, endless());
+    // Each has one task at all times.
+    assert_near(cluster.shares([ID, "wide"]), [50.0, 50.0]);
+}
+
+#[test]
+fn an_account_remembers_sixteen_turns_of_a_cluster_of_any_size() {
+    for cpus in [2, 16] {
+        let mut cluster = Cluster::new(endless(), cpus);
+        cluster.pass(60);
+        let turns = cluster.scheduler.shares.standing("", ID).of_campaign / f64::from(cpus) / 0.5;
+        assert!((15.0..18.0).contains(&turns), "{turns} turns of half a second on {cpus} cores");
+    }
+}
+
+#[test]
+fn a_full_worker_is_not_among_those_that_are_asked() {
+    let mut cluster = Cluster::new(endless(), 2);
+    assert_eq!((cluster.running(ID), cluster.scheduler.idle.len()), (1, 1));
+    cluster.step();
+    assert_eq!((cluster.running(ID), cluster.scheduler.idle.len()), (2, 0));
+}

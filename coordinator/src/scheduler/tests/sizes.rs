@@ -130,3 +130,11 @@ fn an_order_says_how_long_it_may_take_and_which_calls_are_worth_caching() {
     assert_eq!([order(true, false, 1), order(false, true, 1)], [None, None]);
     assert_eq!([order(true, true, 1), order(true, true, 101)], [Some(2_000), Some(5_000)]);
 }
+
+#[test]
+fn the_rest_of_a_shard_goes_out_whole_while_the_end_is_far() {
+    let mut cluster = Cluster::new(endless(), 4);
+    cluster.step();
+    cluster.answer_first(|task| Ok(answer(task, &endless(), 0.25, 0.005)));
+    assert_eq!(cluster.shards().last().unwrap().sources, 2..8);
+}
