@@ -3,6 +3,7 @@
 use morphgrid_engine::task::{Done, Task};
 use morphgrid_report::Exit;
 use morphgrid_report::text::{Tone, counted};
+use serde_json::json;
 
 use super::external;
 use super::shown::ShownGroup;
@@ -57,7 +58,8 @@ pub async fn check(arguments: &Check, common: &Common) -> Result<Exit, Failure> 
         picked.extend(telling.into_iter().take(5));
     }
 
-    for warning in plan.study.iter().flat_map(|study| &study.warnings).chain(&plan.warnings) {
+    let warnings = Vec::from_iter(plan.study.iter().flat_map(|study| &study.warnings).chain(&plan.warnings));
+    for warning in &warnings {
         page.line([(Tone::Wary, "warning: "), (Tone::Plain, warning.as_str())]);
     }
     let unit = if plan.rounds().is_some() { "group" } else { "source" };
@@ -74,8 +76,9 @@ pub async fn check(arguments: &Check, common: &Common) -> Result<Exit, Failure> 
         (tone, &summary),
     ]);
     if common.json {
+        let (name, count, mutants) = (&plan.name, plan.count, plan.mutants().len());
         output::print_json(
-            &serde_json::json!({"name": plan.name, "count": plan.count, "mutants": plan.mutants().len(), "groups": picked}),
+            &json!({"name": name, "count": count, "mutants": mutants, "groups": picked, "warnings": warnings}),
         );
     } else {
         output::print(&page.finish());

@@ -163,7 +163,13 @@ fn cases_at(path: &Path, as_bytes: bool) -> Result<Vec<Value>, Failure> {
         }
         let (bytes, encoding) =
             (fs::read(path).map_err(unreadable)?, if as_bytes { Encoding::Bytes } else { Encoding::Json });
-        let cases = if is_one_case { vec![read_case(&name, &bytes, encoding)?] } else { read_cases(&name, &bytes)? };
+        let cases = if is_one_case {
+            vec![read_case(&name, &bytes, encoding)?]
+        } else {
+            let file = read_cases(&name, &bytes)?;
+            file.warnings.iter().for_each(|warning| output::warn(warning));
+            file.cases
+        };
         match cases.iter().all(|case| case.size() <= MAX_CASE_BYTES) {
             true => Ok(cases),
             false => Err(format!("a case of {name} passes the limit of {} MiB", MAX_CASE_BYTES >> 20)),

@@ -38,7 +38,7 @@ pub(super) async fn check(mut gathered: Gathered, access: &Access, common: &Comm
     let shown = Vec::from_iter(wrong.into_iter().take(MOST_SHOWN));
     if common.json {
         let groups = Vec::from_iter(shown.into_iter().map(|found| as_a_group(Some(found), 0, &gathered)));
-        output::print_json(&json!({"name": name, "count": count, "mutants": 0, "groups": groups}));
+        output::print_json(&json!({"name": name, "count": count, "mutants": 0, "groups": groups, "warnings": []}));
     } else {
         let (mut page, size) = (output::page(), format!(" is valid, with {} · ", counted(count, "shard")));
         shown.into_iter().for_each(|found| write(&mut page, found));

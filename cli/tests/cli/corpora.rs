@@ -18,6 +18,15 @@ fn exported(sandbox: &Sandbox, name: &str) -> serde_json::Value {
 }
 
 #[test]
+fn a_table_gets_its_warnings_when_it_is_imported_or_checked() {
+    let campaign = "[target]\npython = 'builtins:len'\n[sources]\nfile = 'a.csv'\n[relations.r]\nexpect = 'True'";
+    let sandbox = Sandbox::with(&[("campaign.toml", campaign), ("a.csv", "who,w\nAnn,1\nTotal,1")]);
+    let warning = "in a.csv, the last row, `Total`, is taken for a case like any other";
+    sandbox.morphgrid(&["corpus", "import", "cases", "a.csv"]).exited(0).said(&[warning]);
+    assert_eq!(sandbox.morphgrid(&["check", ".", "--json"]).json(0)["warnings"], json!([warning]));
+}
+
+#[test]
 fn cases_are_imported_listed_used_minimised_exported_and_deleted() {
     let files = [("m.py", SUBJECT), ("campaign.toml", CAMPAIGN), ("more/a.json", "4242"), ("more/b.json", "77777")];
     let sandbox = Sandbox::with(&files);

@@ -6,37 +6,34 @@ use crate::files::extension;
 use crate::text;
 use crate::value::Value;
 
+#[derive(Debug, Default, PartialEq)]
+pub struct CaseFile {
+    pub cases: Vec<Value>,
+    /// What may not be meant as it was read.
+    pub warnings: Vec<String>,
+}
+
 /// At least one case.
-pub fn read_cases(name: &str, bytes: &[u8]) -> Result<Vec<Value>, String> {
-    let cases = match extension(name).as_str() {
-        "npy" => npy::read(bytes).map(|tensor| tensor.rows().collect()),
+pub fn read_cases(name: &str, bytes: &[u8]) -> Result<CaseFile, String> {
+    let beyond_doubt = |cases| CaseFile { cases, warnings: Vec::new() };
+    let read = match extension(name).as_str() {
+        "npy" => npy::read(bytes).map(|tensor| beyond_doubt(tensor.rows().collect())),
         extension => as_text(bytes).and_then(|text| match extension {
-            "jsonl" | "ndjson" => json_lines(&text).map_err(|why| match Value::from_json(&text) {
+            "jsonl" | "ndjson" => json_lines(&text).map(beyond_doubt).map_err(|why| match Value::from_json(&text) {
                 Ok(Value::List(_)) => "it holds one list over several lines, so name it .json".into(),
                 _ => why,
             }),
-            "json" => json_list(&text),
+            "json" => json_list(&text).map(beyond_doubt),
             "csv" | "tsv" | "tab" => table::read(&text, delimiters(extension, &text)),
-            _ => Ok(text.lines().filter(|line| !line.trim().is_empty()).map(Value::from).collect()),
+            _ => Ok(beyond_doubt(text.lines().filter(|line| !line.trim().is_empty()).map(Value::from).collect())),
         }),
     };
-    let cases: Vec<Value> = cases.map_err(|why| format!("cannot read {name}: {why}"))?;
+    let CaseFile { cases, warnings } = read.map_err(|why| format!("cannot read {name}: {why}"))?;
     if cases.is_empty() {
         return Err(format!("{name} holds no cases"));
     }
     cases.iter().try_for_each(|case| check_size(name, case))?;
-    Ok(cases)
-}
-
-/// What may not be meant as it was read, in the `cases` of a file.
-pub(super) fn doubts(name: &str, bytes: &[u8], cases: &[Value]) -> Vec<String> {
-    let extension = extension(name);
-    if !matches!(extension.as_str(), "csv" | "tsv" | "tab") {
-        return Vec::new();
-    }
-    let text = as_text(bytes).unwrap_or_default();
-    let doubts = table::doubts(&text, delimiters(&extension, &text), cases);
-    doubts.iter().map(|doubt| format!("in {name}, {doubt}")).collect()
+    Ok(CaseFile { cases, warnings: warnings.iter().map(|doubt| format!("in {name}, {doubt}")).collect() })
 }
 
 /// Those that may part a table's cells, the likeliest first.

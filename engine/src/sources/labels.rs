@@ -15,12 +15,15 @@ pub(super) fn read(
     count: u64,
     paths: &[String],
     files: &dyn Files,
+    warnings: &mut Vec<String>,
 ) -> Result<Vec<Value>, Halt> {
     let (name, problem) = (&labels.value, |why: String| labels.place.problem(why));
     if name == BY_FOLDER {
         return Ok(by_folder(paths));
     }
-    let rows = formats::read_cases(name, &files.read_named(labels)?).map_err(problem)?;
+    let read = formats::read_cases(name, &files.read_named(labels)?).map_err(problem)?;
+    warnings.extend(read.warnings);
+    let rows = read.cases;
     let labels = match by_file_name(&rows, paths) {
         Some(found) => {
             found.map_err(|path| problem(format!("{name} has no label for {}", files.upload().as_written(path))))?

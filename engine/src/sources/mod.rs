@@ -20,7 +20,7 @@ use crate::tool::{self, Tool};
 use crate::value::Value;
 
 use cases::Cases;
-pub use formats::{read_case, read_cases};
+pub use formats::{CaseFile, read_case, read_cases};
 pub(crate) use picked::Picked;
 
 /// A tool's relations can find its own sources again, as they are [`Any`].
@@ -130,7 +130,7 @@ impl Opener<'_> {
             }
         };
         if let (Some(labels), Some(count)) = (&spec.labels, opened.sources.case_count()) {
-            opened.labels = labels::read(labels, count, &paths, files)?;
+            opened.labels = labels::read(labels, count, &paths, files, &mut opened.warnings)?;
         }
         Ok(opened)
     }
@@ -143,8 +143,7 @@ impl Opener<'_> {
 
     fn file(&self, path: &Placed<String>) -> Result<Opened, Halt> {
         let bytes = self.files.read_named(path)?;
-        let cases = formats::read_cases(&path.value, &bytes).map_err(|why| path.place.problem(why))?;
-        let warnings = formats::doubts(&path.value, &bytes, &cases);
+        let CaseFile { cases, warnings } = read_cases(&path.value, &bytes).map_err(|why| path.place.problem(why))?;
         let sources = Box::new(Cases::new(cases, self.campaign.sources.shrink));
         Ok(Opened { warnings, ..Opened::new(sources, vec![path.value.clone()]) })
     }

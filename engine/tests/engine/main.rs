@@ -6,6 +6,7 @@ mod shortcuts;
 mod shrinking;
 mod sources;
 mod support;
+mod table_warnings;
 mod tables;
 mod tallies;
 mod tools;

@@ -1,5 +1,4 @@
 use crate::sources::cases;
-use crate::support::try_lab;
 
 #[test]
 fn a_table_reads_the_same_however_it_was_saved() {
@@ -15,6 +14,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ("a.csv", "Weights of 2024,,\n\n n , w , who\n 1 , 2.5 , Zoë\n−2,,7\n".as_bytes()),
         ("a.csv", b"n,w,who\r1,2.5,Zo\xeb\r-2,,7\r"),
         ("a.csv", "```csv\nn,w,who\n1,2.5,Zoë\n-2,,7\n```\n".as_bytes()),
+        ("a.csv", "\n```\nsep=|\nn|w|who\n1|2.5|Zoë\n-2||7\n```".as_bytes()),
+        ("a.tab", &utf16),
         ("a.tsv", &utf16),
         ("a.tsv", clean.as_bytes()),
         ("a.tsv", "n\tw\twho\n1\t2,5\tZoë\n-2\t\t7".as_bytes()),
@@ -110,60 +111,32 @@ fn another_delimiter_within_cells_or_a_title_does_not_decide() {
     }
 }
 
-fn warnings(table: &str) -> Vec<String> {
-    let rest = "[sources]\nfile = 'a.csv'\n[relations.r]\nexpect = 'True'";
-    try_lab(rest, &[("a.csv", table.as_bytes())], &[]).expect(table).opened().warnings.clone()
-}
-
 #[test]
-fn a_row_of_totals_and_a_column_that_is_nearly_numbers_get_a_warning() {
-    assert_eq!(
-        warnings("who,w\nAnn,1\nBob,(2)\nCy,3\nTotal:,2"),
-        [
-            "in a.csv, the last row, `Total`, is taken for a case like any other",
-            r#"in a.csv, the column `w` is mostly numbers, but is read as strings, since it has "(2)""#
-        ]
-    );
-    assert!(warnings("w\n１２\n－３．５")[0].ends_with(r#"is read as strings, since it has "１２""#));
-}
-
-#[test]
-fn a_header_that_may_be_a_title_gets_a_warning() {
-    for (table, rival) in [
-        ("Names\n\nwho\na\nb", 3),
-        ("Made,in May\n,\nwho,where\nAnn,Oslo", 3),
-        ("Stock, May\nwho,where\nAnn,Oslo", 2),
-        ("Stock; May\nwho;where\nAnn;Oslo", 2),
-        ("Stock,2024-05-01\nwho,where\nAnn,Oslo", 2),
-        ("Made:,in May\nwho,where\nAnn,Oslo", 2),
-        ("# People\nwho\nAnn", 2),
-        ("Made,in May\nwho,w\nAnn,1", 2),
-        ("Made,in May\nby,the scales\nwho,w\nAnn,1\nBob,2", 3),
-        ("Made,in May\nwho,born\nAnn,1990-01-02\nBob,1985-03-04\nCy,1970-05-06", 2),
-        ("People\nName\nAnn\nBob", 2),
+fn quotes_between_tabs_are_text_once_one_of_them_encloses_no_cell() {
+    for (table, read) in [
+        ("s\tn\n\"Good\t1\nso \"so\" it is\t0", r#"[{"s":"\"Good","n":1},{"s":"so \"so\" it is","n":0}]"#),
+        ("s\tn\n\"Good\"\t1\n\"Bad\t0", r#"[{"s":"\"Good\"","n":1},{"s":"\"Bad","n":0}]"#),
+        ("s\tn\n\"a\tb \"\"c\"\"\"\t1", r#"[{"s":"a\tb \"c\"","n":1}]"#),
     ] {
-        let said = format!("in a.csv, line 1 is taken for the header, and line {rival} for a case; remove any title");
-        assert!(warnings(table).first().is_some_and(|first| first.starts_with(&said)), "{table}");
+        assert_eq!(cases("a.tsv", table.as_bytes()).as_deref(), Ok(read), "{table}");
     }
-    assert!(warnings("People\nwho;town\nAnn;Oslo")[0].contains("each row is read as one cell, though it has \";\""));
 }
 
 #[test]
-fn an_ordinary_table_gets_no_warning() {
-    for table in [
-        "tags\na;b\nc",
-        "who,w\nAnn,1\n7,2",
-        "who,w\nAnn,\nBob,2",
-        "who,w\n\nAnn,1\nBob,2",
-        "who\n\nAnn\n\nBob",
-        "who, where\nAnn, Oslo\nBob, Rome",
-        "who, w\nAnn,1\nBob,2",
-        "land,2023,2024\nNorway,1,2\nItaly,3,4",
-        "who,at\nAnn,Main St\nBob,Elm St 12",
-        "field\nid\nname\nsize",
-        "word\ntext\ntable",
-        "People\n\nwho,where\nAnn,Oslo\nBob,Rome",
+fn a_table_that_would_lose_or_garble_cells_is_refused() {
+    for (table, cause) in [
+        ("in,out\nfoo,FOO\nbar,BAR,todo\nabc,ABC\n42,42\nx,X", "line 3 has 3 cells"),
+        ("in,out\nbar,BAR,todo\n1,1\n2,2", "line 2 has 3 cells"),
+        ("who,town,\nAnn,Oslo,moved\nBob,Rome,\nCy,10115,\nDi,Bern,", "line 2 has 3 cells"),
+        ("at\nMain St, Oslo\nElm St, 12\nHigh St, Rome", "line 2 has 2 cells"),
+        ("s,n\nfine,0\n\"Hi\" he said,1", "a quote on line 3 is closed before its cell ends"),
+        ("n,s\n1,\"say \\\"hi\\\" now\"", "a quote on line 2 is closed before its cell ends"),
+        ("Here it is:\n\n```csv\nwho,w\nAnn,3\nBob,4\n```\nEnjoy", "line 7 ends a Markdown block"),
+        ("\n```csv\nsep=;\nwho;w\nA;NA\nB;1\n```", "`NA` on line 5 stands among numbers"),
+        ("who;w\nA;1,500\nB;2,250\nC;3.5", "`1,500` on line 2 looks like a number whose comma could mark"),
+        ("n\tw\n1\t2.5\n2\t\\N\n3\t\\N", "`\\N` on line 3 stands among numbers"),
     ] {
-        assert_eq!(warnings(table), [""; 0], "{table}");
+        let refusal = cases("a.csv", table.as_bytes()).expect_err(table);
+        assert!(refusal.contains(cause), "{refusal}");
     }
 }

@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let clean = str::from_utf8(file).ok().filter(|text| !text.contains(['\0', '\r', '\u{feff}']));
     for name in ["f.csv", "f.tsv", "f.jsonl", "f.json", "f.txt"] {
         let cases = read_cases(name, file);
-        cases.iter().flatten().take(2).for_each(check_value);
+        cases.iter().flat_map(|read| &read.cases).take(2).for_each(check_value);
         // As Windows saves it.
         if let Some(text) = clean {
             let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));

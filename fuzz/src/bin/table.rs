@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use morphgrid_engine::sources::read_cases;
+use morphgrid_engine::sources::{CaseFile, read_cases};
 use morphgrid_engine::value::Value;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         };
         let lines = [&["a", "b", "c"]].into_iter().chain(&rows).map(|row| row.map(quoted).join(delimiter) + "\n");
         let file = String::from_iter(lines);
-        let Ok(cases) = read_cases("f.csv", file.as_bytes()) else { continue };
+        let Ok(CaseFile { cases, .. }) = read_cases("f.csv", file.as_bytes()) else { continue };
         assert_eq!(cases.len(), rows.len(), "{file}");
         for (case, row) in cases.iter().zip(&rows) {
             for (name, cell) in ["a", "b", "c"].into_iter().zip(row) {

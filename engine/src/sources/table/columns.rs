@@ -4,8 +4,10 @@ use super::rows::Row;
 use crate::value::Value;
 
 /// What programs write for a number that they lack.
-const STAND_INS: [&str; 12] =
-    ["na", "n/a", "n.a.", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "null", "none", "-", "?"];
+const STAND_INS: &[&str] = &[
+    "na", "n/a", "n.a.", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "null", "none", "\\N", "-", "--", "–", "—",
+    ".", "?",
+];
 /// These mark thousands in some languages, and stand in no text that is only digits besides.
 const UNBREAKABLE_SPACES: [char; 3] = ['\u{a0}', '\u{202f}', '\u{2009}'];
 const MARKS: [char; 5] = [',', '.', ' ', '\'', '’'];
@@ -17,7 +19,8 @@ pub(super) enum DecimalMark {
 }
 
 impl DecimalMark {
-    /// Semicolons part the cells where commas mark decimals. Between tabs, some number has to show it.
+    /// Semicolons part the cells where commas mark decimals. Between tabs, or beside decimal points, some number has
+    /// to show it.
     pub(super) fn of(body: &[Row], delimiter: u8) -> Result<Self, String> {
         let numerals = |mark: char| {
             let cells = body.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell.as_str())));
@@ -25,7 +28,12 @@ impl DecimalMark {
         };
         let shows_decimals = |mark| numerals(mark).any(|(_, cell)| !is_grouped(cell, mark));
         let has_commas = numerals(',').next().is_some();
-        if !(delimiter == b';' || delimiter == b'\t' && shows_decimals(',')) {
+        let may_be_commas = match delimiter {
+            b';' => shows_decimals(',') || !has_commas || !shows_decimals('.'),
+            b'\t' => shows_decimals(','),
+            _ => false,
+        };
+        if !may_be_commas {
             return Ok(Self::Point);
         }
         match numerals('.').find(|(_, cell)| is_grouped(cell, '.')) {
@@ -57,7 +65,7 @@ pub(super) fn is_numeral(cell: &str) -> bool {
 }
 
 /// Whether `mark` parts its digits in threes, before any decimals.
-fn is_grouped(cell: &str, mark: char) -> bool {
+pub(super) fn is_grouped(cell: &str, mark: char) -> bool {
     let whole = cell.trim_start_matches(['-', '+', '−']).split(|it| it != mark && matches!(it, ',' | '.')).next();
     whole.and_then(|whole| whole.split_once(mark)).is_some_and(|(first, rest)| {
         let is_three_digits = |group: &str| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit());

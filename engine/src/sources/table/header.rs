@@ -1,14 +1,18 @@
 //! Tells a table's header from a title above it, and refuses a table in which that is in doubt.
 
 use super::columns::{is_numeral, number};
-use super::rows::Row;
+use super::rows::{ENOUGH_ROWS, Row};
 
 pub(super) const LONGEST_TITLE: usize = 5;
 /// Fewer numbers than this below a word may well be text.
 pub(super) const TELLING_NUMBERS: usize = 3;
 
+fn is_a_number(cell: &str) -> bool {
+    is_numeral(cell) || number(cell).is_some()
+}
+
 pub(super) fn has_a_number(row: &Row) -> bool {
-    row.cells.iter().any(|cell| is_numeral(cell) || number(cell).is_some())
+    row.cells.iter().any(|cell| is_a_number(cell))
 }
 
 /// Whether some column has a word in `row`, and below it enough numbers and nothing else.
@@ -20,13 +24,25 @@ fn heads_numbers(row: &Row, below: &[Row]) -> bool {
     !has_a_number(row) && (0..row.cells.len()).any(|position| !row.cell(position).is_empty() && holds_numbers(position))
 }
 
+/// Whether most of some column is numbers, in rows wider than the title: a stray delimiter makes few such.
+fn is_a_table_of_numbers(title_width: usize, header: &Row, body: &[Row]) -> bool {
+    let top = &body[..body.len().min(ENOUGH_ROWS)];
+    let is_mostly_numbers = |position| {
+        let filled = top.iter().map(|row| row.cell(position)).filter(|cell| !cell.is_empty());
+        2 * filled.clone().filter(|cell| is_a_number(cell)).count() > filled.count()
+    };
+    let wider = top.iter().filter(|row| row.written > title_width).count();
+    !has_a_number(header) && 2 * wider >= top.len() && (0..header.cells.len()).any(is_mostly_numbers)
+}
+
 /// A title is narrower than the header, or stands apart from it. In a table of text alone it must be both, or it
 /// could be the header of a ragged column.
 pub(super) fn position(rows: &[Row]) -> usize {
     let is_below_a_title = |&position: &usize| {
         let (title, header, body) = (&rows[..position], &rows[position], &rows[position + 1..]);
-        let is_wider = title.iter().all(|row| row.cells.len() < header.cells.len());
-        let has_numbers = || !has_a_number(header) && body.iter().any(|row| row.cells.len() > 1 && has_a_number(row));
+        let title_width = title.iter().map(|row| row.cells.len()).max().unwrap_or(0);
+        let is_wider = title_width < header.cells.len();
+        let has_numbers = || is_a_table_of_numbers(title_width, header, body);
         match (is_wider, header.follows_an_empty_row) {
             (true, true) => !body.is_empty() && (title.len() > 1 || !body[0].follows_an_empty_row || has_numbers()),
             (true, false) => has_numbers(),
@@ -53,6 +69,9 @@ pub(super) fn check(header: &Row, body: &[Row]) -> Result<(), String> {
     }
     if let Some(repeat) = body.iter().find(|row| named > 1 && row.cells == header.cells) {
         return Err(format!("line {} repeats the header; remove it", repeat.line));
+    }
+    if let Some(fence) = body.iter().find(|row| named > 1 && row.cells == ["```"]) {
+        return Err(format!("line {} ends a Markdown block; keep only the table within it", fence.line));
     }
     match body.split_last() {
         Some((last, above)) if named > 1 && last.cells.len() == 1 && heads_numbers(last, above) => Err(format!(

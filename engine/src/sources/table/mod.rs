@@ -4,29 +4,35 @@ mod columns;
 mod delimiter;
 mod doubts;
 mod header;
+mod quotes;
 mod rows;
-mod title;
 
 use std::collections::HashSet;
 
+use super::formats::CaseFile;
 use crate::text::declared_delimiter;
 use crate::value::Value;
 use columns::DecimalMark;
 
 /// Short rows are filled up, so a small file could otherwise stand for any number of cells.
 const MOST_LEFT_OUT: usize = 10_000_000;
+const MOST_WARNINGS: usize = 5;
 
 /// `delimiters` are the candidates, the likeliest first.
-pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<Vec<Value>, String> {
-    let (delimiter, text) = unwrapped(text, delimiters)?;
-    let rows = rows::all(text, delimiter)?;
-    let Some((header, body)) = rows[header::position(&rows)..].split_first() else { return Ok(Vec::new()) };
+pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<CaseFile, String> {
+    let (declared, text) = unwrapped(text);
+    let delimiter = declared.map_or_else(|| delimiter::likeliest(&text, delimiters), Ok)?;
+    let (rows, stray) = rows::all(&text, delimiter)?;
+    let (title, table) = rows.split_at(header::position(&rows));
+    let Some((header, body)) = table.split_first() else { return Ok(CaseFile::default()) };
     header::check(header, body)?;
     // A cell that is written takes a byte at least.
     if header.cells.len().saturating_mul(body.len()) > text.len() + MOST_LEFT_OUT {
         return Err(format!("its rows are shorter than its header by more than the limit of {MOST_LEFT_OUT} cells"));
     }
 
+    let stray = stray.map(|it| format!("quotes are read as text, since one on line {} encloses no cell", it.line));
+    let mut warnings = Vec::from_iter(stray.into_iter().chain(doubts::of_the_layout(title, header, body, delimiter)));
     let (mark, mut names, mut columns) = (DecimalMark::of(body, delimiter)?, HashSet::new(), Vec::new());
     for (position, name) in header.cells.iter().enumerate() {
         let cells: Vec<_> = body.iter().map(|row| (row.line, row.cell(position))).collect();
@@ -37,28 +43,27 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<Vec<Value>, String> 
             return Err(format!("the header on line {} names the column `{name}` twice", header.line));
         }
         let values = columns::read(&cells, mark).map_err(|why| format!("in the column `{name}`, {why}"))?;
+        warnings.extend(doubts::of_a_column(name, &cells, &values));
         columns.push((Value::from(name.as_str()), values.into_iter()));
     }
     header::check_is_the_only_one(header, body)?;
     let mut next_row =
         || Value::Dict(columns.iter_mut().filter_map(|(name, values)| Some((name.clone(), values.next()?))).collect());
-    Ok(body.iter().map(|_| next_row()).collect())
+    warnings.truncate(MOST_WARNINGS);
+    Ok(CaseFile { cases: body.iter().map(|_| next_row()).collect(), warnings })
 }
 
-/// What may not be meant as it was read, in the `cases` that `read` gave for the same arguments.
-pub(super) fn doubts(text: &str, delimiters: &[u8], cases: &[Value]) -> Vec<String> {
-    let Ok((delimiter, text)) = unwrapped(text, delimiters) else { return Vec::new() };
-    let rows = rows::first(text, delimiter);
-    doubts::of(&rows[header::position(&rows)..], cases)
-}
-
-/// The delimiter, and the text that it cuts. Lines keep their numbers.
-fn unwrapped<'a>(text: &'a str, delimiters: &[u8]) -> Result<(u8, &'a str), String> {
-    let text = within_a_markdown_fence(text).unwrap_or(text);
-    declared_delimiter(text).map_or_else(|| Ok((delimiter::likeliest(text, delimiters)?, text)), Ok)
-}
-
-fn within_a_markdown_fence(text: &str) -> Option<&str> {
-    let opened = text.strip_prefix("```")?;
-    opened[opened.find('\n')?..].trim_end().strip_suffix("\n```")
+/// The delimiter that it declares, and the table without that line or a Markdown fence. Lines keep their numbers.
+fn unwrapped(text: &str) -> (Option<u8>, String) {
+    let fenced = || {
+        let unclosed = text.trim_end().strip_suffix("\n```")?;
+        let opened = unclosed.trim_start().strip_prefix("```")?;
+        Some((unclosed, &opened[opened.find('\n')?..]))
+    };
+    let (text, table) = fenced().unwrap_or((text, text));
+    let (declared, table) = match declared_delimiter(table.trim_start_matches('\n')) {
+        Some((delimiter, rest)) => (Some(delimiter), rest),
+        None => (None, table),
+    };
+    (declared, "\n".repeat(text[..text.len() - table.len()].matches('\n').count()) + table)
 }

@@ -1,5 +1,10 @@
 //! Cuts a table's text into rows of cells.
 
+use super::quotes::{self, Stray};
+
+/// To tell how the table is laid out.
+pub(super) const ENOUGH_ROWS: usize = 50;
+
 pub(super) struct Row {
     pub line: u64,
     /// Without the empty ones at its end, and never none.
@@ -17,50 +22,24 @@ impl Row {
     }
 }
 
-pub(super) fn all(text: &str, delimiter: u8) -> Result<Vec<Row>, String> {
-    let (tidy, unclosed) = with_quotes_at_the_edges(text, delimiter);
-    match unclosed {
-        Some(line) => Err(format!("a quote on line {line} is never closed")),
-        None => Ok(cut(&tidy, delimiter).collect()),
+/// Many programs write tabs and never quote. A stray quote shows that, and is given back: all quotes are then text.
+pub(super) fn all(text: &str, delimiter: u8) -> Result<(Vec<Row>, Option<Stray>), String> {
+    match quotes::at_the_edges(text, delimiter) {
+        (tidy, None) => Ok((cut(&tidy, delimiter, true).collect(), None)),
+        (_, stray) if delimiter == b'\t' => Ok((cut(text.as_bytes(), delimiter, false).collect(), stray)),
+        (_, Some(stray)) => Err(stray.refusal()),
     }
 }
 
-/// Enough to tell how the table is laid out.
 pub(super) fn first(text: &str, delimiter: u8) -> Vec<Row> {
-    const ENOUGH_ROWS: usize = 50;
     const ENOUGH_BYTES: usize = 1 << 20;
-    let (tidy, _) = with_quotes_at_the_edges(&text[..text.floor_char_boundary(ENOUGH_BYTES)], delimiter);
-    cut(&tidy, delimiter).take(ENOUGH_ROWS).collect()
+    let (tidy, _) = quotes::at_the_edges(&text[..text.floor_char_boundary(ENOUGH_BYTES)], delimiter);
+    cut(&tidy, delimiter, true).take(ENOUGH_ROWS).collect()
 }
 
-/// The reader takes the quotes of `a, "b"` for part of the cell, and an unclosed one for the rest of the file. This
-/// drops such spaces, and gives the line of such a quote.
-fn with_quotes_at_the_edges(text: &str, delimiter: u8) -> (Vec<u8>, Option<usize>) {
-    let (mut tidy, mut rest) = (Vec::with_capacity(text.len()), text.as_bytes());
-    while !rest.is_empty() {
-        let spaces = rest.iter().take_while(|&&byte| byte == b' ' && byte != delimiter).count();
-        let mut quoted = 0;
-        if rest.get(spaces) == Some(&b'"') {
-            rest = &rest[spaces..];
-            // A doubled quote closes the cell and opens it again.
-            while rest.get(quoted) == Some(&b'"') {
-                let Some(length) = memchr::memchr(b'"', &rest[quoted + 1..]) else {
-                    let line = 1 + memchr::memchr_iter(b'\n', &tidy).count();
-                    return (tidy, Some(line));
-                };
-                quoted += length + 2;
-            }
-        }
-        let end = memchr::memchr2(delimiter, b'\n', &rest[quoted..]).map_or(rest.len(), |at| quoted + at + 1);
-        tidy.extend_from_slice(&rest[..end]);
-        rest = &rest[end..];
-    }
-    (tidy, None)
-}
-
-fn cut(text: &[u8], delimiter: u8) -> impl Iterator<Item = Row> {
+fn cut(text: &[u8], delimiter: u8, is_quoted: bool) -> impl Iterator<Item = Row> {
     let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder.delimiter(delimiter).quoting(is_quoted).has_headers(false).flexible(true);
     let mut is_after_a_gap = false;
     builder.from_reader(text).into_byte_records().flatten().filter_map(move |record| {
         let mut cells: Vec<_> = record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();

@@ -1,8 +1,8 @@
 //! Signs that what is taken for a table's header is a title, with the header below it. None of them is proof.
 
-use super::columns::is_numeral;
-use super::header::{LONGEST_TITLE, TELLING_NUMBERS, has_a_number};
-use super::rows::Row;
+use super::super::columns::is_numeral;
+use super::super::header::{LONGEST_TITLE, TELLING_NUMBERS, has_a_number};
+use super::super::rows::Row;
 
 const USUAL_NAMES: [&str; 12] =
     ["id", "name", "text", "input", "output", "expected", "value", "label", "word", "sentence", "date", "description"];
@@ -15,7 +15,12 @@ pub(super) fn header_below<'a>(taken: &Row, body: &'a [Row]) -> Option<&'a Row> 
     let names_are_rare = [taken].into_iter().chain(body).filter(|row| has_a_usual_name(row)).count() == 1;
     let reads_as_names = |row: &Row, below| {
         let names_every_column = row.cells.len() == taken.cells.len() && row.cells.iter().all(|cell| !cell.is_empty());
-        names_every_column && (heads_digits(row, below) || names_are_rare && has_a_usual_name(row))
+        names_every_column
+            && if has_a_usual_name(row) {
+                names_are_rare || heads_digits(row, below)
+            } else {
+                !has_a_usual_name(taken) && heads_digits(row, below)
+            }
     };
     let rival = rivals.clone().find(|(row, below)| stands_apart(row, below) || reads_as_names(row, below));
     Some(rival.or_else(|| rivals.find(|(_, below)| reads_as_a_title(taken, below)))?.0)

@@ -1,0 +1,128 @@
+use crate::support::try_lab;
+
+fn warnings(table: &str) -> Vec<String> {
+    let rest = "[sources]\nfile = 'a.csv'\n[relations.r]\nexpect = 'True'";
+    try_lab(rest, &[("a.csv", table.as_bytes())], &[]).expect(table).opened().warnings.clone()
+}
+
+fn assert_warned(tables: &[(&str, &str)]) {
+    for (table, words) in tables {
+        let said = warnings(table);
+        assert!(said.first().is_some_and(|first| first.contains(words)), "{table}: {said:?}");
+    }
+}
+
+#[test]
+fn a_column_that_may_be_of_another_type_gets_a_warning() {
+    assert_warned(&[
+        (
+            "who,w\nAnn,1\nBob,(2)\nCy,3",
+            r#"in a.csv, the column `w` has numbers, but is read as strings, since it has "(2)""#,
+        ),
+        ("w\n１２\n－３．５", r#"since it has "１２""#),
+        ("n,w\n1,2.5\n2,lost\n3,lost\n4,3", r#"since it has "lost""#),
+        ("who,zip\nAnn,10115\nBob,\"01234\"", r#""01234" loses its leading zero"#),
+        ("town\tpeople\nUlm\t126.329\nAu\t950", "that in `126.329` could mark thousands"),
+    ]);
+}
+
+#[test]
+fn a_title_is_never_passed_over_without_a_word() {
+    assert_warned(&[
+        (
+            "People\n\nwho,where\nAnn,Oslo\nBob,Rome",
+            "line 3 is taken for the header, and what stands above it is passed",
+        ),
+        ("at\nMain St, Oslo\nElm St, 12", "line 2 is taken for the header, and what stands above it is passed"),
+    ]);
+}
+
+#[test]
+fn a_header_that_may_be_a_title_gets_a_warning() {
+    for (table, rival) in [
+        ("Names\n\nwho\na\nb", 3),
+        ("Made,in May\n,\nwho,where\nAnn,Oslo", 3),
+        ("Stock, May\nwho,where\nAnn,Oslo", 2),
+        ("Stock; May\nwho;where\nAnn;Oslo", 2),
+        ("Stock,2024-05-01\nwho,where\nAnn,Oslo", 2),
+        ("Made:,in May\nwho,where\nAnn,Oslo", 2),
+        ("# People\nwho\nAnn", 2),
+        ("Made,in May\nwho,w\nAnn,1", 2),
+        ("Made,in May\nby,the scales\nwho,w\nAnn,1\nBob,2", 3),
+        ("Made,in May\nwho,born\nAnn,1990-01-02\nBob,1985-03-04\nCy,1970-05-06", 2),
+        ("People\nName\nAnn\nBob", 2),
+    ] {
+        assert_warned(&[(
+            table,
+            &format!("line 1 is taken for the header, and line {rival} for a case; remove any title"),
+        )]);
+    }
+}
+
+#[test]
+fn a_header_that_may_be_a_case_gets_a_warning() {
+    assert_warned(&[
+        ("5.1,3.5,setosa\n4.9,3.0,setosa", "its `5.1` is like the cells below; add a header"),
+        ("Ann,41\nBob,37", "its `41` is like"),
+        ("Ann,1990\nBob,1985", "its `1990` is like"),
+        ("sep=;\n01.05.2024;Miete;-850,00\n02.05.2024;Lohn;2100,50", "its `-850,00` is like"),
+        ("good,pos\nbad,neg\nfine,pos", "its `pos` is like"),
+    ]);
+}
+
+#[test]
+fn cells_that_may_be_cut_wrongly_get_a_warning() {
+    assert_warned(&[
+        ("People\nwho;town\nAnn;Oslo", "each row is read as one cell, though it has ';'"),
+        ("id|who\n1|Ann\n2|Bob", "though it has '|'"),
+        ("| id | who |\n|---|---|\n| 1 | Ann |", "though it has '|'"),
+        ("who  w\nAnn  1.5\nBob 12", "though it has ' '"),
+        ("Preis, netto\n1,5\n2\n2,25", "if they mark decimals, add a first line of `sep=;`"),
+        ("s\tn\n\"Good\t1\nso \"so\" it is\t0", "quotes are read as text, since one on line 2 encloses no cell"),
+        ("s\tn\nok\t1\n\"Good\t1\nfine\t0\nbad\"\t0", "a quote on line 3 makes one cell of lines that look like rows"),
+    ]);
+}
+
+#[test]
+fn last_rows_that_may_be_no_cases_get_a_warning() {
+    assert_warned(&[
+        ("who,w\nAnn,1\nTotal:,2", "the last row, `Total`, is taken for a case like any other"),
+        ("who,w\nAnn,1\nBob,2\n\nSource: scales, 2024", "line 5 is taken for a case; remove it if it begins a note"),
+        ("who,w\nAnn,1\nBob,2\n(2 rows)\nTime: 3 ms", "line 4 is taken for a case"),
+    ]);
+}
+
+#[test]
+fn the_table_of_labels_gets_its_warnings_too() {
+    let rest = "[sources]\nfile = 'a.txt'\nlabels = 'b.csv'\n[relations.r]\nexpect = 'True'";
+    let lab = try_lab(rest, &[("a.txt", b"a\nb"), ("b.csv", b"label\n01\n02")], &[]).unwrap();
+    assert!(lab.opened().warnings[0].starts_with("in b.csv, the column `label`"));
+}
+
+#[test]
+fn an_ordinary_table_gets_no_warning() {
+    for table in [
+        "tags\na;b\nc",
+        "who,w\nAnn,1\n7,2",
+        "who,w\nAnn,\nBob,2",
+        "who,w\n\nAnn,1\nBob,2",
+        "who\n\nAnn\n\nBob",
+        "who, where\nAnn, Oslo\nBob, Rome",
+        "who, w\nAnn,1\nBob,2",
+        "x, y\n1, 5\n2, 3",
+        "land,2023,2024\nNorway,1,2\nItaly,3,4",
+        "who,at\nAnn,Main St\nBob,Elm St 12",
+        "field\nid\nname\nsize",
+        "word\ntext\ntable",
+        "name,version\nfoo,latest\nbar,1.2.3\nbaz,2.0.1\nqux,3.1.4",
+        "query\nSELECT 1;\nSELECT 2;",
+        "pattern\na|b\nc|d",
+        "full name\nAnn Lee\nBob Roe",
+        "w\n0\n0.125\n1.250\n2",
+        "w\n1.125\n2.250",
+        "s\tn\n\"two\nlines\"\t1",
+        "who,note\nAnn\nBob,moved\nCy",
+    ] {
+        assert_eq!(warnings(table), [""; 0], "{table}");
+    }
+}
