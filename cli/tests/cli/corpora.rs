@@ -21,7 +21,7 @@ fn exported(sandbox: &Sandbox, name: &str) -> serde_json::Value {
 fn a_table_gets_its_warnings_when_it_is_imported_or_checked() {
     let campaign = "[target]\npython = 'builtins:len'\n[sources]\nfile = 'a.csv'\n[relations.r]\nexpect = 'True'";
     let sandbox = Sandbox::with(&[("campaign.toml", campaign), ("a.csv", "who,w\nAnn,1\nTotal,1")]);
-    let warning = "in a.csv, the last row, `Total`, is taken for a case like any other";
+    let warning = "in a.csv, line 3 is taken for a case; remove it if it is a total";
     sandbox.morphgrid(&["corpus", "import", "cases", "a.csv"]).exited(0).said(&[warning]);
     assert_eq!(sandbox.morphgrid(&["check", ".", "--json"]).json(0)["warnings"], json!([warning]));
 }

@@ -22,7 +22,10 @@ fn a_column_that_may_be_of_another_type_gets_a_warning() {
         ("w\n１２\n－３．５", r#"since it has "１２""#),
         ("n,w\n1,2.5\n2,lost\n3,lost\n4,3", r#"since it has "lost""#),
         ("who,zip\nAnn,10115\nBob,\"01234\"", r#""01234" loses its leading zero"#),
-        ("town\tpeople\nUlm\t126.329\nAu\t950", "that in `126.329` could mark thousands"),
+        ("town\tpeople\nUlm\t126.329\nAu\t950", "the mark in `126.329` could part thousands"),
+        ("town;people\nUlm;126,329\nAu;950", "the mark in `126,329` could part thousands"),
+        ("at;n\n1.1;1.200\n1.2;2.500", "the mark in `1.200` could part thousands"),
+        ("town\tpeople\nRome\t2.750.000\nOslo\t1.086.000", r#"read as strings, since it has "2.750.000""#),
     ]);
 }
 
@@ -74,22 +77,35 @@ fn a_header_that_may_be_a_case_gets_a_warning() {
 fn cells_that_may_be_cut_wrongly_get_a_warning() {
     assert_warned(&[
         ("People\nwho;town\nAnn;Oslo", "each row is read as one cell, though it has ';'"),
-        ("id|who\n1|Ann\n2|Bob", "though it has '|'"),
-        ("| id | who |\n|---|---|\n| 1 | Ann |", "though it has '|'"),
-        ("who  w\nAnn  1.5\nBob 12", "though it has ' '"),
+        ("id|who\n1|Ann\n2|Bob", "add a first line of `sep=|`"),
+        ("| id | who |\n|---|---|\n| 1 | Ann |", "if `|` parts its cells"),
+        ("who  w\nAnn  1.5\nBob 12", "if spaces part its cells"),
+        ("x y\n1 2\n3 4", "if spaces part its cells"),
         ("Preis, netto\n1,5\n2\n2,25", "if they mark decimals, add a first line of `sep=;`"),
         ("s\tn\n\"Good\t1\nso \"so\" it is\t0", "quotes are read as text, since one on line 2 encloses no cell"),
-        ("s\tn\nok\t1\n\"Good\t1\nfine\t0\nbad\"\t0", "a quote on line 3 makes one cell of lines that look like rows"),
+        ("s\tn\nok\n\"Good\t1\nfine\t0\nbad\"\t0", "quotes on line 3 enclose a tab"),
     ]);
 }
 
 #[test]
 fn last_rows_that_may_be_no_cases_get_a_warning() {
     assert_warned(&[
-        ("who,w\nAnn,1\nTotal:,2", "the last row, `Total`, is taken for a case like any other"),
+        ("who,w\nAnn,1\nTotal:,2", "line 3 is taken for a case; remove it if it is a total"),
+        ("n,who,w\n1,Ann,1\n,TOTAL,1\n,Least,1", "line 3 is taken for a case; remove it if it is a total"),
+        ("who;w\nA;1,5\nB;2,5\nC;3\nYhteensä;7", "line 5 is taken for a case; remove it if it is a total"),
+        ("who,w\nAnn,1\n\nNotes,\nA,\nB,\nC,\nD,\nE,", "line 4 is taken for a case"),
+        ("who,w\n\nAnn,1\nBob,3\n\nSource,2024", "line 6 is taken for a case"),
+        ("who,at,w\nAnn,Oslo,1\nMade by Ann, in May", "line 3 is taken for a case"),
+        ("who,w\nAnn,1\nSource: scales,", "line 3 is taken for a case"),
         ("who,w\nAnn,1\nBob,2\n\nSource: scales, 2024", "line 5 is taken for a case; remove it if it begins a note"),
         ("who,w\nAnn,1\nBob,2\n(2 rows)\nTime: 3 ms", "line 4 is taken for a case"),
     ]);
+}
+
+#[test]
+fn warnings_past_the_limit_are_counted() {
+    let said = warnings(&format!("a,b,c,d,e,f,g,h,i,j,k,l\n{}who", "01,".repeat(11)));
+    assert_eq!((said.len(), said[9].starts_with("in a.csv, 2 more columns may be misread")), (10, true), "{said:?}");
 }
 
 #[test]
@@ -119,6 +135,11 @@ fn an_ordinary_table_gets_no_warning() {
         "pattern\na|b\nc|d",
         "full name\nAnn Lee\nBob Roe",
         "w\n0\n0.125\n1.250\n2",
+        "x,y\n1,1\n2,1.414\n4,2",
+        "who,note\nAnn,a\nBob,",
+        "who,w\nAnn,1\nBob,2\nCy,3",
+        "land,2019_rank\nA,x\nB,z",
+        "product name\nPhone 15\nPad 8",
         "w\n1.125\n2.250",
         "s\tn\n\"two\nlines\"\t1",
         "who,note\nAnn\nBob,moved\nCy",

@@ -116,6 +116,8 @@ fn quotes_between_tabs_are_text_once_one_of_them_encloses_no_cell() {
     for (table, read) in [
         ("s\tn\n\"Good\t1\nso \"so\" it is\t0", r#"[{"s":"\"Good","n":1},{"s":"so \"so\" it is","n":0}]"#),
         ("s\tn\n\"Good\"\t1\n\"Bad\t0", r#"[{"s":"\"Good\"","n":1},{"s":"\"Bad","n":0}]"#),
+        ("a\tb\tn\n\"\t\"\t1", r#"[{"a":"\"","b":"\"","n":1}]"#),
+        ("a\tb\n\"Why\tso\nHow\t5\"", r#"[{"a":"\"Why","b":"so"},{"a":"How","b":"5\""}]"#),
         ("s\tn\n\"a\tb \"\"c\"\"\"\t1", r#"[{"s":"a\tb \"c\"","n":1}]"#),
     ] {
         assert_eq!(cases("a.tsv", table.as_bytes()).as_deref(), Ok(read), "{table}");
@@ -129,6 +131,8 @@ fn a_table_that_would_lose_or_garble_cells_is_refused() {
         ("in,out\nbar,BAR,todo\n1,1\n2,2", "line 2 has 3 cells"),
         ("who,town,\nAnn,Oslo,moved\nBob,Rome,\nCy,10115,\nDi,Bern,", "line 2 has 3 cells"),
         ("at\nMain St, Oslo\nElm St, 12\nHigh St, Rome", "line 2 has 2 cells"),
+        ("x\ty\nr1\t1\t2", "names 2; name every column"),
+        ("id|at\n1|Main St, Oslo", "add a first line of `sep=|`"),
         ("s,n\nfine,0\n\"Hi\" he said,1", "a quote on line 3 is closed before its cell ends"),
         ("n,s\n1,\"say \\\"hi\\\" now\"", "a quote on line 2 is closed before its cell ends"),
         ("Here it is:\n\n```csv\nwho,w\nAnn,3\nBob,4\n```\nEnjoy", "line 7 ends a Markdown block"),

@@ -39,7 +39,7 @@ impl DecimalMark {
         match numerals('.').find(|(_, cell)| is_grouped(cell, '.')) {
             Some((line, cell)) if has_commas || !shows_decimals('.') => Err(format!(
                 "the point in `{cell}` on line {line} could mark thousands, as it does beside semicolons and decimal \
-                 commas; save numbers without separators, or with commas between the cells"
+                 commas; if it does, save numbers without separators, and if not, with commas between the cells"
             )),
             _ => Ok(Self::Comma),
         }
@@ -53,7 +53,7 @@ pub(super) fn number(cell: &str) -> Option<Value> {
     Value::from_number(&cell.replace('−', "-").replace(UNBREAKABLE_SPACES, ""))
 }
 
-fn number_with_a_comma(cell: &str) -> Option<Value> {
+pub(super) fn number_with_a_comma(cell: &str) -> Option<Value> {
     number(&cell.replacen(',', ".", 1))
 }
 

@@ -26,18 +26,18 @@ fn heads_numbers(row: &Row, below: &[Row]) -> bool {
 
 /// Whether most of some column is numbers, in rows wider than the title: a stray delimiter makes few such.
 fn is_a_table_of_numbers(title_width: usize, header: &Row, body: &[Row]) -> bool {
-    let top = &body[..body.len().min(ENOUGH_ROWS)];
     let is_mostly_numbers = |position| {
-        let filled = top.iter().map(|row| row.cell(position)).filter(|cell| !cell.is_empty());
+        let filled = body.iter().map(|row| row.cell(position)).filter(|cell| !cell.is_empty());
         2 * filled.clone().filter(|cell| is_a_number(cell)).count() > filled.count()
     };
-    let wider = top.iter().filter(|row| row.written > title_width).count();
-    !has_a_number(header) && 2 * wider >= top.len() && (0..header.cells.len()).any(is_mostly_numbers)
+    let wider = body.iter().filter(|row| row.written > title_width).count();
+    !has_a_number(header) && 2 * wider >= body.len() && (0..header.cells.len()).any(is_mostly_numbers)
 }
 
 /// A title is narrower than the header, or stands apart from it. In a table of text alone it must be both, or it
 /// could be the header of a ragged column.
 pub(super) fn position(rows: &[Row]) -> usize {
+    let rows = &rows[..rows.len().min(ENOUGH_ROWS)];
     let is_below_a_title = |&position: &usize| {
         let (title, header, body) = (&rows[..position], &rows[position], &rows[position + 1..]);
         let title_width = title.iter().map(|row| row.cells.len()).max().unwrap_or(0);
@@ -58,8 +58,9 @@ pub(super) fn check(header: &Row, body: &[Row]) -> Result<(), String> {
     if let Some(long) = body.iter().find(|row| row.cells.len() > named) {
         let advice = match named {
             1 if is_numeral(&long.cells.join(",")) => "; if its commas mark decimals, add a first line of `sep=;`",
+            1 if header.cells[0].contains('|') => "; if `|` parts its cells, add a first line of `sep=|`",
             1 => "; remove the header if it is only a title, or else quote the cells",
-            _ => "",
+            _ => "; name every column, and quote any cell that holds the delimiter",
         };
         let (long, found) = (long.line, long.cells.len());
         return Err(format!("line {long} has {found} cells, but the header on line {line} names {named}{advice}"));

@@ -16,7 +16,7 @@ use columns::DecimalMark;
 
 /// Short rows are filled up, so a small file could otherwise stand for any number of cells.
 const MOST_LEFT_OUT: usize = 10_000_000;
-const MOST_WARNINGS: usize = 5;
+const MOST_WARNINGS: usize = 10;
 
 /// `delimiters` are the candidates, the likeliest first.
 pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<CaseFile, String> {
@@ -31,8 +31,9 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<CaseFile, String> {
         return Err(format!("its rows are shorter than its header by more than the limit of {MOST_LEFT_OUT} cells"));
     }
 
-    let stray = stray.map(|it| format!("quotes are read as text, since one on line {} encloses no cell", it.line));
+    let stray = stray.map(|line| format!("quotes are read as text, since one on line {line} encloses no cell"));
     let mut warnings = Vec::from_iter(stray.into_iter().chain(doubts::of_the_layout(title, header, body, delimiter)));
+    warnings.extend(doubts::of_the_last_rows(header, body));
     let (mark, mut names, mut columns) = (DecimalMark::of(body, delimiter)?, HashSet::new(), Vec::new());
     for (position, name) in header.cells.iter().enumerate() {
         let cells: Vec<_> = body.iter().map(|row| (row.line, row.cell(position))).collect();
@@ -43,13 +44,16 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<CaseFile, String> {
             return Err(format!("the header on line {} names the column `{name}` twice", header.line));
         }
         let values = columns::read(&cells, mark).map_err(|why| format!("in the column `{name}`, {why}"))?;
-        warnings.extend(doubts::of_a_column(name, &cells, &values));
+        warnings.extend(doubts::of_a_column(name, &cells, &values, delimiter));
         columns.push((Value::from(name.as_str()), values.into_iter()));
     }
     header::check_is_the_only_one(header, body)?;
     let mut next_row =
         || Value::Dict(columns.iter_mut().filter_map(|(name, values)| Some((name.clone(), values.next()?))).collect());
-    warnings.truncate(MOST_WARNINGS);
+    if warnings.len() > MOST_WARNINGS {
+        let more = warnings.drain(MOST_WARNINGS - 1..).count();
+        warnings.push(format!("{more} more columns may be misread; `check` shows the cases"));
+    }
     Ok(CaseFile { cases: body.iter().map(|_| next_row()).collect(), warnings })
 }
 

@@ -1,6 +1,6 @@
 //! Cuts a table's text into rows of cells.
 
-use super::quotes::{self, Stray};
+use super::quotes;
 
 /// To tell how the table is laid out.
 pub(super) const ENOUGH_ROWS: usize = 50;
@@ -14,6 +14,8 @@ pub(super) struct Row {
     /// Whether a space follows each delimiter.
     pub is_spaced: bool,
     pub follows_an_empty_row: bool,
+    /// Between tabs.
+    pub has_a_quoted_tab: bool,
 }
 
 impl Row {
@@ -22,13 +24,23 @@ impl Row {
     }
 }
 
-/// Many programs write tabs and never quote. A stray quote shows that, and is given back: all quotes are then text.
-pub(super) fn all(text: &str, delimiter: u8) -> Result<(Vec<Row>, Option<Stray>), String> {
-    match quotes::at_the_edges(text, delimiter) {
-        (tidy, None) => Ok((cut(&tidy, delimiter, true).collect(), None)),
-        (_, stray) if delimiter == b'\t' => Ok((cut(text.as_bytes(), delimiter, false).collect(), stray)),
-        (_, Some(stray)) => Err(stray.refusal()),
+/// Many programs write tabs and never quote. Where a quote shows that, all quotes are text, and its line is given.
+pub(super) fn all(text: &str, delimiter: u8) -> Result<(Vec<Row>, Option<u64>), String> {
+    let (tidy, stray) = quotes::at_the_edges(text, delimiter);
+    let unquoted = |line| (cut(text.as_bytes(), delimiter, false).collect(), Some(line));
+    if let Some(stray) = stray {
+        return if delimiter == b'\t' { Ok(unquoted(stray.line as u64)) } else { Err(stray.refusal()) };
     }
+    let rows = Vec::from_iter(cut(&tidy, delimiter, true));
+    Ok(match rows.iter().find(|row| row.has_a_quoted_tab) {
+        Some(row) if has_even_tabs(text) => unquoted(row.line),
+        _ => (rows, None),
+    })
+}
+
+fn has_even_tabs(text: &str) -> bool {
+    let mut tabs = text.lines().filter(|line| !line.is_empty()).map(|line| line.matches('\t').count());
+    tabs.next().is_some_and(|first| tabs.all(|count| count == first))
 }
 
 pub(super) fn first(text: &str, delimiter: u8) -> Vec<Row> {
@@ -50,6 +62,8 @@ fn cut(text: &[u8], delimiter: u8, is_quoted: bool) -> impl Iterator<Item = Row>
         let follows_an_empty_row = std::mem::replace(&mut is_after_a_gap, cells.is_empty()) || empty_lines > 0;
         let line = position.line() + empty_lines as u64;
         let is_spaced = record.iter().skip(1).all(|cell| cell.starts_with(b" "));
-        (!cells.is_empty()).then(|| Row { line, cells, written: record.len(), is_spaced, follows_an_empty_row })
+        let has_a_quoted_tab = delimiter == b'\t' && record.as_slice().contains(&delimiter);
+        let written = record.len();
+        (!cells.is_empty()).then_some(Row { line, cells, written, is_spaced, follows_an_empty_row, has_a_quoted_tab })
     })
 }

@@ -1,21 +1,22 @@
 //! Signs that a column is not read as the numbers or strings that it holds.
 
-use super::super::columns::{is_grouped, is_numeral};
+use super::super::columns::{is_grouped, is_numeral, number};
 use crate::value::Value;
 
 /// `values` are what was made of the `cells`.
-pub fn of_a_column(name: &str, cells: &[(u64, &str)], values: &[Value]) -> Option<String> {
+pub fn of_a_column(name: &str, cells: &[(u64, &str)], values: &[Value], delimiter: u8) -> Option<String> {
     let filled = Vec::from_iter(cells.iter().map(|&(_, cell)| cell).filter(|cell| !cell.is_empty()));
     let doubt = match values.iter().any(|value| value.as_str().is_some()) {
         true => strings_for_numbers(&filled),
-        false => lost_zero(&filled).or_else(|| points_for_thousands(&filled)),
+        false => lost_zero(&filled).or_else(|| marks_for_thousands(&filled, delimiter)),
     };
     Some(format!("the column `{name}` {}", doubt?))
 }
 
 fn strings_for_numbers(cells: &[&str]) -> Option<String> {
     let (numerals, others): (Vec<&str>, Vec<&str>) = cells.iter().partition(|cell| is_numeral(cell));
-    let first = *others.first()?;
+    let is_separated = |cell: &&&str| number(cell).is_none();
+    let first = *others.first().or_else(|| numerals.iter().find(is_separated))?;
     let are_all_wide = others.iter().all(|cell| is_numeral(&narrowed(cell)));
     let may_be_a_stand_in = numerals.len() > 1 && others.iter().all(|cell| *cell == first);
     (are_all_wide || may_be_a_stand_in || numerals.len() > others.len())
@@ -35,11 +36,14 @@ fn lost_zero(cells: &[&str]) -> Option<String> {
     Some(format!("is read as numbers, so {code} loses its leading zero; use JSON Lines if these are strings"))
 }
 
-/// As in `950` and `1.200`. Whoever writes three decimals throughout also writes `950.000`.
-fn points_for_thousands(cells: &[&str]) -> Option<String> {
-    let (pointed, whole): (Vec<&str>, Vec<&str>) = cells.iter().partition(|cell| cell.contains('.'));
+/// As in `950` and `1.200`, since whoever writes three decimals throughout also writes `950.000`. Beside semicolons,
+/// such a point is in doubt by itself, and between commas it is not.
+fn marks_for_thousands(cells: &[&str], delimiter: u8) -> Option<String> {
+    let (marked, whole): (Vec<&str>, Vec<&str>) = cells.iter().partition(|cell| cell.contains(['.', ',']));
+    let first = marked.first().filter(|_| delimiter != b',')?;
+    let mark = if first.contains('.') { '.' } else { ',' };
     let is_below_a_thousand = |cell: &&str| cell.parse::<i16>().is_ok_and(|number| number.unsigned_abs() < 1000);
-    let could_be = pointed.iter().all(|cell| is_grouped(cell, '.')) && whole.iter().all(is_below_a_thousand);
-    let first = pointed.first().filter(|_| could_be && !whole.is_empty())?;
-    Some(format!("is read with decimal points, though that in `{first}` could mark thousands"))
+    let could_be = marked.iter().all(|cell| is_grouped(cell, mark)) && whole.iter().all(is_below_a_thousand);
+    (could_be && (!whole.is_empty() || (delimiter, mark) == (b';', '.')))
+        .then(|| format!("is read with decimals, though the mark in `{first}` could part thousands"))
 }

@@ -1,11 +1,8 @@
-//! Signs that a table's header, rows or cells are not where they were taken to be.
+//! Signs that a table's header or cells are not where they were taken to be.
 
 use super::super::columns::is_numeral;
-use super::super::header::LONGEST_TITLE;
 use super::super::rows::{ENOUGH_ROWS, Row};
 use super::title;
-
-const WORDS_FOR_A_TOTAL: [&str; 4] = ["total", "totals", "grand total", "sum"];
 
 pub fn of_the_layout(title: &[Row], header: &Row, body: &[Row], delimiter: u8) -> impl Iterator<Item = String> {
     let top = &body[..body.len().min(ENOUGH_ROWS)];
@@ -13,8 +10,7 @@ pub fn of_the_layout(title: &[Row], header: &Row, body: &[Row], delimiter: u8) -
         .or_else(|| cut_numbers(header, top, delimiter))
         .or_else(|| case_for_a_header(header, top))
         .or_else(|| title_for_a_header(header, top));
-    let of_the_end = total(body).or_else(|| note_below(body));
-    [passed_over(title, header), of_the_header, joined_rows(header, body, delimiter), of_the_end].into_iter().flatten()
+    [passed_over(title, header), of_the_header, joined_cells(body)].into_iter().flatten()
 }
 
 /// A title is told by its looks, so none is dropped without a word.
@@ -33,16 +29,15 @@ fn uncut_rows(header: &Row, body: &[Row]) -> Option<String> {
             "each row is read as one cell, though it has {mark:?}; remove the header if it is only a title"
         ));
     }
+    if name.contains('|') && stands_within('|') {
+        return Some("each row is read as one cell; if `|` parts its cells, add a first line of `sep=|`".into());
+    }
     let names = name.split_whitespace().count();
-    let is_a_row = |cell: &str| cell.split_whitespace().count() == names && cell.split_whitespace().any(is_numeral);
-    let mark = match name.contains('|') {
-        true => stands_within('|').then_some('|'),
-        false => (names > 1 && cells().all(is_a_row)).then_some(' '),
+    let is_a_row = |cell: &str| {
+        let numerals = cell.split_whitespace().filter(|word| is_numeral(word)).count();
+        cell.split_whitespace().count() == names && (numerals > 1 || numerals == 1 && name.contains("  "))
     };
-    Some(format!(
-        "each row is read as one cell, though it has {:?}; put commas between the cells if it has several",
-        mark?
-    ))
+    cells().all(is_a_row).then(|| "each row is read as one cell; if spaces part its cells, put commas there".into())
 }
 
 /// As in `Price, net` above `1,5`.
@@ -75,30 +70,10 @@ fn title_for_a_header(header: &Row, body: &[Row]) -> Option<String> {
     ))
 }
 
-/// Where no cell is quoted, a quote that opens one text and another that ends a later one enclose the rows between.
-fn joined_rows(header: &Row, body: &[Row], delimiter: u8) -> Option<String> {
-    let holds_rows = |cell: &String| {
-        let line_ends = cell.matches('\n').count();
-        line_ends > 0 && cell.matches('\t').count() == line_ends * (header.cells.len() - 1)
-    };
-    let line = body.iter().find(|row| delimiter == b'\t' && row.cells.iter().any(holds_rows))?.line;
-    Some(format!("a quote on line {line} makes one cell of lines that look like rows"))
-}
-
-fn total(body: &[Row]) -> Option<String> {
-    let label = body.last()?.cell(0).trim_end_matches(':');
-    WORDS_FOR_A_TOTAL
-        .iter()
-        .any(|word| label.eq_ignore_ascii_case(word))
-        .then(|| format!("the last row, `{label}`, is taken for a case like any other"))
-}
-
-/// The last few rows have one cell where all others have more, or stand below the only empty row.
-fn note_below(body: &[Row]) -> Option<String> {
-    let first_lone = body.iter().position(|row| row.cells.len() == 1);
-    let lone = first_lone.filter(|&first| first > 0 && body[first..].iter().all(|row| row.cells.len() == 1));
-    let mut gaps = (1..body.len()).filter(|&position| body[position].follows_an_empty_row);
-    let apart = gaps.next().filter(|_| gaps.next().is_none() && !body[0].follows_an_empty_row);
-    let first = apart.or(lone).filter(|first| body.len() - first <= LONGEST_TITLE)?;
-    Some(format!("line {} is taken for a case; remove it if it begins a note or another table", body[first].line))
+/// Where no cell is quoted, a quote that opens one text and another that ends a later one enclose all between.
+fn joined_cells(body: &[Row]) -> Option<String> {
+    let line = body.iter().find(|row| row.has_a_quoted_tab)?.line;
+    Some(format!(
+        "quotes on line {line} enclose a tab, so it is read as part of a cell; use JSON Lines if they are text"
+    ))
 }

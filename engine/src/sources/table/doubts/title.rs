@@ -47,6 +47,7 @@ fn heads_digits(row: &Row, below: &[Row]) -> bool {
 /// As `Stock, May`, `Exported:,May`, `# Stock` or `Stock,2024-05-01` do.
 fn reads_as_a_title(taken: &Row, below: &[Row]) -> bool {
     let is_prose = taken.cells.len() > 1 && taken.is_spaced && below.iter().any(|row| !row.is_spaced);
-    let is_no_name = |cell: &String| cell.ends_with(':') || cell.starts_with(|it: char| it.is_ascii_digit());
+    let is_no_name =
+        |cell: &String| cell.ends_with(':') || cell.starts_with(|it: char| it.is_ascii_digit()) && !cell.contains('_');
     is_prose || taken.cell(0).starts_with("# ") || taken.cells.iter().any(is_no_name)
 }

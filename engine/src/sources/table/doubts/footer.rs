@@ -1,0 +1,64 @@
+//! Signs that a table's last rows are totals or notes, and no cases.
+
+use super::super::columns::{is_numeral, number_with_a_comma};
+use super::super::header::TELLING_NUMBERS;
+use super::super::rows::Row;
+
+const LONGEST_FOOTER: usize = 5;
+const WORDS_FOR_A_TOTAL: &[&str] = &[
+    "total",
+    "totals",
+    "grand total",
+    "total result",
+    "sum",
+    "average",
+    "summe",
+    "gesamt",
+    "gesamtergebnis",
+    "totale",
+    "totaal",
+    "suma",
+    "итого",
+    "合計",
+    "合计",
+];
+
+pub fn of_the_last_rows(header: &Row, body: &[Row]) -> Option<String> {
+    let mut last = body.len().saturating_sub(LONGEST_FOOTER).max(1)..body.len();
+    if let Some(total) = last.find(|&position| header.cells.len() > 1 && is_a_total(&body[position], &body[..position]))
+    {
+        return Some(format!("line {} is taken for a case; remove it if it is a total", body[total].line));
+    }
+    let note = standing_apart(body).or_else(|| cut_short(header, body))?;
+    Some(format!("line {} is taken for a case; remove it if it begins a note or another table", body[note].line))
+}
+
+fn is_a_total(row: &Row, above: &[Row]) -> bool {
+    let label = row.cells.iter().find(|cell| !cell.is_empty()).map(|cell| cell.trim_end_matches(':').to_lowercase());
+    let number = |row: &Row, position| number_with_a_comma(row.cell(position))?.as_f64();
+    let sums_up = |position| {
+        let terms = above.iter().filter_map(|row| number(row, position)).filter(|&term| term != 0.0);
+        number(row, position).is_some_and(|total| {
+            (terms.clone().sum::<f64>() - total).abs() < 1e-9 * total.abs() && terms.count() >= TELLING_NUMBERS
+        })
+    };
+    label.is_some_and(|label| WORDS_FOR_A_TOTAL.contains(&label.as_str()))
+        || !is_numeral(row.cell(0)) && (1..row.cells.len()).any(sums_up)
+}
+
+/// The first of the rows below the only empty one, if they are few, or each has one cell where the table has more.
+fn standing_apart(body: &[Row]) -> Option<usize> {
+    let mut gaps = (1..body.len()).filter(|&position| body[position].follows_an_empty_row);
+    let first = gaps.next().filter(|_| gaps.next().is_none() && !body.iter().all(|row| row.follows_an_empty_row))?;
+    let are_lone = body[first - 1].cells.len() > 1 && body[first..].iter().all(|row| row.cells.len() == 1);
+    (are_lone || body.len() - first <= LONGEST_FOOTER).then_some(first)
+}
+
+/// The first of the last rows, if they alone lack cells. A spreadsheet fills a note up with delimiters.
+fn cut_short(header: &Row, body: &[Row]) -> Option<usize> {
+    let named = header.cells.len();
+    let is_short = |row: &Row| {
+        row.written < named || row.cells.len() == 1 && (named > 2 || named == 2 && row.cell(0).contains(": "))
+    };
+    body.iter().position(is_short).filter(|&first| first > 0 && body[first..].iter().all(is_short))
+}
