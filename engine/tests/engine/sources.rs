@@ -30,7 +30,7 @@ fn a_file_that_cannot_be_read_rightly_is_refused_with_the_cause() {
         ("a.csv", b"n;w\n1.200;2,5\n", "could mark thousands"),
         ("a.csv", b"a,a\n1,2\n", "`a` twice"),
         ("a.csv", b"Export, May\nwho;town\nDoe, Jo;Oslo\nRoe, Al;Rome\n", "could each part the cells of line 2"),
-        ("a.csv", b"People;\nwho;town\nAnn;Oslo\n", "remove the header if it is only a title"),
+        ("a.csv", b"People\nwho,town\nAnn,Oslo\n", "remove the header if it is only a title"),
         ("a.csv", b"price\n1,5\n2,25\n", "if its commas mark decimals"),
         ("a.csv", b"1,2\n3,4\n", "add a header"),
         ("a.csv", b"a,b\n\"1,234\",2\n", "decimals or thousands"),

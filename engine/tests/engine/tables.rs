@@ -36,11 +36,14 @@ fn a_small_table_cannot_stand_for_millions_of_cells() {
 }
 
 #[test]
-fn a_title_that_stands_apart_is_passed_over_and_text_that_only_resembles_numbers_stays_text() {
+fn a_title_is_passed_over_and_text_that_only_resembles_numbers_stays_text() {
     for (table, read) in [
         ("Weights\n\nw\n1\n2\n3", r#"[{"w":1},{"w":2},{"w":3}]"#),
         ("Weights, 2024\n\nn,w\n1,2\n3,4\n5,6", r#"[{"n":1,"w":2},{"n":3,"w":4},{"n":5,"w":6}]"#),
         ("People\n\nwho,where\nAnn,Oslo", r#"[{"who":"Ann","where":"Oslo"}]"#),
+        ("People;\nwho;where\nAnn;Oslo", r#"[{"who":"Ann","where":"Oslo"}]"#),
+        ("People\nwho,born\nAnn,1990-01-02", r#"[{"who":"Ann","born":"1990-01-02"}]"#),
+        ("People\nland,2024\nNorway,5", r#"[{"land":"Norway","2024":5}]"#),
         ("who\n\nAnn\nBob", r#"[{"who":"Ann"},{"who":"Bob"}]"#),
         ("markup\n*a*\n```", r#"[{"markup":"*a*"},{"markup":"```"}]"#),
         ("n;w\n1\u{a0}200,5;0.125", r#"[{"n":1200.5,"w":0.125}]"#),
@@ -131,6 +134,9 @@ fn a_table_that_would_lose_or_garble_cells_is_refused() {
         ("in,out\nbar,BAR,todo\n1,1\n2,2", "line 2 has 3 cells"),
         ("who,town,\nAnn,Oslo,moved\nBob,Rome,\nCy,10115,\nDi,Bern,", "line 2 has 3 cells"),
         ("at\nMain St, Oslo\nElm St, 12\nHigh St, Rome", "line 2 has 2 cells"),
+        ("who,\nAnn,\nBob,moved\nCy,", "line 3 has 2 cells"),
+        ("who\nAnn,1990\nBob,1985", "line 2 has 2 cells"),
+        ("who\nAnn,1990-01-02\nBob,1985-03-04", "line 2 has 2 cells"),
         ("x\ty\nr1\t1\t2", "names 2; name every column"),
         ("id|at\n1|Main St, Oslo", "add a first line of `sep=|`"),
         ("s,n\nfine,0\n\"Hi\" he said,1", "a quote on line 3 is closed before its cell ends"),

@@ -1,7 +1,7 @@
 //! Tells a table's header from a title above it, and refuses a table in which that is in doubt.
 
 use super::columns::{is_numeral, number};
-use super::rows::{ENOUGH_ROWS, Row};
+use super::rows::{self, ENOUGH_ROWS, Row};
 
 pub(super) const LONGEST_TITLE: usize = 5;
 /// Fewer numbers than this below a word may well be text.
@@ -18,24 +18,38 @@ pub(super) fn has_a_number(row: &Row) -> bool {
 /// Whether some column has a word in `row`, and below it enough numbers and nothing else.
 fn heads_numbers(row: &Row, below: &[Row]) -> bool {
     let holds_numbers = |position| {
-        let mut filled = below.iter().map(|row| row.cell(position)).filter(|cell| !cell.is_empty());
+        let mut filled = rows::filled(below, position);
         filled.clone().take(TELLING_NUMBERS).count() == TELLING_NUMBERS && filled.all(is_numeral)
     };
     !has_a_number(row) && (0..row.cells.len()).any(|position| !row.cell(position).is_empty() && holds_numbers(position))
 }
 
-/// Whether most of some column is numbers, in rows wider than the title: a stray delimiter makes few such.
-fn is_a_table_of_numbers(title_width: usize, header: &Row, body: &[Row]) -> bool {
-    let is_mostly_numbers = |position| {
-        let filled = body.iter().map(|row| row.cell(position)).filter(|cell| !cell.is_empty());
-        2 * filled.clone().filter(|cell| is_a_number(cell)).count() > filled.count()
-    };
-    let wider = body.iter().filter(|row| row.written > title_width).count();
-    !has_a_number(header) && 2 * wider >= body.len() && (0..header.cells.len()).any(is_mostly_numbers)
+/// Whether `name` is a number, and so could be one of the `cells`. A year can head what is not years.
+pub(super) fn is_like_its_column<'a>(name: &str, mut cells: impl Iterator<Item = &'a str>) -> bool {
+    let is_a_year = |cell: &str| cell.parse().is_ok_and(|year: u16| (1800..2200).contains(&year));
+    is_a_number(name) && (!is_a_year(name) || cells.all(is_a_year))
 }
 
-/// A title is narrower than the header, or stands apart from it. In a table of text alone it must be both, or it
-/// could be the header of a ragged column.
+/// Whether most of some column is numbers or dates, in rows wider than the title: a stray delimiter makes few such.
+fn is_a_table_of_numbers(title_width: usize, header: &Row, body: &[Row]) -> bool {
+    let is_a_date = |cell: &str| cell.split(['-', '/', '.']).filter(|part| part.parse::<u16>().is_ok()).count() == 3;
+    let columns = || header.cells.iter().enumerate().map(|(position, name)| (name, rows::filled(body, position)));
+    let wider = body.iter().filter(|row| row.written > title_width).count();
+    2 * wider >= body.len()
+        && !columns().any(|(name, cells)| is_a_date(name) || is_like_its_column(name, cells))
+        && columns()
+            .any(|(_, cells)| 2 * cells.clone().filter(|it| is_a_number(it) || is_a_date(it)).count() > cells.count())
+}
+
+/// A spreadsheet fills the lines of a title up with delimiters.
+fn is_filled_up(title: &[Row], header: &Row, body: &[Row]) -> bool {
+    title.iter().all(|row| row.cells.len() == 1 && row.written == header.cells.len())
+        && !has_a_number(header)
+        && 2 * body.iter().filter(|row| row.cells.len() > 1).count() > body.len()
+}
+
+/// A title is narrower than the header, or stands apart from it. In a table of text alone it must be both, or else be
+/// filled up, since it could be the header of a ragged column.
 pub(super) fn position(rows: &[Row]) -> usize {
     let rows = &rows[..rows.len().min(ENOUGH_ROWS)];
     let is_below_a_title = |&position: &usize| {
@@ -45,7 +59,7 @@ pub(super) fn position(rows: &[Row]) -> usize {
         let has_numbers = || is_a_table_of_numbers(title_width, header, body);
         match (is_wider, header.follows_an_empty_row) {
             (true, true) => !body.is_empty() && (title.len() > 1 || !body[0].follows_an_empty_row || has_numbers()),
-            (true, false) => has_numbers(),
+            (true, false) => has_numbers() || is_filled_up(title, header, body),
             (false, true) => !body.is_empty() && !body[0].follows_an_empty_row && heads_numbers(header, body),
             (false, false) => false,
         }

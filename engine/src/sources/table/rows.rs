@@ -24,6 +24,11 @@ impl Row {
     }
 }
 
+/// The cells of a column that are not empty.
+pub(super) fn filled(rows: &[Row], position: usize) -> impl Iterator<Item = &str> + Clone {
+    rows.iter().map(move |row| row.cell(position)).filter(|cell| !cell.is_empty())
+}
+
 /// Many programs write tabs and never quote. Where a quote shows that, all quotes are text, and its line is given.
 pub(super) fn all(text: &str, delimiter: u8) -> Result<(Vec<Row>, Option<u64>), String> {
     let (tidy, stray) = quotes::at_the_edges(text, delimiter);

@@ -1,7 +1,8 @@
 //! Signs that a table's header or cells are not where they were taken to be.
 
 use super::super::columns::is_numeral;
-use super::super::rows::{ENOUGH_ROWS, Row};
+use super::super::header::is_like_its_column;
+use super::super::rows::{self, ENOUGH_ROWS, Row};
 use super::title;
 
 pub fn of_the_layout(title: &[Row], header: &Row, body: &[Row], delimiter: u8) -> impl Iterator<Item = String> {
@@ -49,11 +50,10 @@ fn cut_numbers(header: &Row, body: &[Row], delimiter: u8) -> Option<String> {
 }
 
 fn case_for_a_header(header: &Row, body: &[Row]) -> Option<String> {
-    let is_a_year = |cell: &str| cell.parse().is_ok_and(|year: u16| (1800..2200).contains(&year));
     let resembles_its_column = |&(position, name): &(usize, &String)| {
-        let filled = || body.iter().map(move |row| row.cell(position)).filter(|cell| !cell.is_empty());
-        let is_a_number_too = is_numeral(name) && filled().next().is_some() && filled().all(is_numeral);
-        is_a_number_too && (!is_a_year(name) || filled().all(is_a_year)) || filled().any(|cell| cell == name)
+        let cells = || rows::filled(body, position);
+        let heads_numbers = cells().next().is_some() && cells().all(is_numeral);
+        heads_numbers && is_like_its_column(name, cells()) || cells().any(|cell| cell == name)
     };
     let (_, name) = header.cells.iter().enumerate().find(resembles_its_column)?;
     Some(format!(

@@ -2,7 +2,7 @@
 
 use super::super::columns::is_numeral;
 use super::super::header::{LONGEST_TITLE, TELLING_NUMBERS, has_a_number};
-use super::super::rows::Row;
+use super::super::rows::{self, Row};
 
 const USUAL_NAMES: [&str; 12] =
     ["id", "name", "text", "input", "output", "expected", "value", "label", "word", "sentence", "date", "description"];
@@ -38,7 +38,7 @@ fn has_a_usual_name(row: &Row) -> bool {
 fn heads_digits(row: &Row, below: &[Row]) -> bool {
     let has_a_digit = |cell: &str| cell.contains(|it: char| it.is_ascii_digit());
     (0..row.cells.len()).any(|position| {
-        let mut filled = below.iter().map(|row| row.cell(position)).filter(|cell| !cell.is_empty());
+        let mut filled = rows::filled(below, position);
         let is_telling = filled.clone().count() >= TELLING_NUMBERS || filled.clone().any(is_numeral);
         is_telling && !has_a_digit(row.cell(position)) && filled.all(has_a_digit)
     })
