@@ -36,7 +36,7 @@ impl Region {
     /// The parts of `area` that are in it.
     pub(crate) fn within<'a>(&'a self, area: &'a Area) -> impl Iterator<Item = Area> + 'a {
         let by_source = self.0[usize::from(!area.is_original())].overlapping(&area.sources);
-        by_source.filter(|_| area.volume() > 0).flat_map(move |(sources, by_variant)| {
+        by_source.flat_map(move |(sources, by_variant)| {
             by_variant.overlapping(&area.variants).flat_map(move |(variants, relations)| {
                 relations.overlapping(&area.relations).map(move |relations| Area {
                     relations: overlap(relations, &area.relations),
