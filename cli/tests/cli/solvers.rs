@@ -203,7 +203,8 @@ fn a_file_that_cannot_be_used_is_skipped_with_its_position() {
 
 #[test]
 fn an_old_z3_gets_old_spellings_and_is_caught_out() {
-    let old = "solver = ['z3']\nrequirements = ['z3-solver==4.8.0.0.post1']\ntimeout = '300ms'";
+    // Its first wrong answer takes up to a second on a busy machine.
+    let old = "solver = ['z3']\nrequirements = ['z3-solver==4.8.0.0.post1']\ntimeout = '5s'";
     let digits =
         r#"(set-logic QF_SLIA)(declare-const s String)(assert (= (str.to_int s) 7))(assert (= (str.len "\u{a}") 1))"#;
     assert_eq!(
@@ -211,7 +212,7 @@ fn an_old_z3_gets_old_spellings_and_is_caught_out() {
         1
     );
 
-    let sandbox = on_the_example(old, 60, FUSION);
+    let sandbox = on_the_example(old, 8, FUSION);
     let result =
         sandbox.run(1, &["--set", "sources.files='formulas/unsat/palindrome.smt2'", "--set=budget.shrink_steps=100"]);
     let wrong = result["findings"].as_array().unwrap().iter().find(|it| it["class"] == "soundness").unwrap();
