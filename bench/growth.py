@@ -7,6 +7,7 @@ adds to the least one.
 from __future__ import annotations
 
 import argparse
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable
@@ -18,7 +19,9 @@ import measure
 from tools import REPOSITORY, Tools
 
 MOST_EXCESS = 1.2
-# Two runs of one job differ by this much.
+# A single peak can be out by as much as a small job adds.
+PEAKS_MEASURED = 5
+# Two medians for one job differ by this much.
 NOISE_MIB = 3
 HEAD = "target.python = 'subject:f'\n"
 SHIFT = "relations.r{0} = {{ followup = '[v + {0} for v in x]', expect = 'fy == fx' }}\n"
@@ -91,14 +94,17 @@ JOBS: dict[str, tuple[Callable[[int], Files], int, Callable[[Any], int]]] = {
 
 
 def run(morphgrid: Path, written: Files, size_of: Callable[[Any], int]) -> tuple[int, float, float]:
-    """The job's size, its CPU-seconds, and its peak MiB."""
+    """The job's size, its CPU-seconds, and its median peak MiB."""
     with tempfile.TemporaryDirectory() as folder:
         tools = Tools(morphgrid, morphgrid, Path(folder))
         campaign = Path(folder, "campaign")
         for name, text in written.items():
             tools.write(f"campaign/{name}", text)
         result, usage = tools.run(campaign)
-        peak = measure.peak_bytes(tools.command(campaign), tools.variables, good_exits=(0, 1))
+        peak = statistics.median(
+            measure.peak_bytes(tools.command(campaign), tools.variables, good_exits=(0, 1))
+            for _ in range(PEAKS_MEASURED)
+        )
         return size_of(result), usage.cpu_seconds, peak / 2**20
 
 
