@@ -90,10 +90,13 @@ fn many_groups_share_one_interpreter_with_a_fixed_hash_seed_and_the_campaigns_en
 /// Any more would slow each start, and could pick up the campaign's files in place of the standard library's.
 #[test]
 fn the_harness_imports_no_python_file_but_its_own() {
-    let source = "import sys
+    // It imports no library, since a second process would find that preloaded.
+    let source = "import os, sys
 loaded = [name for name, it in sys.modules.items() if getattr(it, '__file__', '').endswith('.py')]
-import subprocess
-bare = subprocess.check_output([sys.executable, '-c', 'import sys; print(*sys.modules)'], text=True).split()
+command, (reader, writer) = [sys.executable, '-c', 'import sys; print(*sys.modules)'], os.pipe()
+os.posix_spawn(command[0], command, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, writer, 1)])
+os.close(writer)
+bare = open(reader, 'rb').read().decode().split()
 def f(x): return {name.partition('.')[0] for name in loaded if name not in bare}";
     assert_eq!(output(source, "", "0"), json!(["__future__", "m", "morphgrid_harness"]));
 }
