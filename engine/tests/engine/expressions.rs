@@ -1,10 +1,10 @@
 use morphgrid_engine::task::{Replay, Shown};
 
-use crate::support::{Bare, identity, lab, tally, try_lab};
+use crate::support::{bare, identity, lab, tally, try_lab};
 
 fn judged(relation: &str) -> Shown {
     let lab = lab(&format!("[sources]\ngenerate = '[3, 1, 2]'\ncount = 1\n[relations.r]\n{relation}"));
-    lab.replay(&Replay::default(), &mut identity(), &mut Bare).unwrap()
+    lab.replay(&Replay::default(), &mut identity(), &mut bare()).unwrap()
 }
 
 #[track_caller]

@@ -2,50 +2,17 @@
 
 use std::cell::Cell;
 
-use morphgrid_engine::host::{Evaluation, Halt, Host, Warden};
 use morphgrid_engine::lab::{Lab, Overlap, Slice};
 use morphgrid_engine::tally::Tally;
-use morphgrid_engine::target::Target;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 
-use crate::support::{identity, seeded, try_lab};
+use crate::support::{Guarded, identity, seeded, try_lab};
 
 const NUMBERS: &str = r#"0, 1, -1, 7, -7, 2147483648, 9007199254740993, 9223372036854775807, -9223372036854775808,
     100000000000000000000, 0.0, -0.0, 0.5, -2.5, 1.0, 9007199254740992.0, 1e308, {"$float": "inf"}, {"$float": "nan"}"#;
 const OTHERS: &str = r#"true, false, null, "a", [], [1, 2.5, -3], [1.0, 2.5, -3], {"a": 2, "b": [0.5]}"#;
-
-/// Counts the evaluations that go to Starlark.
-#[derive(Default)]
-struct Counter(Cell<usize>);
-
-impl Warden for Counter {
-    fn enter(&self, _: Evaluation) -> bool {
-        self.0.set(self.0.get() + 1);
-        true
-    }
-
-    fn leave(&self) {}
-
-    fn is_over_memory(&self) -> bool {
-        false
-    }
-}
-
-impl Host for Counter {
-    fn warden(&self) -> &dyn Warden {
-        self
-    }
-
-    fn hooks(&mut self) -> Result<&mut dyn Target, Halt> {
-        unreachable!()
-    }
-
-    fn rival(&mut self, _: usize) -> Result<&mut dyn Target, Halt> {
-        unreachable!()
-    }
-}
 
 fn lab_of(keys: &str, script: &str) -> Lab {
     let cases = format!("[{NUMBERS}, {OTHERS}]");
@@ -56,11 +23,16 @@ fn lab_of(keys: &str, script: &str) -> Lab {
 /// For each case: what came of its group, in full, and whether that took Starlark.
 fn outcomes(lab: &Lab) -> Vec<(String, bool)> {
     let outcome = |index| {
-        let (slice, mut host) = (Slice { relations: 0..1, indices: index..index + 1, round: None }, Counter::default());
+        let (slice, took_starlark) =
+            (Slice { relations: 0..1, indices: index..index + 1, round: None }, Cell::new(false));
+        let mut host = Guarded(|_| {
+            took_starlark.set(true);
+            true
+        });
         let parts = lab.judged(slice, &mut identity(), &mut host, &mut Overlap::default(), &mut Tally::default());
         let group = &parts.unwrap()[0].groups[0];
         let verdict = group.verdict.as_ref().unwrap().name();
-        (format!("{:?} {} {verdict}", group.followups, group.draws.state()), host.0.get() > 0)
+        (format!("{:?} {} {verdict}", group.followups, group.draws.state()), took_starlark.get())
     };
     (0..lab.count()).map(outcome).collect()
 }

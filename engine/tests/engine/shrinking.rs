@@ -4,14 +4,14 @@ use morphgrid_engine::target::Answer;
 use morphgrid_engine::task::{Replay, Shrink};
 use morphgrid_engine::value::Value;
 
-use crate::support::{Bare, Closure, identity, lab, tally, try_lab};
+use crate::support::{Closure, bare, identity, lab, tally, try_lab};
 
 /// The witnesses, in the order of their causes.
 fn shrink_all(lab: &Lab) -> Vec<Example> {
     let tally = tally(lab, &mut identity());
     let mut found: Vec<_> = tally.findings().collect();
     found.sort_by_key(|found| found.finding.cause.as_ref().map(Value::to_string));
-    found.iter().map(|found| lab.shrink(&Shrink::of(*found), &mut identity(), &mut Bare).unwrap().unwrap()).collect()
+    found.iter().map(|found| lab.shrink(&Shrink::of(*found), &mut identity(), &mut bare()).unwrap().unwrap()).collect()
 }
 
 fn smallest(generate: &str, relation: &str) -> String {
@@ -104,7 +104,7 @@ fn a_shrunk_witness_replays_from_its_sources_and_draws() {
         sources: Some(witness.sources.clone()),
         draws: witness.draws.clone(),
     };
-    assert_eq!(lab.replay(&replay, &mut identity(), &mut Bare).unwrap().example, witness);
+    assert_eq!(lab.replay(&replay, &mut identity(), &mut bare()).unwrap().example, witness);
 }
 
 #[test]
@@ -117,6 +117,6 @@ fn the_step_budget_bounds_the_calls() {
         calls += 1;
         Answer::Output(input.clone())
     });
-    lab.shrink(&Shrink::of(found.findings().next().unwrap()), &mut counting, &mut Bare).unwrap();
+    lab.shrink(&Shrink::of(found.findings().next().unwrap()), &mut counting, &mut bare()).unwrap();
     assert_eq!(calls, 1 + 10);
 }

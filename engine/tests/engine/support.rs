@@ -21,11 +21,16 @@ pub fn json(text: &str) -> Value {
     Value::from_json(text).unwrap()
 }
 
-pub struct Bare;
+/// A host that asks `F` whether an evaluation may start.
+pub struct Guarded<F>(pub F);
 
-impl Warden for Bare {
-    fn enter(&self, _: Evaluation) -> bool {
-        true
+pub fn bare() -> impl Host {
+    Guarded(|_| true)
+}
+
+impl<F: Fn(Evaluation) -> bool> Warden for Guarded<F> {
+    fn enter(&self, evaluation: Evaluation) -> bool {
+        (self.0)(evaluation)
     }
 
     fn leave(&self) {}
@@ -35,7 +40,7 @@ impl Warden for Bare {
     }
 }
 
-impl Host for Bare {
+impl<F: Fn(Evaluation) -> bool> Host for Guarded<F> {
     fn warden(&self) -> &dyn Warden {
         self
     }
@@ -84,7 +89,7 @@ pub fn try_lab(rest: &str, files: &[(&str, &[u8])], tools: &[Box<dyn Tool>]) -> 
     let document = Document::new("campaign.toml", format!("{script}[target]\npython = 'm:f'\n{rest}"));
     let campaign = Campaign::parse(&document, &[]).map_err(|problem| problem.to_string())?;
     let files = InMemory(Upload { campaign: "campaign.toml".into(), overrides: Vec::new(), files }, contents);
-    Lab::new(campaign, std::sync::Arc::new(files), tools, &mut Bare).map_err(|halt| halt.to_string())
+    Lab::new(campaign, std::sync::Arc::new(files), tools, &mut bare()).map_err(|halt| halt.to_string())
 }
 
 pub fn lab(rest: &str) -> Lab {
@@ -97,7 +102,7 @@ pub fn tally(lab: &Lab, target: &mut dyn Target) -> Tally {
     lab.tally(
         Slice { relations: 0..lab.campaign().relations.len() as u64, indices: 0..lab.count(), round: None },
         target,
-        &mut Bare,
+        &mut bare(),
         &mut Overlap::default(),
         &mut tally,
     )

@@ -11,7 +11,7 @@ use morphgrid_engine::task::Shrink;
 use morphgrid_engine::tool::{Scene, Tool};
 use morphgrid_engine::value::Value;
 
-use crate::support::{Bare, identity, tally, try_lab};
+use crate::support::{bare, identity, tally, try_lab};
 
 struct Dice;
 struct Below(u64);
@@ -104,7 +104,7 @@ fn a_tools_findings_are_tallied_and_shrunk_like_any_other() {
     let lab = try_lab(CAMPAIGN, &[], &[Box::new(Dice)]).unwrap();
     let tally = tally(&lab, &mut identity());
     let found = tally.findings().next().unwrap();
-    let shrunk = lab.shrink(&Shrink::of(found), &mut identity(), &mut Bare).unwrap().unwrap();
+    let shrunk = lab.shrink(&Shrink::of(found), &mut identity(), &mut bare()).unwrap().unwrap();
     assert_eq!((tally.groups().total(), shrunk.sources), (20, vec![Value::Int(30)]));
 }
 

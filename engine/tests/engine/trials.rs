@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use morphgrid_engine::bitmap::Bitmap;
 use morphgrid_engine::corpus::Keepsakes;
 use morphgrid_engine::finding::{Failure, TIMEOUT};
-use morphgrid_engine::host::{Evaluation, Halt, Host, Warden};
+use morphgrid_engine::host::{Halt, Host};
 use morphgrid_engine::lab::{Lab, Slice};
 use morphgrid_engine::mutant::{Change, Edit, Mutant};
 use morphgrid_engine::tally::Executions;
@@ -15,7 +15,7 @@ use morphgrid_engine::task::{Compare, Trial};
 use morphgrid_engine::trial::{Baseline, Tried};
 use morphgrid_engine::value::Value;
 
-use crate::support::{Bare, try_lab};
+use crate::support::{Guarded, bare, try_lab};
 
 /// On the original, which squares, `even` holds for all of 0 to 9 and `small` for all but the last.
 const RELATIONS: &str = "[relations.even]\nfollowup = '-x'\nexpect = 'fy == fx'
@@ -53,7 +53,7 @@ struct Band(Lab, Baseline);
 
 impl Band {
     fn new(mode: &str) -> Self {
-        Self::with("", mode, RELATIONS, &mut Bare)
+        Self::with("", mode, RELATIONS, &mut bare())
     }
 
     fn with(sources: &str, mode: &str, relations: &str, host: &mut dyn Host) -> Self {
@@ -68,7 +68,7 @@ impl Band {
     /// With whether the mutant had to start, and the number of its calls.
     fn try_mutant(&self, probe: Option<u32>, mutant: impl FnMut(i64) -> Answer + Send) -> (Tried, bool, u64) {
         let (Self(lab, baseline), trial, mut calls) = (self, trial(0, probe), Executions::default());
-        let tried = baseline.try_mutant(lab, &trial, &mut Traced(mutant), &mut Bare, &mut calls).unwrap();
+        let tried = baseline.try_mutant(lab, &trial, &mut Traced(mutant), &mut bare(), &mut calls).unwrap();
         (tried, baseline.concerns(&trial), calls.run)
     }
 }
@@ -137,7 +137,7 @@ fn one_timeout_is_waited_out_for_each_relation_and_the_groups_behind_it_are_stil
         if x < 0 { Failure::new(TIMEOUT, None, "").into() } else { int(x * x) }
     });
     assert_eq!((kills(&tried), timeouts), (vec![(0, 1, "timeout")], 2), "the second confirms the first");
-    let band = Band::with("", "", &format!("{RELATIONS}\nfollowup = 'x + 20'"), &mut Bare);
+    let band = Band::with("", "", &format!("{RELATIONS}\nfollowup = 'x + 20'"), &mut bare());
     let (tried, ..) = band.try_mutant(None, |x| match x {
         -1 => Failure::new(TIMEOUT, None, "").into(),
         22 => Failure::crash("", "").into(),
@@ -150,7 +150,7 @@ fn one_timeout_is_waited_out_for_each_relation_and_the_groups_behind_it_are_stil
 fn an_index_that_has_killed_comes_first_for_the_next_mutant_unless_the_first_killer_is_named_or_saved() {
     let wrong_from = |first| move |x: i64| int(if x >= first { 100 } else { x * x });
     for (sources, mode, killer) in [("", "", 7), ("", "quick = true", 2), ("save = 'hard'", "", 2)] {
-        let mut band = Band::with(sources, mode, RELATIONS, &mut Bare);
+        let mut band = Band::with(sources, mode, RELATIONS, &mut bare());
         assert!(band.1.is_of(&(0..2), &(10..20)) && !band.1.is_of(&(0..2), &(10..19)));
         let (first, ..) = band.try_mutant(None, wrong_from(7));
         band.1.learn_from(&first.tally);
@@ -169,39 +169,11 @@ fn a_changed_output_is_shown_though_its_group_is_skipped() {
     assert_eq!(tried.tally.unnoticed.unwrap().mutant, "5");
 }
 
-/// Refuses an evaluation that it has seen, as if each had brought a process down.
-#[derive(Default)]
-struct OnceOnly(RefCell<HashSet<Evaluation>>);
-
-impl Warden for OnceOnly {
-    fn enter(&self, evaluation: Evaluation) -> bool {
-        self.0.borrow_mut().insert(evaluation)
-    }
-
-    fn leave(&self) {}
-
-    fn is_over_memory(&self) -> bool {
-        false
-    }
-}
-
-impl Host for OnceOnly {
-    fn warden(&self) -> &dyn Warden {
-        self
-    }
-
-    fn hooks(&mut self) -> Result<&mut dyn Target, Halt> {
-        unreachable!()
-    }
-
-    fn rival(&mut self, _: usize) -> Result<&mut dyn Target, Halt> {
-        unreachable!()
-    }
-}
-
 #[test]
 fn an_expression_that_ran_away_on_one_variant_is_still_tried_on_the_others() {
-    let mut host = OnceOnly::default();
+    // It refuses an evaluation that it has seen, as if each had brought a process down.
+    let seen = RefCell::new(HashSet::new());
+    let mut host = Guarded(|evaluation| seen.borrow_mut().insert(evaluation));
     let Band(lab, baseline) = Band::with("", "", &format!("{RELATIONS}\nlet.shown = 'repr(fx)'"), &mut host);
     let is_killed = [0, 1, 1].map(|position| {
         let (mutant, calls) = (&mut Traced(|x| int(x * x)), &mut Executions::default());

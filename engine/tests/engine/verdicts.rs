@@ -6,7 +6,7 @@ use morphgrid_engine::tally::{Counts, Executions, Tally};
 use morphgrid_engine::target::{Answer, Pace, Reply, Target, Trouble};
 use morphgrid_engine::value::Value;
 
-use crate::support::{Bare, Closure, identity, lab, tally, try_lab};
+use crate::support::{Closure, bare, identity, lab, tally, try_lab};
 
 /// Runs relations over the sources 0 to 9, and returns the inputs that the target saw too.
 fn over_digits(target_keys: &str, relations: &str, mut answer: impl FnMut(i64) -> Answer + Send) -> (Tally, Vec<i64>) {
@@ -130,7 +130,7 @@ fn batches_of_any_size_give_one_tally_and_run_a_shared_source_once() {
             lab.tally(
                 morphgrid_engine::lab::Slice { relations: 0..1, indices: start..start + size as u64, round: None },
                 &mut identity(),
-                &mut Bare,
+                &mut bare(),
                 &mut overlap,
                 &mut in_batches,
             )
@@ -219,9 +219,9 @@ fn a_name_without_a_value_fails_its_group_and_says_what_is_lacking() {
         let sources = "[sources]\nfile = 'n.json'\nlabels = 'n.json'";
         let rest = format!("{sources}\n[relations.a]\nfollowups = '[]'\nexpect = 'fx == {name}'");
         let lab = try_lab(&rest, &[("n.json", b"[1]")], &[]).unwrap();
-        let mut parts = [lab.part(0, lab.make_sources(0..1, &mut Bare).unwrap())];
+        let mut parts = [lab.part(0, lab.make_sources(0..1, &mut bare()).unwrap())];
         parts[0].groups[0].notes = None;
-        lab.run(&mut parts, &mut identity(), Pace::Everything, &mut Bare).unwrap();
+        lab.run(&mut parts, &mut identity(), Pace::Everything, &mut bare()).unwrap();
         let verdict = &parts[0].groups[0].verdict;
         assert!(matches!(verdict, Some(Verdict::Failed(it)) if it.message.contains(said)), "{verdict:?}");
     }
