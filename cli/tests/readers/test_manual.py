@@ -16,7 +16,7 @@ PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 # These need a release build, Docker or a cluster. Each is run, or stood in for, by what is named beside it.
 ELSEWHERE = {
     r"scripts/(test|setup)": ".ci/run",
-    r"scripts/demo|cargo install": "test_the_demo_finds_its_fault, with this build in place of cargo's",
+    r"scripts/demo|cargo install": "cli/tests/slow/test_installing.py",
     r"docker |cd deploy/compose|\(umask|export .*_TOKEN_FILE": "deploy/tests/test_compose.py",
     r"helm ": "deploy/tests/test_pods.py",
     r"export AWS_|.* --etcd |morphgrid worker --coordinator one": "cli/tests/cli/cluster/failover.rs",
