@@ -21,6 +21,11 @@ fn a_column_that_may_be_of_another_type_gets_a_warning() {
         ),
         ("w\n１２\n－３．５", r#"since it has "１２""#),
         ("n,w\n1,2.5\n2,lost\n3,lost\n4,3", r#"since it has "lost""#),
+        ("who,sum\nA,(12.50)\nB,13.00\nC,(4.00)\nD,5.00-", r#"since it has "(12.50)""#),
+        ("of,conc\na,<0.01\nb,< 0.05\nc,0.25", r#"since it has "<0.01""#),
+        ("town,people\nA,\"12,50,000\"\nB,\"1,00,000\"\nC,950", r#"since it has "12,50,000""#),
+        ("day;w\n01.02;1\n10.10;3", r#""01.02" loses its leading zero"#),
+        ("month;w\n10.2020;1,5\n11.2020;3", r#""10.2020" has a point where others have decimal commas"#),
         ("who,zip\nAnn,10115\nBob,\"01234\"", r#""01234" loses its leading zero"#),
         ("town\tpeople\nUlm\t126.329\nAu\t950", "the mark in `126.329` could part thousands"),
         ("town;people\nUlm;126,329\nAu;950", "the mark in `126,329` could part thousands"),
@@ -67,9 +72,18 @@ fn a_header_that_may_be_a_case_gets_a_warning() {
     assert_warned(&[
         ("5.1,3.5,setosa\n4.9,3.0,setosa", "its `5.1` is like the cells below; add a header"),
         ("Ann,41\nBob,37", "its `41` is like"),
+        ("rent,2000\nfood,450\ncar,320", "its `2000` is like"),
         ("Ann,1990\nBob,1985", "its `1990` is like"),
         ("sep=;\n01.05.2024;Miete;-850,00\n02.05.2024;Lohn;2100,50", "its `-850,00` is like"),
         ("good,pos\nbad,neg\nfine,pos", "its `pos` is like"),
+    ]);
+}
+
+#[test]
+fn a_rule_below_the_header_gets_a_warning() {
+    assert_warned(&[
+        ("who,at\n----,--\nAnn,Oslo", "line 2 is taken for a case; remove it if it only underlines"),
+        (" who \n-----\n Ann\n Bob", "line 2 is taken for a case; remove it if it only underlines"),
     ]);
 }
 
@@ -93,6 +107,9 @@ fn last_rows_that_may_be_no_cases_get_a_warning() {
         ("who,w\nAnn,1\nTotal:,2", "line 3 is taken for a case; remove it if it is a total"),
         ("n,who,w\n1,Ann,1\n,TOTAL,1\n,Least,1", "line 3 is taken for a case; remove it if it is a total"),
         ("who;w\nA;1,5\nB;2,5\nC;3\nYhteensä;7", "line 5 is taken for a case; remove it if it is a total"),
+        ("w,who\n10,a\n20,b\n35,c\n65,All", "line 5 is taken for a case; remove it if it is a total"),
+        ("a,b\n1,10\n2,20\n4,35\n7,65", "line 5 is taken for a case; remove it if it is a total"),
+        ("w\n10\n20\n35\n65", "line 5 is taken for a case; remove it if it is a total"),
         ("who,w\nAnn,1\n\nNotes,\nA,\nB,\nC,\nD,\nE,", "line 4 is taken for a case"),
         ("who,w\n\nAnn,1\nBob,3\n\nSource,2024", "line 6 is taken for a case"),
         ("who,at,w\nAnn,Oslo,1\nMade by Ann, in May", "line 3 is taken for a case"),
@@ -119,6 +136,14 @@ fn the_table_of_labels_gets_its_warnings_too() {
 fn an_ordinary_table_gets_no_warning() {
     for table in [
         "tags\na;b\nc",
+        "a,b\n1,10\n2,20\n4,35\n7,66",
+        "land,area,2024\nNorway,385,5\nItaly,302,59",
+        "price\n$5\n$7",
+        "flag,w\n--all,1\n-,2",
+        "at;w\n192.168.178.100;1,5\n192.168.178.101;2",
+        "n;w\n1;0.5\n2;10.25",
+        ",0,1\n0,3.5,1\n1,2.5,0",
+        "s\n\"\"\nabc\nde",
         "who,w\nAnn,1\n7,2",
         "who,w\nAnn,\nBob,2",
         "who,w\n\nAnn,1\nBob,2",

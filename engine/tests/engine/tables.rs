@@ -47,6 +47,7 @@ fn a_title_is_passed_over_and_text_that_only_resembles_numbers_stays_text() {
         ("who\n\nAnn\nBob", r#"[{"who":"Ann"},{"who":"Bob"}]"#),
         ("markup\n*a*\n```", r#"[{"markup":"*a*"},{"markup":"```"}]"#),
         ("n;w\n1\u{a0}200,5;0.125", r#"[{"n":1200.5,"w":0.125}]"#),
+        ("at;n\n192.168.178.100;1", r#"[{"at":"192.168.178.100","n":1}]"#),
         ("n;w\n1.250;2.5", r#"[{"n":1.25,"w":2.5}]"#),
         (
             "to,at\n555 123 456,10.0.0.1\n555 654 321,n/a",
@@ -56,6 +57,19 @@ fn a_title_is_passed_over_and_text_that_only_resembles_numbers_stays_text() {
     ] {
         assert_eq!(cases("a.csv", table.as_bytes()).as_deref(), Ok(read), "{table}");
     }
+}
+
+#[test]
+fn what_pandas_writes_is_read_whole() {
+    for (table, read) in [
+        ("s\n\"\"\nabc\n\n\"\"\n", r#"[{"s":null},{"s":"abc"},{"s":null}]"#),
+        ("\"\"\nw\r\n1.5\r\n\"\"\r\n2", r#"[{"w":1.5},{"w":null},{"w":2}]"#),
+        ("a,b\n\"\"\n1,2\n\"\",\"\"", r#"[{"a":1,"b":2}]"#),
+        (",0\n0,3.5\n1,2.5", r#"[{"":0,"0":3.5},{"":1,"0":2.5}]"#),
+    ] {
+        assert_eq!(cases("a.csv", table.as_bytes()).as_deref(), Ok(read), "{table}");
+    }
+    assert!(cases("a.csv", b",1\n0,3.5").unwrap_err().contains("add a header"));
 }
 
 #[test]

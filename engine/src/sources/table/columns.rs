@@ -1,5 +1,7 @@
 //! Reads a column as numbers or as strings, and refuses one that could be read in two ways.
 
+use std::net::Ipv4Addr;
+
 use super::rows::Row;
 use crate::value::Value;
 
@@ -22,10 +24,7 @@ impl DecimalMark {
     /// Semicolons part the cells where commas mark decimals. Between tabs, or beside decimal points, some number has
     /// to show it.
     pub(super) fn of(body: &[Row], delimiter: u8) -> Result<Self, String> {
-        let numerals = |mark: char| {
-            let cells = body.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell.as_str())));
-            cells.filter(move |(_, cell)| cell.contains(mark) && is_numeral(cell))
-        };
+        let numerals = |mark| numerals_with(mark, body);
         let shows_decimals = |mark| numerals(mark).any(|(_, cell)| !is_grouped(cell, mark));
         let has_commas = numerals(',').next().is_some();
         let may_be_commas = match delimiter {
@@ -46,6 +45,12 @@ impl DecimalMark {
     }
 }
 
+/// Each comes with its line.
+pub(super) fn numerals_with(mark: char, body: &[Row]) -> impl Iterator<Item = (u64, &str)> {
+    let cells = body.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell.as_str())));
+    cells.filter(move |(_, cell)| cell.contains(mark) && is_numeral(cell))
+}
+
 pub(super) fn number(cell: &str) -> Option<Value> {
     if cell.is_ascii() {
         return Value::from_number(cell);
@@ -64,13 +69,13 @@ pub(super) fn is_numeral(cell: &str) -> bool {
         && (number_with_a_comma(cell).is_some() || MARKS.into_iter().any(is_grouped_by))
 }
 
-/// Whether `mark` parts its digits in threes, before any decimals.
+/// Whether `mark` parts its digits in threes, before any decimals. `192.168.178.100` is taken for an address.
 pub(super) fn is_grouped(cell: &str, mark: char) -> bool {
     let whole = cell.trim_start_matches(['-', '+', '−']).split(|it| it != mark && matches!(it, ',' | '.')).next();
     whole.and_then(|whole| whole.split_once(mark)).is_some_and(|(first, rest)| {
         let is_three_digits = |group: &str| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit());
         (1..=3).contains(&first.len()) && !first.starts_with('0') && rest.split(mark).all(is_three_digits)
-    })
+    }) && cell.parse::<Ipv4Addr>().is_err()
 }
 
 /// Numbers if every filled cell is one, else strings. Empty cells are null. Each cell comes with its line.

@@ -67,6 +67,11 @@ pub(super) fn position(rows: &[Row]) -> usize {
     (1..rows.len().min(LONGEST_TITLE + 1)).find(is_below_a_title).unwrap_or(0)
 }
 
+/// As pandas heads an index and columns that have no names: `,0,1,2`.
+pub(super) fn numbers_its_columns(header: &Row) -> bool {
+    header.cell(0).is_empty() && header.cells[1..].iter().enumerate().all(|(at, name)| name.parse() == Ok(at))
+}
+
 pub(super) fn check(header: &Row, body: &[Row]) -> Result<(), String> {
     let (line, named) = (header.line, header.cells.len());
     if let Some(long) = body.iter().find(|row| row.cells.len() > named) {
@@ -79,7 +84,8 @@ pub(super) fn check(header: &Row, body: &[Row]) -> Result<(), String> {
         let (long, found) = (long.line, long.cells.len());
         return Err(format!("line {long} has {found} cells, but the header on line {line} names {named}{advice}"));
     }
-    if [header].into_iter().chain(body).flat_map(|row| &row.cells).all(|cell| cell.is_empty() || is_numeral(cell)) {
+    let mut cells = [header].into_iter().chain(body).flat_map(|row| &row.cells);
+    if !numbers_its_columns(header) && cells.all(|cell| cell.is_empty() || is_numeral(cell)) {
         return Err(format!("line {line} holds numbers where the names of the columns should be; add a header"));
     }
     if let Some(repeat) = body.iter().find(|row| named > 1 && row.cells == header.cells) {

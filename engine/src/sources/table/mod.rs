@@ -35,6 +35,7 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<CaseFile, String> {
     let mut warnings = Vec::from_iter(stray.into_iter().chain(doubts::of_the_layout(title, header, body, delimiter)));
     warnings.extend(doubts::of_the_last_rows(header, body));
     let (mark, mut names, mut columns) = (DecimalMark::of(body, delimiter)?, HashSet::new(), Vec::new());
+    let has_decimal_commas = mark == DecimalMark::Comma && columns::numerals_with(',', body).next().is_some();
     for (position, name) in header.cells.iter().enumerate() {
         let cells: Vec<_> = body.iter().map(|row| (row.line, row.cell(position))).collect();
         if name.is_empty() && cells.iter().all(|(_, cell)| cell.is_empty()) {
@@ -44,7 +45,7 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<CaseFile, String> {
             return Err(format!("the header on line {} names the column `{name}` twice", header.line));
         }
         let values = columns::read(&cells, mark).map_err(|why| format!("in the column `{name}`, {why}"))?;
-        warnings.extend(doubts::of_a_column(name, &cells, &values, delimiter));
+        warnings.extend(doubts::of_a_column(name, &cells, &values, delimiter, has_decimal_commas));
         columns.push((Value::from(name.as_str()), values.into_iter()));
     }
     header::check_is_the_only_one(header, body)?;

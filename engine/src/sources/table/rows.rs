@@ -7,7 +7,7 @@ pub(super) const ENOUGH_ROWS: usize = 50;
 
 pub(super) struct Row {
     pub line: u64,
-    /// Without the empty ones at its end, and never none.
+    /// Without the empty ones at its end, and never none: a lone column's `""` stays.
     pub cells: Vec<String>,
     /// How many it has with those.
     pub written: usize,
@@ -32,11 +32,14 @@ pub(super) fn filled(rows: &[Row], position: usize) -> impl Iterator<Item = &str
 /// Many programs write tabs and never quote. Where a quote shows that, all quotes are text, and its line is given.
 pub(super) fn all(text: &str, delimiter: u8) -> Result<(Vec<Row>, Option<u64>), String> {
     let (tidy, stray) = quotes::at_the_edges(text, delimiter);
-    let unquoted = |line| (cut(text.as_bytes(), delimiter, false).collect(), Some(line));
+    let unquoted = |line| (cut(text.as_bytes(), delimiter, Quotes::AreText).collect(), Some(line));
     if let Some(stray) = stray {
         return if delimiter == b'\t' { Ok(unquoted(stray.line as u64)) } else { Err(stray.refusal()) };
     }
-    let rows = Vec::from_iter(cut(&tidy, delimiter, true));
+    let mut rows = Vec::from_iter(cut(&tidy, delimiter, Quotes::Enclose));
+    if rows.iter().all(|row| row.written == 1) && text.contains("\n\"\"") {
+        rows = cut(&tidy, delimiter, Quotes::KeepEmptyCells).skip_while(|row| row.cell(0).is_empty()).collect();
+    }
     Ok(match rows.iter().find(|row| row.has_a_quoted_tab) {
         Some(row) if has_even_tabs(text) => unquoted(row.line),
         _ => (rows, None),
@@ -51,19 +54,29 @@ fn has_even_tabs(text: &str) -> bool {
 pub(super) fn first(text: &str, delimiter: u8) -> Vec<Row> {
     const ENOUGH_BYTES: usize = 1 << 20;
     let (tidy, _) = quotes::at_the_edges(&text[..text.floor_char_boundary(ENOUGH_BYTES)], delimiter);
-    cut(&tidy, delimiter, true).take(ENOUGH_ROWS).collect()
+    cut(&tidy, delimiter, Quotes::Enclose).take(ENOUGH_ROWS).collect()
 }
 
-fn cut(text: &[u8], delimiter: u8, is_quoted: bool) -> impl Iterator<Item = Row> {
+#[derive(Clone, Copy, PartialEq)]
+enum Quotes {
+    AreText,
+    Enclose,
+    /// They also tell an empty cell from an empty row, as pandas and Python's `csv` write a lone column.
+    KeepEmptyCells,
+}
+
+fn cut(text: &[u8], delimiter: u8, quotes: Quotes) -> impl Iterator<Item = Row> {
     let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(delimiter).quoting(is_quoted).has_headers(false).flexible(true);
+    builder.delimiter(delimiter).quoting(quotes != Quotes::AreText).has_headers(false).flexible(true);
     let mut is_after_a_gap = false;
     builder.from_reader(text).into_byte_records().flatten().filter_map(move |record| {
         let mut cells: Vec<_> = record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();
-        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
         // A record's position is where the one before it ended, and so before any empty lines.
         let position = record.position()?;
-        let empty_lines = text.get(position.byte() as usize..)?.iter().take_while(|&&byte| byte == b'\n').count();
+        let rest = text.get(position.byte() as usize..)?;
+        let empty_lines = rest.iter().take_while(|&&byte| byte == b'\n').count();
+        let fewest = usize::from(quotes == Quotes::KeepEmptyCells && rest.get(empty_lines) == Some(&b'"'));
+        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(fewest, |last| last + 1));
         let follows_an_empty_row = std::mem::replace(&mut is_after_a_gap, cells.is_empty()) || empty_lines > 0;
         let line = position.line() + empty_lines as u64;
         let is_spaced = record.iter().skip(1).all(|cell| cell.starts_with(b" "));

@@ -25,8 +25,8 @@ const WORDS_FOR_A_TOTAL: &[&str] = &[
 
 pub fn of_the_last_rows(header: &Row, body: &[Row]) -> Option<String> {
     let mut last = body.len().saturating_sub(LONGEST_FOOTER).max(1)..body.len();
-    if let Some(total) = last.find(|&position| header.cells.len() > 1 && is_a_total(&body[position], &body[..position]))
-    {
+    let labelled = last.find(|&position| header.cells.len() > 1 && is_a_total(&body[position], &body[..position]));
+    if let Some(total) = labelled.or_else(|| bare_sums(body)) {
         return Some(format!("line {} is taken for a case; remove it if it is a total", body[total].line));
     }
     let note = standing_apart(body).or_else(|| cut_short(header, body))?;
@@ -35,15 +35,23 @@ pub fn of_the_last_rows(header: &Row, body: &[Row]) -> Option<String> {
 
 fn is_a_total(row: &Row, above: &[Row]) -> bool {
     let label = row.cells.iter().find(|cell| !cell.is_empty()).map(|cell| cell.trim_end_matches(':').to_lowercase());
-    let number = |row: &Row, position| number_with_a_comma(row.cell(position))?.as_f64();
-    let sums_up = |position| {
-        let terms = above.iter().filter_map(|row| number(row, position)).filter(|&term| term != 0.0);
-        number(row, position).is_some_and(|total| {
-            (terms.clone().sum::<f64>() - total).abs() < 1e-9 * total.abs() && terms.count() >= TELLING_NUMBERS
-        })
-    };
     label.is_some_and(|label| WORDS_FOR_A_TOTAL.contains(&label.as_str()))
-        || !is_numeral(row.cell(0)) && (1..row.cells.len()).any(sums_up)
+        || !is_numeral(row.cell(0)) && (1..row.cells.len()).any(|position| sums_up(row, above, position))
+}
+
+/// The last row, if each of its numbers is the sum of its column, as a spreadsheet's AutoSum leaves it.
+fn bare_sums(body: &[Row]) -> Option<usize> {
+    let (last, above) = body.split_last()?;
+    let mut numbers = (0..last.cells.len()).filter(|&position| is_numeral(last.cell(position))).peekable();
+    (numbers.peek().is_some() && numbers.all(|position| sums_up(last, above, position))).then_some(above.len())
+}
+
+fn sums_up(row: &Row, above: &[Row], position: usize) -> bool {
+    let number = |row: &Row| number_with_a_comma(row.cell(position))?.as_f64();
+    let terms = above.iter().filter_map(number).filter(|&term| term != 0.0);
+    number(row).is_some_and(|total| {
+        (terms.clone().sum::<f64>() - total).abs() < 1e-9 * total.abs() && terms.count() >= TELLING_NUMBERS
+    })
 }
 
 /// The first of the rows below the only empty one, if they are few, or each has one cell where the table has more.

@@ -1,7 +1,7 @@
 //! Signs that a table's header or cells are not where they were taken to be.
 
 use super::super::columns::is_numeral;
-use super::super::header::is_like_its_column;
+use super::super::header::{is_like_its_column, numbers_its_columns};
 use super::super::rows::{self, ENOUGH_ROWS, Row};
 use super::title;
 
@@ -11,7 +11,8 @@ pub fn of_the_layout(title: &[Row], header: &Row, body: &[Row], delimiter: u8) -
         .or_else(|| cut_numbers(header, top, delimiter))
         .or_else(|| case_for_a_header(header, top))
         .or_else(|| title_for_a_header(header, top));
-    [passed_over(title, header), of_the_header, joined_cells(body)].into_iter().flatten()
+    let of_the_header = of_the_header.filter(|_| !numbers_its_columns(header));
+    [passed_over(title, header), of_the_header, rule_for_a_case(body), joined_cells(body)].into_iter().flatten()
 }
 
 /// A title is told by its looks, so none is dropped without a word.
@@ -50,10 +51,13 @@ fn cut_numbers(header: &Row, body: &[Row], delimiter: u8) -> Option<String> {
 }
 
 fn case_for_a_header(header: &Row, body: &[Row]) -> Option<String> {
+    let cells = |position| rows::filled(body, position);
+    let heads_numbers = |&position: &usize| cells(position).next().is_some() && cells(position).all(is_numeral);
+    // Years are names where there are several, but `rent,2000` is as likely a case.
+    let has_one_column_of_numbers = (0..header.cells.len()).filter(heads_numbers).count() == 1;
     let resembles_its_column = |&(position, name): &(usize, &String)| {
-        let cells = || rows::filled(body, position);
-        let heads_numbers = cells().next().is_some() && cells().all(is_numeral);
-        heads_numbers && is_like_its_column(name, cells()) || cells().any(|cell| cell == name)
+        let is_one_of_them = has_one_column_of_numbers && is_numeral(name) || is_like_its_column(name, cells(position));
+        is_one_of_them && heads_numbers(&position) || cells(position).any(|cell| cell == name)
     };
     let (_, name) = header.cells.iter().enumerate().find(resembles_its_column)?;
     Some(format!(
@@ -68,6 +72,13 @@ fn title_for_a_header(header: &Row, body: &[Row]) -> Option<String> {
         "line {taken} is taken for the header, and line {rival} for a case; remove any title above the header, or add \
          a header if it has none"
     ))
+}
+
+/// Database shells draw one below the header.
+fn rule_for_a_case(body: &[Row]) -> Option<String> {
+    let is_a_rule = |cell: &String| cell.starts_with("--") && cell.chars().all(|it| matches!(it, '-' | '+' | ' '));
+    let line = body.first().filter(|row| row.cells.iter().all(is_a_rule))?.line;
+    Some(format!("line {line} is taken for a case; remove it if it only underlines the header"))
 }
 
 /// Where no cell is quoted, a quote that opens one text and another that ends a later one enclose all between.
