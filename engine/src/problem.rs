@@ -32,7 +32,7 @@ pub struct Place {
 
 impl Place {
     pub fn problem(&self, message: impl Into<String>) -> Problem {
-        Problem { message: message.into(), place: self.clone(), help: None }
+        Problem { message: message.into(), place: self.clone(), help: Vec::new() }
     }
 
     /// As it was written.
@@ -64,12 +64,17 @@ pub struct Placed<T> {
 pub struct Problem {
     message: String,
     place: Place,
-    help: Option<String>,
+    help: Vec<String>,
 }
 
 impl Problem {
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self { help: vec![help.into()], ..self }
+    }
+
+    pub fn further_help(mut self, help: impl Into<String>) -> Self {
+        self.help.push(help.into());
+        self
     }
 
     /// Suggests the known word nearest to `word`, or else says `otherwise`.
@@ -107,10 +112,7 @@ impl fmt::Display for Problem {
         writeln!(out, "{margin} |")?;
         writeln!(out, "{number} | {left}{}", shown(&text::clipped(right, CONTEXT)))?;
         write!(out, "{margin} | {}{}", " ".repeat(left.chars().count()), "^".repeat(marked.chars().count().max(1)))?;
-        match &self.help {
-            Some(help) => write!(out, "\n{margin} = help: {}", text::printable(help)),
-            None => Ok(()),
-        }
+        self.help.iter().try_for_each(|help| write!(out, "\n{margin} = help: {}", text::printable(help)))
     }
 }
 

@@ -251,4 +251,6 @@ fn files_that_the_target_never_imports_get_a_warning_and_a_folder_a_hint() {
     }
     sandbox.morphgrid(&["run", ".", "--set=mutants.of='own'", "--out=../out"]).exited(2).said(&["`own/**/*.py`"]);
     assert!(sandbox.read("../out/report.txt").contains("this is a folder"));
+    let absent = sandbox.morphgrid(&["run", ".", "--set=mutants.of='own/n.py'"]);
+    absent.exited(2).said(&["did you mean `own/m.py`?", "pip install --no-deps --target . NAME"]);
 }

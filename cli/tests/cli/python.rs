@@ -116,6 +116,7 @@ fn a_campaigns_module_may_shadow_the_standard_library() {
 fn a_target_that_cannot_load_stops_the_campaign_with_the_cause() {
     for (source, said) in [
         ("import no_such_module", "No module named 'no_such_module'"),
+        ("import no_such_module", r#"requirements = ["NAME"]"#),
         ("def f(x) return", "SyntaxError"),
         ("def ff(x): pass", "did you mean `ff`?"),
         ("import os\nos.abort()", "died of SIGABRT while it was being imported"),

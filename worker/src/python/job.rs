@@ -18,6 +18,8 @@ use crate::target::{Limits, Probing, Starter};
 const LOAD_LIMIT: Duration = Duration::from_secs(60);
 /// Its weights may have to be downloaded.
 pub(crate) const LOAD_LIMIT_OF_A_MODEL: Duration = Duration::from_secs(15 * 60);
+const FOR_A_MISSING_MODULE: &str =
+    r#"put a module of your own beside the campaign file, and name a library in [target]: requirements = ["NAME"]"#;
 
 /// Functions of the harness that are called as a target is.
 #[derive(Clone, Copy)]
@@ -174,6 +176,9 @@ impl Starter for Job {
                 Halt::Unusable(why) if self.role == Role::Service => Halt::Machine(why),
                 Halt::Unusable(why) if self.role == Role::Mutant => {
                     Halt::Unusable(why.replacen(&heading, "", 1).trim_start().to_owned())
+                }
+                Halt::Unusable(why) if !self.is_a_tools && why.contains("ModuleNotFoundError: ") => {
+                    Halt::Unusable(format!("{}\n  = help: {FOR_A_MISSING_MODULE}", why.trim_end()))
                 }
                 other => other,
             })?;
