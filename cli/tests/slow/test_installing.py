@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
+import shutil
 
 import pytest
-from manual import commands_of, output_of
+from manual import REPOSITORY, commands_of, output_of
 
 # The endpoint is never tried: a build with the feature stops sooner, at the missing file.
 NEEDS_ETCD = "morphgrid coordinator --listen 127.0.0.1:0 --etcd 127.0.0.1:1 --etcd-ca absent.pem --blobs blobs 2>&1"
@@ -35,3 +37,19 @@ def test_the_packages_are_built_from_source(tmp_path):
     assert output_of(check, cwd=tmp_path).count(": OK") == 3
     output_of(unpack, cwd=tmp_path, HOME=tmp_path)
     use(tmp_path / ".local/bin", tmp_path, has_etcd=True)
+
+    for_uv = tmp_path / "uv"
+    for_uv.mkdir()
+    install = "python3 -m venv own && own/bin/pip install --quiet uv && own/bin/uv tool install --offline ../*.whl"
+    output_of(install, cwd=for_uv, UV_TOOL_DIR=for_uv / "tools", UV_TOOL_BIN_DIR=for_uv / "bin", UV_NO_CACHE=1)
+    use(for_uv / "bin", for_uv, has_etcd=True)
+
+
+def test_a_renewed_baseline_of_the_protos_notices_a_lost_field(tmp_path):
+    protos = shutil.copytree(REPOSITORY / "proto", tmp_path / "proto", ignore=shutil.ignore_patterns("*.binpb"))
+    (renew,) = re.findall(r"^# +(buf .*)", (protos / "buf.yaml").read_text(), re.M)
+    check = "buf breaking --against released.binpb"
+    output_of(f"{renew} && {check}", cwd=protos)
+    for file in protos.glob("morphgrid/v1/*.proto"):
+        file.write_text(re.sub(r"^ +string \w+ = \d+;$", "", file.read_text(), count=1, flags=re.M))
+    assert "was deleted" in output_of(check, 100, cwd=protos)
