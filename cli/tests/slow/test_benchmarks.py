@@ -13,7 +13,7 @@ from manual import commands_of, output_of
 # By how a command begins: the flags that make it short, and the last of what it prints. N is a number.
 BENCHMARKS = {
     "--rounds": ("--rounds 1", r"peak MiB \| N \| N \| \*\*N\*\*"),
-    "cluster": ("--workers 50", r"(\| [^|]+ \| N \| N to N \|\n){4}"),
+    "cluster": ("--workers 50", r"(?s)against Dask \| N .*speed-up \| N .*work again \| N .*sources \| N"),
     "databases": ("--rounds 1", r"duckdb on 1: morphgrid takes N%"),
     "discovery": ("math:sin statistics:fmean composites --count 1000", r"(?s)N of N hold on .* N\]? mutants killed"),
     "external": ("", r"AFL\+\+ +alone +N inputs queued"),
