@@ -56,7 +56,7 @@ def test_an_example_ends_as_the_table_says(row):
     # A target that only crashes would exit with 1 too.
     kinds = {finding["kind"] for finding in result["findings"]}
     assert kinds == ({"violation"} if status == "1" or "with findings" in remark else set())
-    assert result["groups"]["held"] > 0
+    assert result["groups" if result["relations"] else "sources_alone"]["held"] > 0
 
 
 @pytest.mark.parametrize(("name", "killed"), LIBRARIES)
