@@ -69,11 +69,13 @@ def peak_bytes(command: Sequence[str], env: Mapping[str, str] | None = None, goo
 def family_of(root: int) -> dict[int, dict[str, str]]:
     """The status of a process and of each that descends from it."""
     statuses = {}
-    for path in Path("/proc").glob("[0-9]*/status"):
+    # A glob would raise when a process ends beneath it.
+    for name in filter(str.isdigit, os.listdir("/proc")):
         try:
-            statuses[int(path.parent.name)] = dict(line.split(":", 1) for line in path.read_text().splitlines())
+            lines = Path("/proc", name, "status").read_text().splitlines()
         except OSError:
             continue
+        statuses[int(name)] = dict(line.split(":", 1) for line in lines)
     family = [root]
     for pid in family:
         family += [child for child, status in statuses.items() if int(status["PPid"]) == pid]
