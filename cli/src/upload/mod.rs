@@ -15,6 +15,9 @@ use crate::failure::Failure;
 use crate::{campaign_file, since};
 use gatherer::Gatherer;
 
+const FOR_A_LIBRARY: &str =
+    "for an installed Python library, first bring a copy here with `pip install --no-deps --target . NAME`";
+
 /// A valid campaign with its files.
 pub struct Gathered {
     pub campaign: Campaign,
@@ -56,7 +59,8 @@ pub fn gather(given: &Path, overrides: Vec<String>, data: &Path, own: &[&Path]) 
     let script = campaign.script.as_ref().map(|script| gatherer.path_of(&script.value));
     let (mut upload, mut contents) = gatherer.finish(&name, overrides)?;
     for named in campaign.named_files() {
-        upload.find(named)?;
+        let is_python = named.value.ends_with(".py");
+        upload.find(named).map_err(|problem| if is_python { problem.further_help(FOR_A_LIBRARY) } else { problem })?;
     }
     for named in campaign.named_cases() {
         upload.find_cases(named)?;

@@ -97,6 +97,7 @@ fn cells_that_may_be_cut_wrongly_get_a_warning() {
         ("x y\n1 2\n3 4", "if spaces part its cells"),
         ("Preis, netto\n1,5\n2\n2,25", "if they mark decimals, add a first line of `sep=;`"),
         ("s\tn\n\"Good\t1\nso \"so\" it is\t0", "quotes are read as text, since one on line 2 encloses no cell"),
+        ("n\ts\n1\t\"Why\n2\tso\"", "as text, since those on line 2 would enclose a tab"),
         ("s\tn\nok\n\"Good\t1\nfine\t0\nbad\"\t0", "quotes on line 3 enclose a tab"),
     ]);
 }
@@ -106,6 +107,7 @@ fn last_rows_that_may_be_no_cases_get_a_warning() {
     assert_warned(&[
         ("who,w\nAnn,1\nTotal:,2", "line 3 is taken for a case; remove it if it is a total"),
         ("n,who,w\n1,Ann,1\n,TOTAL,1\n,Least,1", "line 3 is taken for a case; remove it if it is a total"),
+        (",who,w\n0,Ann,1\n1,Total,2", "line 3 is taken for a case; remove it if it is a total"),
         ("who;w\nA;1,5\nB;2,5\nC;3\nYhteensä;7", "line 5 is taken for a case; remove it if it is a total"),
         ("w,who\n10,a\n20,b\n35,c\n65,All", "line 5 is taken for a case; remove it if it is a total"),
         ("a,b\n1,10\n2,20\n4,35\n7,65", "line 5 is taken for a case; remove it if it is a total"),

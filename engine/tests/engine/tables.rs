@@ -135,6 +135,7 @@ fn quotes_between_tabs_are_text_once_one_of_them_encloses_no_cell() {
         ("s\tn\n\"Good\"\t1\n\"Bad\t0", r#"[{"s":"\"Good\"","n":1},{"s":"\"Bad","n":0}]"#),
         ("a\tb\tn\n\"\t\"\t1", r#"[{"a":"\"","b":"\"","n":1}]"#),
         ("a\tb\n\"Why\tso\nHow\t5\"", r#"[{"a":"\"Why","b":"so"},{"a":"How","b":"5\""}]"#),
+        ("n\ts\n1\t\"if x:\n\tgo\"\n2\tpass", r#"[{"n":1,"s":"if x:\n\tgo"},{"n":2,"s":"pass"}]"#),
         ("s\tn\n\"a\tb \"\"c\"\"\"\t1", r#"[{"s":"a\tb \"c\"","n":1}]"#),
     ] {
         assert_eq!(cases("a.tsv", table.as_bytes()).as_deref(), Ok(read), "{table}");
@@ -151,6 +152,7 @@ fn a_table_that_would_lose_or_garble_cells_is_refused() {
         ("who,\nAnn,\nBob,moved\nCy,", "line 3 has 2 cells"),
         ("who\nAnn,1990\nBob,1985", "line 2 has 2 cells"),
         ("who\nAnn,1990-01-02\nBob,1985-03-04", "line 2 has 2 cells"),
+        ("Text\nHallo, Welt\nfoo\nbar", "`sep=;` if each line is one cell"),
         ("x\ty\nr1\t1\t2", "names 2; name every column"),
         ("id|at\n1|Main St, Oslo", "add a first line of `sep=|`"),
         ("s,n\nfine,0\n\"Hi\" he said,1", "a quote on line 3 is closed before its cell ends"),

@@ -9,9 +9,6 @@ use morphgrid_engine::problem::{Placed, Problem};
 use crate::schemata::Site;
 use crate::{c, python, rust};
 
-const FOR_A_LIBRARY: &str =
-    "for an installed Python library, first bring a copy here with `pip install --no-deps --target . NAME`";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Python,
@@ -38,11 +35,7 @@ impl Language {
     pub fn find(globs: &[Placed<String>], upload: &Upload, purpose: &str) -> Result<Vec<String>, Problem> {
         let mut paths = BTreeSet::new();
         for glob in globs {
-            let found = upload.find(glob).map_err(|problem| match extension(&glob.value).as_str() {
-                "py" | "" => problem.further_help(FOR_A_LIBRARY),
-                _ => problem,
-            });
-            for path in found? {
+            for path in upload.find(glob)? {
                 if Self::of(&path).is_none() {
                     let name = upload.as_written(&path);
                     let problem = format!("{purpose} only in Python, C, C++ and Rust files, and {name} is not one");

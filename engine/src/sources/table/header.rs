@@ -72,12 +72,15 @@ pub(super) fn numbers_its_columns(header: &Row) -> bool {
     header.cell(0).is_empty() && header.cells[1..].iter().enumerate().all(|(at, name)| name.parse() == Ok(at))
 }
 
-pub(super) fn check(header: &Row, body: &[Row]) -> Result<(), String> {
+pub(super) fn check(header: &Row, body: &[Row], delimiter: u8) -> Result<(), String> {
     let (line, named) = (header.line, header.cells.len());
     if let Some(long) = body.iter().find(|row| row.cells.len() > named) {
         let advice = match named {
             1 if is_numeral(&long.cells.join(",")) => "; if its commas mark decimals, add a first line of `sep=;`",
             1 if header.cells[0].contains('|') => "; if `|` parts its cells, add a first line of `sep=|`",
+            1 if delimiter == b',' => {
+                "; remove the header if it is only a title, or add a first line of `sep=;` if each line is one cell"
+            }
             1 => "; remove the header if it is only a title, or else quote the cells",
             _ => "; name every column, and quote any cell that holds the delimiter",
         };

@@ -25,13 +25,12 @@ pub(super) fn read(text: &str, delimiters: &[u8]) -> Result<CaseFile, String> {
     let (rows, stray) = rows::all(&text, delimiter)?;
     let (title, table) = rows.split_at(header::position(&rows));
     let Some((header, body)) = table.split_first() else { return Ok(CaseFile::default()) };
-    header::check(header, body)?;
+    header::check(header, body, delimiter)?;
     // A cell that is written takes a byte at least.
     if header.cells.len().saturating_mul(body.len()) > text.len() + MOST_LEFT_OUT {
         return Err(format!("its rows are shorter than its header by more than the limit of {MOST_LEFT_OUT} cells"));
     }
 
-    let stray = stray.map(|line| format!("quotes are read as text, since one on line {line} encloses no cell"));
     let mut warnings = Vec::from_iter(stray.into_iter().chain(doubts::of_the_layout(title, header, body, delimiter)));
     warnings.extend(doubts::of_the_last_rows(header, body));
     let (mark, mut names, mut columns) = (DecimalMark::of(body, delimiter)?, HashSet::new(), Vec::new());

@@ -29,21 +29,32 @@ pub(super) fn filled(rows: &[Row], position: usize) -> impl Iterator<Item = &str
     rows.iter().map(move |row| row.cell(position)).filter(|cell| !cell.is_empty())
 }
 
-/// Many programs write tabs and never quote. Where a quote shows that, all quotes are text, and its line is given.
-pub(super) fn all(text: &str, delimiter: u8) -> Result<(Vec<Row>, Option<u64>), String> {
+/// Many programs write tabs and never quote. Where a quote shows that, all quotes are text, and a warning says why.
+pub(super) fn all(text: &str, delimiter: u8) -> Result<(Vec<Row>, Option<String>), String> {
     let (tidy, stray) = quotes::at_the_edges(text, delimiter);
-    let unquoted = |line| (cut(text.as_bytes(), delimiter, Quotes::AreText).collect(), Some(line));
+    let unquoted = |why: String| {
+        let warning = format!("quotes are read as text, since {why}; use JSON Lines if they enclose cells");
+        (cut(text.as_bytes(), delimiter, Quotes::AreText).collect(), Some(warning))
+    };
     if let Some(stray) = stray {
-        return if delimiter == b'\t' { Ok(unquoted(stray.line as u64)) } else { Err(stray.refusal()) };
+        let why = format!("one on line {} encloses no cell", stray.line);
+        return if delimiter == b'\t' { Ok(unquoted(why)) } else { Err(stray.refusal()) };
     }
     let mut rows = Vec::from_iter(cut(&tidy, delimiter, Quotes::Enclose));
     if rows.iter().all(|row| row.written == 1) && text.contains("\n\"\"") {
         rows = cut(&tidy, delimiter, Quotes::KeepEmptyCells).skip_while(|row| row.cell(0).is_empty()).collect();
     }
     Ok(match rows.iter().find(|row| row.has_a_quoted_tab) {
-        Some(row) if has_even_tabs(text) => unquoted(row.line),
+        Some(row) if has_even_tabs(text) && !has_an_indented_line(row) => {
+            unquoted(format!("those on line {} would enclose a tab, and every line has as many tabs", row.line))
+        }
         _ => (rows, None),
     })
+}
+
+/// As code in a cell has.
+fn has_an_indented_line(row: &Row) -> bool {
+    row.cells.iter().any(|cell| cell.contains("\n\t"))
 }
 
 fn has_even_tabs(text: &str) -> bool {

@@ -25,7 +25,9 @@ const WORDS_FOR_A_TOTAL: &[&str] = &[
 
 pub fn of_the_last_rows(header: &Row, body: &[Row]) -> Option<String> {
     let mut last = body.len().saturating_sub(LONGEST_FOOTER).max(1)..body.len();
-    let labelled = last.find(|&position| header.cells.len() > 1 && is_a_total(&body[position], &body[..position]));
+    // pandas writes its index first, and gives it no name.
+    let first = usize::from(header.cell(0).is_empty() && body.iter().all(|row| is_numeral(row.cell(0))));
+    let labelled = last.find(|&at| header.cells.len() > first + 1 && is_a_total(&body[at], &body[..at], first));
     if let Some(total) = labelled.or_else(|| bare_sums(body)) {
         return Some(format!("line {} is taken for a case; remove it if it is a total", body[total].line));
     }
@@ -33,10 +35,11 @@ pub fn of_the_last_rows(header: &Row, body: &[Row]) -> Option<String> {
     Some(format!("line {} is taken for a case; remove it if it begins a note or another table", body[note].line))
 }
 
-fn is_a_total(row: &Row, above: &[Row]) -> bool {
-    let label = row.cells.iter().find(|cell| !cell.is_empty()).map(|cell| cell.trim_end_matches(':').to_lowercase());
-    label.is_some_and(|label| WORDS_FOR_A_TOTAL.contains(&label.as_str()))
-        || !is_numeral(row.cell(0)) && (1..row.cells.len()).any(|position| sums_up(row, above, position))
+fn is_a_total(row: &Row, above: &[Row], first_column: usize) -> bool {
+    let label = row.cells.iter().skip(first_column).find(|cell| !cell.is_empty());
+    label.is_some_and(|label| WORDS_FOR_A_TOTAL.contains(&label.trim_end_matches(':').to_lowercase().as_str()))
+        || !is_numeral(row.cell(first_column))
+            && (first_column + 1..row.cells.len()).any(|position| sums_up(row, above, position))
 }
 
 /// The last row, if each of its numbers is the sum of its column, as a spreadsheet's AutoSum leaves it.

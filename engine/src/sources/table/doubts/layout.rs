@@ -18,7 +18,10 @@ pub fn of_the_layout(title: &[Row], header: &Row, body: &[Row], delimiter: u8) -
 /// A title is told by its looks, so none is dropped without a word.
 fn passed_over(title: &[Row], header: &Row) -> Option<String> {
     let line = title.first().map(|_| header.line)?;
-    Some(format!("line {line} is taken for the header, and what stands above it is passed over as a title"))
+    Some(format!(
+        "line {line} is taken for the header, and what stands above it is passed over as a title; if that is the \
+         header, name every column in it"
+    ))
 }
 
 fn uncut_rows(header: &Row, body: &[Row]) -> Option<String> {
