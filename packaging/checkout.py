@@ -39,7 +39,7 @@ class Checkout:
             raise Refusal(f"{self.version} is no plain X.Y.Z, and cargo, dpkg and pip each order others differently")
 
     def build(self) -> Path:
-        cargo = ["cargo", "build", "--release", "--locked", "--workspace", "--features", "etcd"]
+        cargo = ["cargo", "build", "--release", "--locked", "--workspace", "--features", "etcd", "--bin", "morphgrid"]
         for command in (["scripts/setup", "--etcd"], cargo):
             if subprocess.run(command, cwd=ROOT).returncode != 0:
                 raise Refusal(f"`{' '.join(command)}` failed")

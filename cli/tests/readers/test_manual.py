@@ -99,7 +99,8 @@ def test_a_block_of_commands_works(sandbox, block):
 def test_the_demo_finds_its_fault(sandbox):
     (sandbox.root / "release").mkdir()
     cargo = sandbox.root / "release/cargo"
-    cargo.write_text(f'#!/bin/sh\n[ "$*" = "build --release --locked" ] && ln -s "{BINARY}" "{cargo.parent}/morphgrid"')
+    build = "build --release --locked -p morphgrid"
+    cargo.write_text(f'#!/bin/sh\n[ "$*" = "{build}" ] && ln -s "{BINARY}" "{cargo.parent}/morphgrid"')
     cargo.chmod(0o755)
     variables = {"PATH": f"{cargo.parent}:{os.environ['PATH']}", "CARGO_TARGET_DIR": str(sandbox.root)}
     done = subprocess.run(
