@@ -9,7 +9,9 @@ import pytest
 from manual import REPOSITORY, commands_of, output_of
 
 # The endpoint is never tried: a build with the feature stops sooner, at the missing file.
-NEEDS_ETCD = "morphgrid coordinator --listen 127.0.0.1:0 --etcd 127.0.0.1:1 --etcd-ca absent.pem --blobs blobs 2>&1"
+NEEDS_ETCD = (
+    'morphgrid coordinator --listen 127.0.0.1:0 --etcd 127.0.0.1:1 --etcd-ca absent.pem --blobs "file://$PWD" 2>&1'
+)
 
 
 def use(programs, folder, has_etcd):
