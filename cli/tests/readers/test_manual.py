@@ -17,7 +17,8 @@ PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 ELSEWHERE = {
     r"scripts/(test|setup)": ".ci/run",
     r"scripts/demo|cargo install": "cli/tests/slow/test_installing.py",
-    r"docker |cd deploy/compose|\(umask|export .*_TOKEN_FILE": "deploy/tests/test_compose.py",
+    r"docker (build|push)": "deploy/tests/test_image.py",
+    r"docker compose|cd deploy/compose|\(umask|export .*_TOKEN_FILE": "deploy/tests/test_compose.py",
     r"helm ": "deploy/tests/test_pods.py",
     r"export AWS_|.* --etcd |morphgrid worker --coordinator one": "cli/tests/cli/cluster/failover.rs",
 }
